@@ -1,0 +1,60 @@
+"""Find a hidden target by asking unreliable sensors and people the most useful questions.
+
+Each public name is imported on first use, so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from narrows.engine import models as models
+    from narrows.engine import policies as policies
+    from narrows.engine.catalog.space import Column as Column
+    from narrows.engine.errors import Conflict as Conflict
+    from narrows.engine.errors import InvalidInput as InvalidInput
+    from narrows.engine.errors import NarrowsError as NarrowsError
+    from narrows.engine.errors import NotFound as NotFound
+    from narrows.engine.evidence import Calibration as Calibration
+    from narrows.engine.evidence import Classification as Classification
+    from narrows.engine.evidence import Click as Click
+    from narrows.engine.evidence import Detections as Detections
+    from narrows.engine.evidence import ScoreMap as ScoreMap
+    from narrows.engine.player import Player as Player
+    from narrows.engine.record import Record as Record
+    from narrows.engine.scene.region import Region as Region
+    from narrows.engine.search import Search as Search
+    from narrows.spaces import Catalog as Catalog
+    from narrows.spaces import Scene as Scene
+
+_HOMES = {
+    "Calibration": "engine.evidence",
+    "Catalog": "spaces",
+    "Classification": "engine.evidence",
+    "Click": "engine.evidence",
+    "Column": "engine.catalog.space",
+    "Conflict": "engine.errors",
+    "Detections": "engine.evidence",
+    "InvalidInput": "engine.errors",
+    "NarrowsError": "engine.errors",
+    "NotFound": "engine.errors",
+    "Player": "engine.player",
+    "Record": "engine.record",
+    "Region": "engine.scene.region",
+    "Scene": "spaces",
+    "ScoreMap": "engine.evidence",
+    "Search": "engine.search",
+}
+_MODULES = ("models", "policies")
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"narrows.engine.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"narrows.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'narrows' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

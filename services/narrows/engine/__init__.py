@@ -1,0 +1,1 @@
+"""The mathematics of a search. It knows nothing of files, networks or clocks."""

@@ -1,0 +1,1 @@
+"""What is it? A space of named objects."""

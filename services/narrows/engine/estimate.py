@@ -1,0 +1,52 @@
+"""What a search believes, summed up."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from narrows.engine.question import Target
+from narrows.engine.scene.region import Box, Point, Region
+
+
+class Outcome(StrEnum):
+    """Why a search stopped."""
+
+    FOUND = "found"
+    ABSENT = "absent"
+    BUDGET = "budget"
+    EXHAUSTED = "exhausted"
+
+
+class Guess(NamedTuple):
+    target: Target
+    probability: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A summary of the belief. Every probability allows for the target's being absent.
+
+    Attributes:
+        best: The likeliest object, or point.
+        probability: That the target is that object, or within the tolerance of that point.
+        absent: That the target is not in the space at all.
+        runners_up: The next best guesses, which do not overlap.
+        credible: The fewest objects, or a small region, holding 95% of the belief that it is present.
+        entropy_bits: What remains to be learnt. In a scene it is counted in tolerance-sized cells.
+        median: In a scene, the median on each axis.
+        box: In a scene, the detection that `best` is the centre of.
+        group: In a catalog, the objects that no question tells from `best`, with it; else empty.
+        rests_on: The person whose answers alone stand behind this, if there is only one. Nothing can
+            reveal a mistake that they persist in.
+    """
+
+    best: Target
+    probability: float
+    absent: float
+    runners_up: tuple[Guess, ...]
+    credible: tuple[str, ...] | Region
+    entropy_bits: float
+    median: Point | None = None
+    box: Box | None = None
+    group: tuple[str, ...] = ()
+    rests_on: str | None = None

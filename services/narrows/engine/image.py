@@ -1,0 +1,19 @@
+"""A picture that goes with a search. The engine carries it and never looks inside."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image file, known by the SHA-256 of its bytes. `data` is None where only the store holds them."""
+
+    digest: str
+    width: int
+    height: int
+    data: bytes | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, data: bytes, width: int, height: int) -> Self:
+        return cls(hashlib.sha256(data).hexdigest(), width, height, data)

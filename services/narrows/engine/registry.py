@@ -1,0 +1,76 @@
+"""Names for policies and response models, so that a log or a request can refer to one."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+
+Member = TypeVar("Member")
+Class = TypeVar("Class", bound=type)
+
+
+class Registry(Generic[Member]):
+    """The classes of one kind. Only `load` imports code, so a server that calls `create` runs none."""
+
+    def __init__(self, field: str, base: type) -> None:
+        self._field = field
+        self._base = base
+        self._classes: dict[str, type[Member]] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._classes)
+
+    def register(self, name: str) -> Callable[[Class], Class]:
+        def add(member: Class) -> Class:
+            self._classes[name] = member
+            return member
+
+        return add
+
+    def load(self, name: str) -> type[Member]:
+        """The class with this name. `module:Class` is imported, and registered under that name."""
+        if name not in self._classes and ":" in name:
+            try:
+                found = resolve_name(name)
+            except (ImportError, AttributeError, ValueError) as error:
+                raise InvalidInput(
+                    f"{self._field}: cannot load {name!r} ({error}); put its module on Python's path"
+                ) from error
+            if not (isinstance(found, type) and issubclass(found, self._base)):
+                raise InvalidInput(f"{self._field}: derive {name!r} from {self._base.__name__}")
+            self._classes[name] = found
+        return self._registered(name)
+
+    def create(self, name: str, parameters: Mapping[str, Any] | None = None) -> Member:
+        """An instance of a class that is already registered."""
+        member = self._registered(name)
+        if not parameters and member.__init__ is object.__init__:
+            return member()
+        signature = inspect.signature(member)
+        try:
+            signature.bind(**(parameters or {}))
+        except TypeError as error:
+            takes = ", ".join(signature.parameters) or "no parameters"
+            raise InvalidInput(f"{self._field} {name!r}: {error}; it takes {takes}") from None
+        return member(**(parameters or {}))
+
+    def describe(self, member: Member) -> tuple[str, dict[str, Any]]:
+        """The name and parameters from which `create` makes this member again."""
+        kind = type(member)
+        names = (name for name, registered in self._classes.items() if registered is kind)
+        if dataclasses.is_dataclass(member):
+            fields = [field.name for field in dataclasses.fields(member) if field.init]
+        else:
+            fields = list(inspect.signature(kind).parameters)
+        name = next(names, f"{kind.__module__}:{kind.__qualname__}")
+        return name, {field: getattr(member, field) for field in fields}
+
+    def _registered(self, name: str) -> type[Member]:
+        if name not in self._classes:
+            raise checks.unknown(self._field, name, self.names)
+        return self._classes[name]
