@@ -1,0 +1,66 @@
+"""Whose turn it is: runs the policy, and notices when nobody has anything left to add."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from narrows.engine.estimate import Outcome
+from narrows.engine.player import Player
+from narrows.engine.policies import Turn
+from narrows.engine.question import Question, Topic
+from narrows.engine.settings import Space
+from narrows.engine.state import Seat, State
+from narrows.engine.wording import pose
+
+if TYPE_CHECKING:
+    from narrows.engine.belief import Belief
+
+_PATIENCE = 20
+"""After this many skips in a row, a player rests until something changes."""
+
+
+class Choice(NamedTuple):
+    """New questions as (player, topic); or none for now; or the outcome, when there never will be any."""
+
+    topics: Sequence[tuple[str, Topic]] = ()
+    outcome: Outcome | None = None
+
+
+def cost_seconds(space: Space | Any, player: Player, topic: Topic) -> float:
+    if isinstance(topic, int):
+        return float(player.cost_seconds + space.columns[topic].cost_seconds)
+    return player.cost_seconds + player.tile_seconds * len(topic.array)
+
+
+def turn(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Turn:
+    player, settings = seat.player, state.settings
+    others = [question for question in pending if question.player != player.name] if pending else ()
+    seed = (settings.seed, len(state.questions), len(others))
+    return Turn(belief, player, others, seat.barred, state.answers, settings.confidence, seed)
+
+
+def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
+    pending = [asked.question for asked in state.open.values()]
+    seats = [seat]
+    if state.settings.policy.in_rounds:
+        seats = [other for name, other in state.seats.items() if name not in state.open]
+    topics = []
+    for member in seats:
+        topic = _topic(state, belief, member, pending)
+        if topic is not None:
+            topics.append((member.player.name, topic))
+            if member is not seats[-1]:
+                pending.append(pose(belief.space, member.player, topic))
+    if topics or pending:
+        return Choice(topics)
+    everyone = state.seats.values()
+    if any(_topic(state, belief, other, ()) is not None for other in everyone if other not in seats):
+        return Choice()
+    return Choice(outcome=Outcome.BUDGET if any(other.spent for other in everyone) else Outcome.EXHAUSTED)
+
+
+def _topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Topic | None:
+    if seat.dismissed or seat.spent or seat.skips >= _PATIENCE:
+        return None
+    topic = state.settings.policy.choose(turn(state, belief, seat, pending))
+    # A policy may well return one of NumPy's integers.
+    return topic if topic is None or type(topic) is int or hasattr(topic, "array") else belief.space.topic(topic)

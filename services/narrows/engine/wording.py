@@ -1,0 +1,42 @@
+"""The form in which a topic is put to a player, and how their reply is read."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+from narrows.engine.player import Player
+from narrows.engine.question import Question, Topic
+from narrows.engine.scale import YES_NO
+from narrows.engine.settings import Space
+
+
+def pose(space: Space | Any, player: Player, topic: Topic, question_id: int = 0) -> Question:
+    if isinstance(topic, int):
+        column = space.columns[topic]
+        options = player.response.options if column.graded else column.options
+        return Question(question_id, player.name, topic, options, column.text)
+    return Question(question_id, player.name, topic, player.response.options)
+
+
+def read_reply(space: Space | Any, question: Question, reply: Any) -> str:
+    """The option that a reply means: in any letter case, as True or False, or as a number in a range."""
+    options = question.options
+    column = space.columns[question.topic] if isinstance(question.topic, int) else None
+    if isinstance(reply, bool | np.bool_):
+        reply = YES_NO[bool(reply)]
+    word = str(reply).strip().casefold()
+    for option in options:
+        if option.casefold() == word:
+            return option
+    if word in YES_NO and (column is None or column.graded):
+        return options[-1 if word == "yes" else 0]
+    if column and column.edges and isinstance(reply, Real | str):
+        try:
+            return str(column.option_at(checks.number("answer", float(reply))))
+        except ValueError:
+            pass
+    also = ", or a number" if column and column.edges else ""
+    raise InvalidInput(f"answer: {reply!r} is not an option; give one of {', '.join(map(repr, options))}{also}")
