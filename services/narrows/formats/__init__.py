@@ -1,0 +1,1 @@
+"""Catalogs, rasters and results as files. Each module imports its own libraries."""
