@@ -1,0 +1,1 @@
+"""The `narrows` command. Each subcommand is `command` in the module of its name."""

@@ -1,0 +1,64 @@
+"""The entry point: finds a subcommand, and turns errors into exit statuses."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from narrows.engine.errors import InvalidInput, NarrowsError
+
+# The summaries stand here so that `narrows --help` imports no subcommand.
+COMMANDS = {
+    "demo": "Run a whole search, and show the belief narrow.",
+    "serve": "Run all the services, or the named ones.",
+    "play": "Play twenty questions in the terminal.",
+    "search": "Create, list, show, watch, export and delete searches.",
+    "catalog": "Show, upload, list and delete catalogs.",
+    "player": "Show what is known of each player.",
+    "token": "Create, list and revoke access tokens.",
+    "hgr": "Measure what a person adds to a machine's search.",
+    "joint": "Evaluate questions that several players answer at once.",
+    "simulate": "Run the experiment that a TOML file describes.",
+    "study": "Run and analyse Cohen and Lake's experiment.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"narrows.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly when a reader such as `head` has had enough.
+        except (NarrowsError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, InvalidInput) else 1
+            raise failure from error
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="narrows")
+def main() -> None:
+    """Find a hidden target by asking unreliable sensors and people the most useful questions.
+
+    The exit status is 0 for success, 1 for a failure, and 2 for bad input.
+    """
+
+
+# gRPC reads this as it is imported. Its own notices would otherwise land in the middle of results and logs.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")

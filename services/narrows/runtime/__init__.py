@@ -1,0 +1,1 @@
+"""What all services share: settings, access, gRPC hosting, metrics, health and shutdown."""

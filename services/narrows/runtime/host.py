@@ -1,0 +1,111 @@
+"""What a service is, and what the process that runs it provides."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+import click
+from google.protobuf.descriptor import ServiceDescriptor
+
+from narrows.engine.errors import InvalidInput
+from narrows.runtime.address import Address
+from narrows.runtime.caller import Role
+from narrows.runtime.endpoint import Endpoint
+from narrows.runtime.settings import Settings
+from narrows.runtime.tokens import Tokens, new_token
+from narrows.store.interface import Store
+
+OWN_TOKEN_SECONDS = 24 * 3600.0
+
+
+@dataclass(frozen=True)
+class Service:
+    """Each service's package has one of these, as `SERVICE` in its module `service`.
+
+    `run(host, **options)` is entered before the process takes calls and left after it has drained. Every
+    `narrows serve` imports every such module for its options, so anything heavy is imported inside `run`.
+    An option `--some-name` can also be given as NARROWS_SOME_NAME.
+    """
+
+    run: Callable[..., AbstractAsyncContextManager[object]]
+    options: Sequence[click.Option] = ()
+
+
+@dataclass
+class Host:
+    """One process's share of a deployment."""
+
+    settings: Settings
+    store: Store
+    tokens: Tokens
+    # The names of the services in this process, in the order in which they start.
+    services: Sequence[str]
+    # Where gRPC listens, with the real port even if port 0 was asked for.
+    address: Address
+    # How this process calls itself, whatever names its certificate has.
+    own_address: str
+    # What each started service's `run` yielded, by the service's name: the way to call one in process.
+    started: dict[str, Any] = field(default_factory=dict)
+    # Set at shutdown. Long polls and streams should end now, so that their callers move to another replica.
+    draining: asyncio.Event = field(default_factory=asyncio.Event)
+    # Set by the service that signs people in: the link that does so for a token.
+    sign_in_link: Callable[[str], str] | None = None
+    servicers: list[tuple[ServiceDescriptor, object]] = field(default_factory=list)
+    tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    # Done when the process should stop. It holds the error if a spawned task failed.
+    stopped: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    own_token: str | None = field(default=None, repr=False)
+
+    def serve(self, service: ServiceDescriptor, servicer: object) -> None:
+        """Offer a gRPC service. The servicer has a method `Name(request, caller)` for each of its RPCs.
+
+        A stream of requests comes as an async iterator, and a stream of replies is an async generator. A
+        method checks its `Caller`, and raises the errors of `engine.errors`, which become status codes.
+        """
+        self.servicers.append((service, servicer))
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run work in the background until shutdown. If it raises, the process stops with that error."""
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def stop(self) -> None:
+        if not self.stopped.done():
+            self.stopped.set_result(None)
+
+    async def endpoint(self, address: str | None = None) -> Endpoint:
+        """How to call the service at an address, or else fusion: here if it runs here, or at `--server`.
+
+        This process's own port answers only once all its services have started, so call it from `spawn`.
+        """
+        settings = self.settings
+        if address is None and "fusion" in self.services:
+            return Endpoint(self.own_address, await self._own_token())
+        address = address or settings.server
+        if address is None:
+            raise InvalidInput("--server: fusion does not run in this process, so give its HOST:PORT")
+        token = settings.token or await self._own_token()
+        identity = (settings.tls_cert, settings.tls_key) if settings.tls_client_ca else ()
+        return Endpoint(address, token, settings.ca or settings.tls_client_ca, *identity)
+
+    async def _own_token(self) -> str | None:
+        """Whoever can write to the store can make tokens, so services need none to be handed to them."""
+        if self.tokens.required and self.own_token is None:
+            self.own_token = self.settings.supervisor_token or new_token()
+            await self.renew_own_token()
+        return self.own_token
+
+    async def renew_own_token(self) -> None:
+        if self.own_token and not self.settings.supervisor_token:
+            name = f"narrows serve {' '.join(self.services)}"
+            await self.tokens.create(
+                name, Role.SUPERVISOR, ttl_seconds=OWN_TOKEN_SECONDS, token=self.own_token
+            )
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self.tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self.stopped.done():
+            self.stopped.set_exception(error)
