@@ -1,28 +1,40 @@
-"""Catalogs as the tables that people have."""
+"""Catalogs as the tables that people have: CSV, TSV and xlsx.
 
-import csv
-from os import PathLike
+Reading goes `files` (rows of text) -> `sheet` (a header and coded cells, whose texts `values` parses) ->
+`layout` (objects and questions) -> `cells`, `kinds` and `answers` (each column) -> `reading` (pooling).
+"""
 
-import numpy as np
+import warnings
+from collections.abc import Sequence
+from typing import Any
 
 from narrows.engine.catalog.space import Catalog
-from narrows.engine.errors import InvalidInput
-from narrows.engine.scale import LEANING
+from narrows.formats.tables.files import Source, Upload
+from narrows.formats.tables.options import Kind, Options
+from narrows.formats.tables.reading import read
+from narrows.formats.tables.report import Reading, TableWarning
+from narrows.formats.tables.writing import catalog_rows
+
+__all__ = [
+    "Kind",
+    "Reading",
+    "Source",
+    "TableWarning",
+    "Upload",
+    "catalog_rows",
+    "read_catalog",
+    "read_table",
+]
 
 
-def read_catalog(source: str | PathLike[str]) -> Catalog:
-    with open(source, newline="", encoding="utf-8-sig") as file:
-        header, *rows = filter(None, csv.reader(file))
-    words = {text for row in rows for text in row[1:]}
-    signed = any(word.startswith("-") for word in words)
-    try:
-        value = {
-            word: 2 * LEANING[word.lower()] - 1
-            if word.lower() in LEANING
-            else float(word or "nan") * (1 if signed else 2) - (not signed)
-            for word in words
-        }
-    except ValueError as error:
-        raise InvalidInput(f"{source}: {error}; use yes and no, 0 and 1, or -1 to 1") from None
-    values = np.array([[value[text] for text in row[1:]] for row in rows])
-    return Catalog.from_values([row[0] for row in rows], header[1:], values)
+def read_table(source: Source | Sequence[Source], **options: Any) -> Reading:
+    """A catalog and an account of how it was read. The keyword arguments are those of `Options`."""
+    return read(source, Options(**options))
+
+
+def read_catalog(source: Source | Sequence[Source], **options: Any) -> Catalog:
+    """As `read_table`, with its warnings raised as `TableWarning`."""
+    reading = read_table(source, **options)
+    for warning in reading.warnings:
+        warnings.warn(warning, TableWarning, stacklevel=3)
+    return reading.catalog

@@ -1,0 +1,63 @@
+"""Storing a column's answer distributions in a byte a cell."""
+
+import numpy as np
+
+from narrows.engine.arrays import Bytes, Floats
+from narrows.engine.catalog.space import BLANK, FIVE_LEVELS, Column, graded_levels
+
+_STEPS = 200
+"""Shares of "yes" that are too many to list are rounded to this many steps."""
+
+
+def to_levels(distributions: Floats, graded: bool) -> tuple[Floats, Bytes]:
+    """A column's levels, and each [case, option] row's cell. A row of zeros is a blank.
+
+    This is exact up to 255 distinct rows. Past that, each takes the nearest of 255 that span them.
+    """
+    totals = distributions.sum(axis=1)
+    known = totals > 0
+    rows = (distributions[known] / totals[known, None]).round(9)
+    levels, places = _graded(rows[:, 1]) if graded else _categorical(rows)
+    cells = np.full(len(distributions), BLANK, dtype=np.uint8)
+    cells[known] = places
+    return levels, cells
+
+
+def to_distributions(column: Column, cells: Bytes) -> Floats:
+    """The inverse of `to_levels`."""
+    table = np.zeros((BLANK + 1, len(column.options)))
+    table[: len(column.levels)] = column.levels
+    return table[cells]
+
+
+def _graded(shares: Floats) -> tuple[Floats, Floats]:
+    if (shares * 4 % 1 == 0).all():
+        return FIVE_LEVELS, shares * 4
+    distinct, places = np.unique(shares, return_inverse=True)
+    if len(distinct) > BLANK:
+        return graded_levels(np.arange(_STEPS + 1) / _STEPS), np.rint(shares * _STEPS)
+    return graded_levels(distinct), places.astype(np.float64)
+
+
+def _categorical(rows: Floats) -> tuple[Floats, Floats]:
+    if not len(rows):
+        return np.eye(rows.shape[1]), np.empty(0)
+    distinct, places = np.unique(rows, axis=0, return_inverse=True)
+    if len(distinct) > BLANK:
+        distinct, nearest = _span(distinct)
+        places = nearest[places]
+    return distinct / distinct.sum(axis=1, keepdims=True), places.ravel().astype(np.float64)
+
+
+def _span(rows: Floats) -> tuple[Floats, np.ndarray]:
+    """Pick rows one at a time, each the farthest from those before. Returns them, and each row's nearest."""
+    picked: list[int] = []
+    nearest = np.zeros(len(rows), dtype=np.intp)
+    distance = np.full(len(rows), np.inf)
+    lengths = (rows**2).sum(axis=1)
+    for place in range(BLANK):
+        picked.append(int(distance.argmax()))
+        to_newest = lengths - 2 * rows @ rows[picked[-1]] + lengths[picked[-1]]
+        nearest[to_newest < distance] = place
+        distance = np.minimum(distance, to_newest)
+    return rows[picked], nearest

@@ -1,0 +1,173 @@
+"""From paths and uploads to rows of text."""
+
+import csv
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+from narrows.formats.tables import options as limits
+from narrows.formats.tables.options import Options, option
+
+SAMPLE_ROWS = 100
+"""How far the delimiter and the header are looked for."""
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_DELIMITERS = "\t;,|"
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
+)
+
+
+class Upload(NamedTuple):
+    """A file's content, and its name for messages."""
+
+    name: str
+    data: bytes
+
+
+Source = str | PathLike[str] | bytes | Upload
+
+
+class Rows(NamedTuple):
+    cells: Iterator[list[str]]
+    delimiter: str = ""
+    note: str = ""
+
+
+def load(sources: Source | Sequence[Source]) -> Iterator[Upload]:
+    """Each file in turn, once all are known to be within the limits. A folder stands for its tables."""
+    found: list[Path | Upload] = []
+    for source in [sources] if isinstance(sources, str | PathLike | bytes | Upload) else sources:
+        if isinstance(source, bytes | Upload):
+            found.append(Upload("table", source) if isinstance(source, bytes) else source)
+        elif Path(source).is_dir():
+            tables = (path for path in Path(source).iterdir() if path.suffix.lower() in _SUFFIXES)
+            found += sorted(path for path in tables if not path.name.startswith((".", "~$")))
+        else:
+            found.append(Path(source))
+    if not found:
+        raise InvalidInput(f"{sources}: there is no table here; give a CSV, TSV or xlsx file")
+    checks.at_most("files", len(found), limits.MAX_FILES)
+    try:
+        size = sum(file.stat().st_size if isinstance(file, Path) else len(file.data) for file in found)
+        checks.at_most(f"{found[0].name} (bytes)", size, limits.MAX_BYTES)
+        for file in found:
+            yield _read(file) if isinstance(file, Path) else file
+    except OSError as error:
+        raise InvalidInput(f"{error.filename}: {error.strerror}; give a file that can be read") from None
+
+
+def _read(path: Path) -> Upload:
+    with path.open("rb") as file:
+        data = file.read(path.stat().st_size or limits.MAX_BYTES + 1)  # A pipe has no size.
+    checks.at_most(f"{path.name} (bytes)", len(data), limits.MAX_BYTES)
+    return Upload(path.name, data)
+
+
+def rows(file: Upload, options: Options) -> Rows:
+    """What a file is goes by its content, since names are often wrong."""
+    if file.data.startswith(b"PK\x03\x04"):
+        return Rows(_workbook_rows(file, options.sheet))
+    if file.data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InvalidInput(f"{file.name}: this is an old or locked workbook; save it as xlsx or CSV")
+    import chardet
+
+    encoding = (
+        options.encoding
+        or chardet.detect(file.data, max_bytes=len(file.data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
+    if encoding is None:
+        raise InvalidInput(f"{file.name}: this is not a table; give a CSV, TSV or xlsx file")
+
+    def read(delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+        return _text_rows(file, encoding, delimiter, strict)
+
+    widths = {mark: [len(row) for row in islice(read(mark), SAMPLE_ROWS) if row[1:]] for mark in _DELIMITERS}
+    usual = {mark: (Counter(found).most_common(1) or [(0, 0)])[0] for mark, found in widths.items()}
+    delimiter = max(_DELIMITERS, key=lambda mark: len(widths[mark]) + usual[mark][1])
+    lines = file.data.count(b"\n") or file.data.count(b"\r")
+    check_size(file.name, lines - 1, usual[delimiter][0] - 1)
+    guessed = not (options.encoding or encoding.lower().startswith(("utf", "ascii")))
+    note = f"{file.name}: read as {encoding}; if letters look wrong, save it as UTF-8 or give --encoding"
+    return Rows(read(delimiter, strict=True), delimiter, note if guessed else "")
+
+
+def check_size(name: str, row_count: int, width: int) -> None:
+    checks.at_most(f"{name} (rows)", row_count, limits.MAX_ROWS)
+    checks.at_most(f"{name} (cells)", row_count * width, limits.MAX_CELLS)
+
+
+def _text_rows(file: Upload, encoding: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
+    text = io.TextIOWrapper(io.BytesIO(file.data), encoding, newline="")
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    line = 0
+    try:
+        for row in reader:
+            # A quote that is never closed swallows the rows below it, with no error of its own.
+            if strict and reader.line_num > line + 1 and any(_holds_rows(cell, delimiter) for cell in row):
+                raise csv.Error("a quotation mark is not closed")
+            line = reader.line_num
+            yield row
+    except UnicodeError:
+        remedy = f"save it as UTF-8, or give {option('encoding', repr('cp1252'))}"
+        raise InvalidInput(f"{file.name}: this is not {encoding} text; {remedy}") from None
+    except csv.Error as error:
+        if strict:
+            raise InvalidInput(f"{file.name}, line {line + 1}: {error}; check that line's quotes") from None
+
+
+def _holds_rows(cell: str, delimiter: str) -> bool:
+    """Whether a cell of several lines has a delimiter on each, and not as prose does, before a space."""
+    lines = [line.replace(delimiter + " ", "") for line in cell.splitlines() if line]
+    return sum(delimiter in line for line in lines) > len(lines) / 2
+
+
+def _workbook_rows(file: Upload, wanted: str | None) -> Iterator[list[str]]:
+    import openpyxl
+
+    try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(file.data)).infolist())
+        checks.at_most(f"{file.name} (bytes, unpacked)", unpacked, limits.MAX_WORKBOOK_BYTES)
+        book = openpyxl.load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
+        sheet = _choose_sheet(file.name, book.worksheets, wanted)
+        sheet.reset_dimensions()  # Many programs state them wrongly.
+        for row in sheet.iter_rows(values_only=True):
+            yield ["" if cell is None else _cell_text(cell) for cell in row]
+    except InvalidInput:
+        raise
+    except Exception as error:  # A damaged workbook fails in the zip, XML or any other layer.
+        raise InvalidInput(f"{file.name}: this is not a whole xlsx workbook; save it again") from error
+
+
+def _cell_text(cell: Any) -> str:
+    text = str(cell)
+    # A workbook's 1.234 is never one thousand and more, whatever its text cells suggest.
+    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+
+
+def _choose_sheet(name: str, sheets: list[Any], wanted: str | None) -> Any:
+    if wanted is not None:
+        for sheet in sheets:
+            if sheet.title.casefold() == wanted.casefold():
+                return sheet
+        raise checks.unknown("sheet", wanted, (sheet.title for sheet in sheets))
+    tables = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _holds_table(sheet)]
+    if len(tables) > 1:
+        titles = ", ".join(repr(sheet.title) for sheet in tables)
+        remedy = f"choose one with {option('sheet', repr(tables[0].title))}"
+        raise InvalidInput(f"{name}: the sheets {titles} each hold a table; {remedy}")
+    return (tables or sheets)[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    sheet.reset_dimensions()
+    sample = islice(sheet.iter_rows(values_only=True), SAMPLE_ROWS)
+    return any(islice((row for row in sample if len(row) - row.count(None) > 1), 1, None))

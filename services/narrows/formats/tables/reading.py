@@ -1,0 +1,230 @@
+"""From files to a catalog: their rows are pooled by name, and their columns by header."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.engine import checks, limits
+from narrows.engine.arrays import Flags, Floats
+from narrows.engine.catalog.levels import to_levels
+from narrows.engine.catalog.space import BLANK, Catalog, Column
+from narrows.engine.errors import InvalidInput
+from narrows.engine.scale import YES_NO
+from narrows.formats.tables import answers, files, kinds
+from narrows.formats.tables.cells import Cells
+from narrows.formats.tables.layout import Layout, lay_out
+from narrows.formats.tables.options import Kind, Options, kind_option, option
+from narrows.formats.tables.report import Reading, Remarks
+from narrows.formats.tables.sheet import read_sheet
+from narrows.formats.tables.text import brief, clean, key
+from narrows.formats.tables.values import Form, Values
+
+
+class Question(NamedTuple):
+    """A column before it is pooled. `distributions[cells.distinct]` is [case, option]."""
+
+    cells: Cells
+    kind: Kind
+    answers: answers.Answers
+    distributions: Floats
+
+
+class Table:
+    """Some files' rows, end to end. Each row is a case of one object.
+
+    Attributes:
+        owners: [case], an index into `objects`.
+    """
+
+    def __init__(self, sources: files.Source | Sequence[files.Source], options: Options) -> None:
+        self.options, self.values, self.remarks = options, Values(options), Remarks()
+        self.layouts: list[Layout] = []
+        for file in files.load(sources):
+            sheet = read_sheet(file, options, self.values, self.remarks)
+            self.layouts.append(lay_out(sheet, options, self.values, self.remarks))
+        rows: dict[str, int] = {}
+        names = [name for layout in self.layouts for name in layout.names]
+        self.owners = np.array([rows.setdefault(key(name), len(rows)) for name in names])
+        self.objects = [names[case] for case in np.unique(self.owners, return_index=True)[1].tolist()]
+        self.headers = list(dict.fromkeys(header for layout in self.layouts for header in layout.questions))
+        self.name = self.layouts[0].sheet.name
+        checks.at_most(f"{self.name} (objects)", len(self.objects), limits.OBJECTS)
+        checks.at_most(f"{self.name} (questions)", len(self.headers), limits.COLUMNS)
+        files.check_size(self.name, len(names), len(self.headers))
+        self._kinds = {key(clean(header)): Kind(kind) for header, kind in options.kinds.items()}
+        for header in self._kinds.keys() - {"*", *self.headers}:
+            raise checks.unknown("kinds", header, self.headers)
+        self._signed = np.zeros(self.values.file[-1] + 1, dtype=bool)
+        for layout in self.layouts:
+            self._signed[self.values.file[layout.sheet.codes[0, -1]]] = self._is_signed(layout)
+
+    def _is_signed(self, layout: Layout) -> bool:
+        """Whether the file as a whole runs from -1 to 1, so that 0 is "unsure" in a column with no -1."""
+        rows = layout.cases[:: 1 + len(layout.cases) // 2_000]
+        codes = layout.sheet.codes[rows][:, list(layout.questions.values())]
+        numbers = np.where(self.values.form[codes] == Form.NUMBER, self.values.low[codes], np.nan)
+        scaled = ~np.isnan(numbers).all(axis=0) & ~(np.abs(numbers) > 1).any(axis=0)
+        return bool((scaled & (numbers < 0).any(axis=0)).sum() > scaled.sum() / 2)
+
+    def questions(self) -> Iterator[Question]:
+        for header in self.headers:
+            cells = Cells(
+                self.layouts, [layout.questions.get(header) for layout in self.layouts], self.values
+            )
+            stated = self._stated_kind(header)
+            if stated is Kind.IGNORE:
+                continue
+            if stated is None and any(header in layout.bookkeeping for layout in self.layouts):
+                remedy = f"keep it with {kind_option(cells.header, Kind.CATEGORY)}"
+                self.remarks.note(f"{brief(cells.header)} is not a question, and is left out; {remedy}")
+                continue
+            kind, found = self._answers(cells, stated)
+            if found is None:
+                self.remarks.warn(
+                    f"{brief(cells.header)} holds free text or too many categories, and is left out"
+                )
+            else:
+                yield Question(cells, kind, found, cells.mix(found.distributions))
+
+    def _stated_kind(self, header: str) -> Kind | None:
+        if header in self._kinds:
+            return self._kinds[header]
+        if extra := self.extra("kind", header):
+            place, word = extra[0], key(self.values.texts[extra[1]])
+            if word not in tuple(Kind):
+                raise checks.unknown(place, word, map(str, Kind))
+            return Kind(word)
+        return self._kinds.get("*")
+
+    def _answers(self, cells: Cells, stated: Kind | None) -> tuple[Kind, answers.Answers | None]:
+        kind = stated or kinds.guess_kind(cells, self.remarks, self._signed[cells.file].any())
+        if not len(cells.codes):
+            kind = Kind.YES_NO
+        if kind is Kind.CATEGORY:
+            return kind, answers.categories(cells)
+        if kind is Kind.NUMBER:
+            return kind, answers.numbers(cells)
+        unsigned: Flags = np.zeros(len(cells.codes), dtype=bool)
+        if stated is None and kind in (Kind.YES_NO, Kind.SIGNED):
+            kind, unsigned = self._settle_sign(cells, kind)
+        return kind, answers.graded(cells, kind, unsigned)
+
+    def _settle_sign(self, cells: Cells, kind: Kind) -> tuple[Kind, Flags]:
+        """Each file's numbers are signed if one in this column is negative, or if they are in most columns."""
+        numbers = cells.form == Form.NUMBER
+        negative = np.zeros(len(self._signed), dtype=bool)
+        negative[cells.file[cells.low < 0]] = True
+        halves = bool((cells.low[numbers] * 2 % 1 == 0).all())
+        follows = numbers & self._signed[cells.file] & ~negative[cells.file] & (halves or self._is_fine)
+        if (doubtful := follows & (cells.low < 1)).any():
+            self.remarks.warn(
+                f"{cells.cite(doubtful)} is read on the scale from -1 to 1, as in most other columns; if this one"
+                f" runs from 0 to 1, give {kind_option(cells.header, Kind.YES_NO)}"
+            )
+        unusual = (cells.low == -1) & ~self._signed[cells.file]
+        if unusual.any() and set(cells.low[numbers].tolist()) == {-1, 0, 1}:
+            self.remarks.warn(
+                f"{cells.cite(unusual)} is read as 'no', and this column's 0 as 'unsure'; if -1 marks a blank,"
+                f" give {option('unknown', repr('-1'))}"
+            )
+        signed = negative[cells.file] | follows
+        return (Kind.SIGNED if signed.any() else kind), ~signed
+
+    @property
+    def _is_fine(self) -> bool:
+        """Whether the signed scale has more than its five points here."""
+        low = self.values.low
+        return bool((low[(low < 0) & (low > -1)] != -0.5).any())
+
+    def extra(self, name: str, header: str) -> tuple[str, int] | None:
+        """The place and code of a question's cell in the row of "cost", "players" or "kind", if it is filled."""
+        for layout in self.layouts:
+            if name in layout.extras and header in layout.questions:
+                at = layout.extras[name], layout.questions[header]
+                if self.values.form[code := int(layout.sheet.codes[at])] != Form.BLANK:
+                    return layout.sheet.place(*at), code
+        return None
+
+    def pooled(self, question: Question) -> Floats:
+        """[object, option], summed over the object's cases."""
+        cases = question.distributions[question.cells.distinct]
+        return np.stack([np.bincount(self.owners, share) for share in cases.T], axis=1)
+
+
+def read(sources: files.Source | Sequence[files.Source], options: Options) -> Reading:
+    table = Table(sources, options)
+    pooling = len(table.objects) < len(table.owners)
+    grid = np.empty((len(table.objects), len(table.headers)), dtype=np.uint8, order="F")
+    columns: list[Column] = []
+    found: list[Kind] = []
+    for question in table.questions():
+        graded = question.answers.options == YES_NO
+        levels, cells = to_levels(table.pooled(question) if pooling else question.distributions, graded)
+        grid[:, len(columns)] = cells if pooling else cells[question.cells.distinct]
+        columns.append(_column(table, question, levels))
+        found.append(question.kind)
+        if len(table.objects) > 1 and _is_constant(cells):
+            table.remarks.note(f"{brief(question.cells.header)} tells nothing: its cells agree, or are blank")
+    if not columns:
+        raise InvalidInput(f"{table.name}: it has no question; add a column for each, beside the names")
+    if pooling:
+        _note_pooling(table)
+    catalog = Catalog(table.objects, columns, grid[:, : len(columns)], _prior(table))
+    return Reading(catalog, tuple(found), tuple(table.remarks.notes), tuple(table.remarks.warnings))
+
+
+def _is_constant(cells: np.ndarray) -> bool:
+    known = cells[cells != BLANK]
+    return bool((known == known[:1]).all())
+
+
+def _column(table: Table, question: Question, levels: Floats) -> Column:
+    header, values = question.cells.header, table.values
+    cost, players = 0.0, None
+    if extra := table.extra("cost", key(header)):
+        place, code = extra
+        cost = float(values.low[code]) * {"": 1, "s": 1, "min": 60}.get(values.units.get(code, ""), np.nan)
+        if not (values.form[code] == Form.NUMBER and 0 <= cost < np.inf):
+            raise InvalidInput(f"{place}: {brief(values.texts[code])} is not a cost; give seconds, from 0 up")
+    if (extra := table.extra("players", key(header))) and key(values.texts[extra[1]]) not in ("*", "all"):
+        players = tuple(filter(None, re.split(r" ?[|,;] ?", values.texts[extra[1]])))
+    return Column(header, question.answers.options, levels, question.answers.edges, cost, players)
+
+
+def _note_pooling(table: Table) -> None:
+    counts = np.bincount(table.owners)
+    most = f"{brief(table.objects[counts.argmax()])} has {counts.max()}"
+    table.remarks.note(
+        f"{len(table.owners):,} rows are pooled into {len(counts):,} objects, by name ({most})"
+        + ("; --no-pool keeps them apart" if len(table.layouts) == 1 else "")
+    )
+
+
+def _prior(table: Table) -> Floats | None:
+    """The mean of each object's stated priors. An object with none gets the mean of the others'."""
+    weights = np.bincount(table.owners).astype(np.float64) if table.options.frequency else None
+    if all(layout.prior is None for layout in table.layouts):
+        return weights
+    cells = Cells(table.layouts, [layout.prior for layout in table.layouts], table.values)
+    kinds.check_decimals(cells)
+    if (odd := ~(kinds.fits(cells, Kind.NUMBER) & (cells.low >= 0) & (cells.low == cells.high))).any():
+        raise InvalidInput(f"{cells.cite(odd)} is not a prior; give a weight, from 0 up")
+    if not len(cells.codes):
+        return weights
+    given = np.where(cells.form == Form.PERCENT, cells.low / 100, cells.low)
+    # Mixed as odds against 1, since `mix` normalises each row.
+    cases = cells.mix(np.stack([given, np.ones(len(given))], axis=1))[cells.distinct]
+    known = cases[:, 1] > 0
+    totals = np.bincount(table.owners[known], cases[known, 0] / cases[known, 1], len(table.objects))
+    counts = np.bincount(table.owners[known], minlength=len(table.objects))
+    means = totals / np.maximum(counts, 1)
+    if not means.any():
+        raise InvalidInput(f"{table.name}: every prior is 0; give some object a weight above that")
+    if not counts.all():
+        table.remarks.warn(f"{brief(table.objects[counts.argmin()])} has no prior, and gets the others' mean")
+    prior: Floats = np.where(counts > 0, means, means[counts > 0].mean()) * (
+        1 if weights is None else weights
+    )
+    return prior

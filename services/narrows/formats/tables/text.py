@@ -1,0 +1,28 @@
+"""Cells as text, without the differences that typing and saving make."""
+
+import re
+import unicodedata
+
+from narrows.formats.spreadsheet import unguard
+
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+_PLAIN = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "------''\"\"")
+
+
+def clean(text: str) -> str:
+    """The text as it is shown."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(unguard(text).split())
+
+
+def key(text: str) -> str:
+    """Clean text as it is compared."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN).replace("\ufe0f", "")
+    return text.casefold()
+
+
+def brief(text: str) -> str:
+    """Quoted, for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
