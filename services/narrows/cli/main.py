@@ -44,9 +44,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly when a reader such as `head` has had enough.
         except (NarrowsError, OSError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, InvalidInput) else 1
-            raise failure from error
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, InvalidInput) else 1)
 
 
 @click.group(

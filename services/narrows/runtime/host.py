@@ -1,15 +1,16 @@
 """What a service is, and what the process that runs it provides."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import click
 from google.protobuf.descriptor import ServiceDescriptor
 
-from narrows.engine.errors import InvalidInput
+from narrows.engine.errors import InvalidInput, Unavailable
 from narrows.runtime.address import Address
 from narrows.runtime.caller import Role
 from narrows.runtime.endpoint import Endpoint
@@ -17,7 +18,7 @@ from narrows.runtime.settings import Settings
 from narrows.runtime.tokens import Tokens, new_token
 from narrows.store.interface import Store
 
-OWN_TOKEN_SECONDS = 24 * 3600.0
+OWN_TOKEN_SECONDS = 3600.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Service:
 
     `run(host, **options)` is entered before the process takes calls and left after it has drained. Every
     `narrows serve` imports every such module for its options, so anything heavy is imported inside `run`.
-    An option `--some-name` can also be given as NARROWS_SOME_NAME.
+    The store may be down at the start, so work that needs it goes in `spawn`. An option `--some-name` can
+    also be given as NARROWS_SOME_NAME.
     """
 
     run: Callable[..., AbstractAsyncContextManager[object]]
@@ -95,15 +97,24 @@ class Host:
         """Whoever can write to the store can make tokens, so services need none to be handed to them."""
         if self.tokens.required and self.own_token is None:
             self.own_token = self.settings.supervisor_token or new_token()
-            await self.renew_own_token()
+            if not self.settings.supervisor_token:
+                await self._register(self.own_token)
+                self.spawn(self._keep_registered(self.own_token))
         return self.own_token
 
-    async def renew_own_token(self) -> None:
-        if self.own_token and not self.settings.supervisor_token:
+    async def _register(self, token: str) -> None:
+        with suppress(Unavailable):
             name = f"narrows serve {' '.join(self.services)}"
-            await self.tokens.create(
-                name, Role.SUPERVISOR, ttl_seconds=OWN_TOKEN_SECONDS, token=self.own_token
-            )
+            await self.tokens.create(name, Role.SUPERVISOR, ttl_seconds=OWN_TOKEN_SECONDS, token=token)
+
+    async def _keep_registered(self, token: str) -> None:
+        """The token lapses soon after this process dies, and comes back if the store was down or lost it."""
+        while True:
+            await asyncio.sleep(1)
+            with suppress(Unavailable):
+                grant = await self.tokens.find(token)
+                if grant is None or (grant.expires or 0) - time.time() < OWN_TOKEN_SECONDS / 2:
+                    await self._register(token)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self.tasks.discard(task)

@@ -65,6 +65,13 @@ class Tokens:
         await self._store.write([Write(_COLLECTION, grant.id, value, ttl_seconds=ttl_seconds)])
         return token, grant
 
+    async def find(self, token: str) -> Grant | None:
+        (value,) = await self._store.get(_COLLECTION, [_id(token)])
+        if value is None:
+            return None
+        grant, digest = _parse(value)
+        return grant if hmac.compare_digest(_digest(token), digest) else None
+
     async def grants(self) -> list[Grant]:
         found: dict[str, bytes] = {}
         while page := await self._store.records(_COLLECTION, after=max(found, default="")):
@@ -98,11 +105,8 @@ class Tokens:
     async def _look_up(self, token: str) -> Caller:
         if hmac.compare_digest(_digest(token), self._supervisor):
             return Caller("supervisor", Role.SUPERVISOR)
-        (value,) = await self._store.get(_COLLECTION, [_id(token)])
-        if value is not None:
-            grant, digest = _parse(value)
-            if hmac.compare_digest(_digest(token), digest):
-                return Caller(grant.name, grant.role, frozenset(grant.players))
+        if grant := await self.find(token):
+            return Caller(grant.name, grant.role, frozenset(grant.players))
         raise Unauthenticated("token: it is unknown here, has expired or was revoked; ask for a new one")
 
 

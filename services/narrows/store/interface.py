@@ -2,7 +2,7 @@
 
 Every method is atomic, durable when it returns, and safe to repeat. Each raises `Unavailable` when the store
 cannot be reached, in which case a write may have happened, and `Overloaded` when the store is full, in which
-case it has not. Names and positions are ordered by code point, and may hold any character but NUL.
+case it has not. Keys and positions are ordered by code point. No position holds a NUL; no key is empty.
 """
 
 from abc import ABC, abstractmethod
@@ -13,9 +13,22 @@ from enum import Enum, IntEnum
 from hashlib import blake2b, sha256
 from typing import NamedTuple, Protocol
 
+from narrows.engine.errors import Unavailable
+
 FORMAT_VERSION = 1
-BLOB_CHUNK_BYTES = 1 << 20
 UNUSED_BLOB_SECONDS = 3600.0
+
+
+class Unsuitable(Unavailable):
+    """The store answers, but cannot be used until its operator changes something."""
+
+
+def check_format(version: int) -> None:
+    if version != FORMAT_VERSION:
+        raise Unsuitable(
+            f"store: its data has format {version}, and this release reads format {FORMAT_VERSION}; "
+            "upgrade narrows"
+        )
 
 
 class Head(NamedTuple):
@@ -59,7 +72,8 @@ class Write:
 
     It requires that the record holds `expected`, where None means that there is none. A record that already
     holds `value` passes too, so that a retry succeeds: where it matters who won, put the writer in the value.
-    The record keeps `blobs` alive until it is replaced, is deleted or expires.
+    The record keeps `blobs` alive until it is replaced, is deleted or expires. An unconditional write that
+    timed out may still land after a later one.
     """
 
     collection: str
@@ -173,7 +187,7 @@ class Store(ABC):
 
     @abstractmethod
     async def ping(self) -> None:
-        """Raise unless the store can be used now."""
+        """Raise unless the store can be used now. It also frees some of what has expired."""
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The embedded store: one file, and nothing else to install."""
