@@ -7,8 +7,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 PREFIX = Path(__file__).resolve().parent.parent / ".tools"
@@ -18,6 +18,8 @@ class Tool(NamedTuple):
     program: str
     debian: str | None = None
     conda: str | None = None
+    # Take only the program from Debian's package, since installing it would start a server on every address.
+    unpack: bool = False
 
 
 TOOLS = (
@@ -28,7 +30,7 @@ TOOLS = (
     Tool("npm", debian="npm", conda="nodejs"),
     Tool("strace", debian="strace"),
     Tool("ip", debian="iproute2"),
-    Tool("promtool", conda="prometheus"),  # Debian's would start a server that listens on every address.
+    Tool("promtool", debian="prometheus", unpack=True),
     Tool("helm", conda="kubernetes-helm=4.2"),
     Tool("kube-apiserver", conda="kubernetes-server=1.34"),
     Tool("etcd", conda="etcd"),
@@ -42,34 +44,45 @@ def missing() -> list[Tool]:
     return [tool for tool in TOOLS if not shutil.which(tool.program, path=path)]
 
 
-def install_from_debian(packages: Iterable[str | None]) -> None:
-    names = sorted(filter(None, set(packages)))
-    if not (names and shutil.which("apt-get") and (os.geteuid() == 0 or shutil.which("sudo"))):
+def install_from_debian(tools: list[Tool]) -> None:
+    tools = [tool for tool in tools if tool.debian]
+    if not (tools and shutil.which("apt-get")):
         return
-    root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-    apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300"]
-    run([*apt, "update"])
-    run([*apt, "install", "--yes", "--no-install-recommends", *names])
+    if os.geteuid() == 0 or shutil.which("sudo"):
+        root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+        apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=300"]
+        run([*apt, "update"])
+        if names := [str(tool.debian) for tool in tools if not tool.unpack]:
+            run([*apt, "install", "--yes", "--no-install-recommends", *names])
+    for tool in filter(lambda tool: tool.unpack, tools):
+        with TemporaryDirectory() as folder:
+            run(["apt-get", "-qq", "download", str(tool.debian)], folder)
+            for package in Path(folder).glob("*.deb"):
+                run(["dpkg-deb", "--extract", package.name, "files"], folder)
+                (PREFIX / "bin").mkdir(parents=True, exist_ok=True)
+                shutil.copy(Path(folder, "files/usr/bin", tool.program), PREFIX / "bin")
 
 
-def install_from_conda_forge(packages: Iterable[str | None]) -> None:
-    names = sorted(filter(None, set(packages)))
+def install_from_conda_forge(tools: list[Tool]) -> None:
+    names = sorted({tool.conda for tool in tools if tool.conda})
     conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if names and conda:
-        verb = "install" if (PREFIX / "conda-meta").exists() else "create"
+        # This file is what makes a folder an environment. `create` would refuse one that holds a program.
+        (PREFIX / "conda-meta").mkdir(parents=True, exist_ok=True)
+        (PREFIX / "conda-meta" / "history").touch()
         channel = "--override-channels", "--channel", "conda-forge"
-        run([conda, verb, "--yes", "--quiet", "--prefix", str(PREFIX), *channel, *names])
+        run([conda, "install", "--yes", "--quiet", "--prefix", str(PREFIX), *channel, *names])
 
 
-def run(command: list[str]) -> None:
+def run(command: list[str], folder: str | None = None) -> None:
     """A failure is not yet fatal, since the other source may have what is missing."""
     print(" ".join(command), flush=True)
-    subprocess.run(command, check=False)
+    subprocess.run(command, cwd=folder, check=False)
 
 
 def main() -> None:
-    install_from_debian(tool.debian for tool in missing())
-    install_from_conda_forge(tool.conda for tool in missing())
+    install_from_debian(missing())
+    install_from_conda_forge(missing())
     if tools := missing():
         lines = [
             f"  {tool.program}  (Debian: {tool.debian or 'none'}; conda-forge: {tool.conda or 'none'})"

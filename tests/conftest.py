@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 from narrows.runtime.processes import PrivateRedis, ServeProcess
 from narrows.store.urls import open_store
 
+# Where `make tools` puts programs, so that pytest finds them without make too.
+os.environ["PATH"] += os.pathsep + str(Path(__file__).resolve().parent.parent / ".tools" / "bin")
+
 settings.register_profile(
     "narrows", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

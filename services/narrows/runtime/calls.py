@@ -110,7 +110,7 @@ async def _send(context: Any, message: Message) -> None:
 def _bearer(metadata: Any) -> str | None:
     for key, value in metadata:
         if key == "authorization":
-            return str(value).rpartition(" ")[2]
+            return str(value).partition(" ")[2]  # What follows the word "Bearer".
     return None
 
 

@@ -5,8 +5,10 @@ These are redis-py's connections without its client and pool, which take longer 
 
 import asyncio
 import logging
+import re
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection, Connection, parse_url
@@ -25,6 +27,12 @@ _FORMAT = "narrows:format"
 class Connections:
     def __init__(self, url: str, password: str | None, allow_volatile: bool) -> None:
         try:
+            parts = urlsplit(url)
+            # redis-py would pass over either, and connect to a host or a database that was not meant.
+            if "@" in parts.path + parts.query + parts.fragment or (
+                parts.scheme != "unix" and not re.fullmatch(r"/?\d*", parts.path)
+            ):
+                raise ValueError
             given: dict[str, Any] = dict(parse_url(url))
             self._kind = given.pop("connection_class", Connection)
             # One deadline covers a whole call, in place of the socket's own.
