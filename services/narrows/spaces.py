@@ -4,16 +4,25 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 from narrows.engine.catalog import space as catalog
+from narrows.engine.errors import InvalidInput
 from narrows.engine.scene import space as scene
 
 if TYPE_CHECKING:
+    from narrows.engine.catalog.learning import Lesson
+    from narrows.engine.search import Search
     from narrows.formats.tables import Source
+
+_TOKENS: "WeakKeyDictionary[Search, object]" = WeakKeyDictionary()
+"""What stands for each search among a catalog's lessons, so that the search itself can be freed."""
 
 
 class Catalog(catalog.Catalog):
     """Objects, and how each answers each question."""
+
+    _learnt: "tuple[catalog.Catalog, dict[object, Lesson | None]] | None" = None
 
     @classmethod
     def read(cls, source: "Source | Sequence[Source]", **options: Any) -> Self:
@@ -25,8 +34,7 @@ class Catalog(catalog.Catalog):
         """
         from narrows.formats.tables import read_catalog
 
-        found = read_catalog(source, **options)
-        return cls(found.objects, found.columns, found.cells, found.prior)
+        return cls._adopt(read_catalog(source, **options))
 
     @classmethod
     def builtin(cls) -> Self:
@@ -39,6 +47,30 @@ class Catalog(catalog.Catalog):
         from narrows.formats.tables import catalog_rows
 
         write_csv(path, catalog_rows(self))
+
+    def learn(self, search: "Search", name: str | None = None) -> Self:
+        """A new version that has learnt from a search's answers. This one does not change.
+
+        They are taken to be about the confirmed target, or about `name`, which is added if it is missing.
+        Learning from the same search again replaces what it taught before.
+        """
+        from narrows.engine.catalog.learning import Lesson, improve
+
+        lesson, token = Lesson.of(search.state, name), _TOKENS.setdefault(search, object())
+        base, lessons = self._learnt or (self, {})
+        if lesson is None and token not in lessons:
+            raise InvalidInput("search: it has no confirmed object; call its confirm(), or give a name")
+        lessons = lessons | {token: lesson}
+        version = self._adopt(improve(base, filter(None, lessons.values())))
+        version._learnt = base, lessons
+        return version
+
+    @classmethod
+    def _adopt(cls, found: catalog.Catalog) -> Self:
+        """Without checking and copying its cells a second time."""
+        adopted = cls.__new__(cls)
+        vars(adopted).update(vars(found))
+        return adopted
 
 
 class Scene(scene.Scene):

@@ -11,6 +11,7 @@ from typing import Any
 from narrows.engine.catalog.space import Catalog
 from narrows.formats.tables.files import Source, Upload
 from narrows.formats.tables.options import Kind, Options
+from narrows.formats.tables.ratings import fit_responses
 from narrows.formats.tables.reading import read
 from narrows.formats.tables.report import Reading, TableWarning
 from narrows.formats.tables.writing import catalog_rows
@@ -22,6 +23,7 @@ __all__ = [
     "TableWarning",
     "Upload",
     "catalog_rows",
+    "fit_responses",
     "read_catalog",
     "read_table",
 ]

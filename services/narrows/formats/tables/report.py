@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from narrows.engine.catalog.space import Catalog
+from narrows.engine.catalog.space import BLANK, Catalog
 from narrows.formats.tables.options import Kind
 
 _MOST_REMARKS = 50
+_PAIRWISE_OBJECTS = 3_000
 
 
 class TableWarning(UserWarning):
@@ -45,8 +46,19 @@ class Reading:
 
     @cached_property
     def groups(self) -> list[tuple[str, ...]]:
-        """The sets of objects that no question tells apart, largest first."""
-        alike: dict[bytes, list[str]] = {}
-        for name, row in zip(self.catalog.objects, np.ascontiguousarray(self.catalog.cells), strict=True):
-            alike.setdefault(row.tobytes(), []).append(name)
-        return sorted((tuple(names) for names in alike.values() if len(names) > 1), key=len, reverse=True)
+        """The sets of objects that no question tells apart, largest first.
+
+        Those that differ only where one is blank count too, unless there are too many to compare in pairs.
+        """
+        catalog = self.catalog
+        alike: dict[object, list[int]] = {}
+        if len(catalog.objects) <= _PAIRWISE_OBJECTS and (catalog.cells == BLANK).any():
+            from narrows.engine.catalog.layout import layout_of  # Loads the compiler.
+
+            twins = {tuple(layout_of(catalog).twins(row).tolist()) for row in range(len(catalog.objects))}
+            alike = {rows: list(rows) for rows in sorted(twins)}
+        else:
+            for row, cells in enumerate(np.ascontiguousarray(catalog.cells)):
+                alike.setdefault(cells.tobytes(), []).append(row)
+        groups = (tuple(catalog.objects[row] for row in rows) for rows in alike.values() if len(rows) > 1)
+        return sorted(groups, key=len, reverse=True)

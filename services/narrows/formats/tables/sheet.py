@@ -1,7 +1,6 @@
 """One file's rows, as a header and a grid of codes for its cells."""
 
 import struct
-from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
@@ -13,10 +12,11 @@ from narrows.engine import checks, limits
 from narrows.engine.arrays import Ints
 from narrows.engine.errors import InvalidInput
 from narrows.formats.tables import files
-from narrows.formats.tables.options import MAX_TEXTS, Options, option
+from narrows.formats.tables.header import find_header
+from narrows.formats.tables.options import MAX_TEXTS, Options
 from narrows.formats.tables.report import Remarks
-from narrows.formats.tables.text import brief, clean, key
-from narrows.formats.tables.values import Form, Parser, Values
+from narrows.formats.tables.text import brief, clean
+from narrows.formats.tables.values import Values
 
 Codes = NDArray[np.uint32]
 
@@ -71,7 +71,7 @@ def read_sheet(file: files.Upload, options: Options, values: Values, remarks: Re
         remarks.note(source.note)
     numbered = enumerate(source.cells, 1)
     sample = list(islice(numbered, files.SAMPLE_ROWS + (options.header_row or 0)))
-    start = _find_header(file.name, [row for _, row in sample], options, remarks)
+    start = find_header(file.name, [row for _, row in sample], options, remarks)
     headers = [clean(text) for text in sample[start][1]]
     width = max(len(_trimmed(row)) for _, row in sample[start:]) if not source.delimiter else len(headers)
     headers = (headers + [""] * width)[: max(width, 2)]
@@ -108,44 +108,3 @@ def _trimmed(row: list[str]) -> list[str]:
     while end and not row[end - 1].strip():
         end -= 1
     return row[:end]
-
-
-def _find_header(name: str, sample: list[list[str]], options: Options, remarks: Remarks) -> int:
-    """The first row that is about as rich in labels as any: in texts that its columns do not repeat."""
-    if options.header_row is not None:
-        if options.header_row > len(sample):
-            raise InvalidInput(f"header_row: {name} has only {len(sample)} rows; give one of those")
-        return options.header_row - 1
-    parser = Parser(options)
-    rows = [[key(clean(cell)) for cell in row[1:41]] for row in sample]
-    repeats = Counter(chain.from_iterable(map(enumerate, set(map(tuple, rows)))))
-
-    def labels(row: list[str]) -> float:
-        unique = {text for column, text in enumerate(row) if text and repeats[column, text] == 1}
-        return sum(1 if parser.parse(text).form is Form.TEXT or text.isalpha() else 0.3 for text in unique)
-
-    scores = [
-        0 if row and row[0].rstrip().endswith(":") else labels(rest)
-        for row, rest in zip(sample, rows, strict=True)
-    ]
-    if not any(map(any, rows)):
-        raise InvalidInput(f"{name}: there is no table here; give a header row, then a row for each object")
-    start = next(
-        place for place, score in enumerate(scores) if score >= 0.8 * max(scores) and any(rows[place])
-    )
-    filled = [text for text in rows[start] if text]
-    answers = sum(len(text) > 1 and parser.parse(text).form is Form.WORD for text in filled)
-    answers += sum(parser.parse(text).form is Form.NUMBER for text in filled) - sum(
-        map(str.isdigit, set(filled))
-    )
-    if answers > len(filled) / 2 or not scores[start]:
-        raise InvalidInput(
-            f"{name}, row {start + 1}: it holds answers, and no header comes before it; add a row of"
-            f" questions at the top, or point to one with {option('header_row', str(start + 1))}"
-        )
-    if any(map(_trimmed, sample[:start])):
-        say = (
-            remarks.warn if any(sum(map(bool, row)) >= len(filled) for row in rows[:start]) else remarks.note
-        )
-        say(f"{name}: row {start + 1} is the header, and what is above it is left out; see --header-row")
-    return start

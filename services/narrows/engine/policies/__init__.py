@@ -1,0 +1,25 @@
+"""Policies: what chooses the questions."""
+
+from narrows.engine.policies.base import POLICIES, Policy, Ranking, Turn
+from narrows.engine.policies.bisection import Bisection, Joint
+from narrows.engine.policies.context_insensitive import ContextInsensitive
+from narrows.engine.policies.expected_utility import ExpectedUtility
+from narrows.engine.policies.familiarity import Familiarity
+from narrows.engine.policies.information import Information
+from narrows.engine.policies.random_subset import RandomSubset
+from narrows.engine.policies.thrifty import Thrifty
+
+__all__ = [
+    "POLICIES",
+    "Bisection",
+    "ContextInsensitive",
+    "ExpectedUtility",
+    "Familiarity",
+    "Information",
+    "Joint",
+    "Policy",
+    "RandomSubset",
+    "Ranking",
+    "Thrifty",
+    "Turn",
+]

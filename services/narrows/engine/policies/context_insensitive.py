@@ -1,0 +1,16 @@
+"""Context insensitive (Cohen and Lake 2016)."""
+
+from dataclasses import dataclass
+
+from narrows.engine.arrays import Flags, Floats
+from narrows.engine.policies.base import POLICIES, Turn
+from narrows.engine.policies.columns import ColumnPolicy, gains_bits
+
+
+@POLICIES.register("context_insensitive")
+@dataclass(frozen=True)
+class ContextInsensitive(ColumnPolicy):
+    """Ask what would tell most at the start, whatever has been answered. Scores are in bits."""
+
+    def scores(self, turn: Turn, wanted: Flags) -> Floats:
+        return gains_bits(turn, wanted, turn.belief.space.prior)
