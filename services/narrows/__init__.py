@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from narrows.client import connect as connect
+    from narrows.client import connect_async as connect_async
     from narrows.engine import models as models
     from narrows.engine import policies as policies
     from narrows.engine.catalog.space import Column as Column
@@ -43,6 +45,8 @@ _HOMES = {
     "Scene": "spaces",
     "ScoreMap": "engine.evidence",
     "Search": "engine.search",
+    "connect": "client",
+    "connect_async": "client",
 }
 _MODULES = ("models", "policies")
 __all__ = [*_HOMES, *_MODULES]

@@ -20,7 +20,9 @@ def kernel(function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk. Sums may be reordered, to vectorise."""
     import numba  # Slow to import, and clients that only pass values around never need it.
 
-    compiler = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    compiler = numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+    )
     return cast(Function, compiler(function))
 
 

@@ -58,12 +58,12 @@ class Search:
             parent=parent,
         )
         self._load([events.Created(settings)])
-        self._review()
+        self.review()
 
     @classmethod
     def start(cls, settings: Settings) -> Self:
         search = cls.replay([events.Created(settings)])
-        search._review()
+        search.review()
         return search
 
     @classmethod
@@ -224,7 +224,7 @@ class Search:
             self.apply(events.Skipped(question.id, seconds))
         else:
             self.apply(events.Answered(question.id, value, seconds))
-            self._review()
+            self.review()
 
     # Revisions. Each may reopen a search that had stopped.
 
@@ -233,7 +233,9 @@ class Search:
         self.space.check(evidence)
         seat = self.state.seats.get(evidence.player or "")
         if seat and seat.dismissed:
-            raise Conflict(f"player: {evidence.player!r} was retracted; add them again to take their evidence")
+            raise Conflict(
+                f"player: {evidence.player!r} was retracted; add them again to take their evidence"
+            )
         earlier = self.state.evidence.get(evidence.look)
         if earlier is None:
             self._revise(events.Observed(evidence))
@@ -248,7 +250,9 @@ class Search:
             if seat.player != player:
                 raise Conflict(f"player: {player.name!r} is already playing; choose another name")
             return
-        self.settings.check_players((*(other.player for other in seats.values() if other is not seat), player))
+        self.settings.check_players(
+            (*(other.player for other in seats.values() if other is not seat), player)
+        )
         self._revise(events.Joined(player))
 
     def retract(self, what: Answer | Question | Evidence | Player | str) -> None:
@@ -298,9 +302,9 @@ class Search:
 
     def _revise(self, event: events.Event) -> None:
         self.apply(event)
-        self._review()
+        self.review()
 
-    def _review(self) -> None:
+    def review(self) -> None:
         """Stop, if there is reason to."""
         if self.state.confirmed:
             return

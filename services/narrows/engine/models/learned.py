@@ -38,6 +38,7 @@ class Learned(ResponseModel):
         trust: How many answers that expectation is worth: the rate's prior is a beta distribution.
         fooled: The chance of taking something else for the target, all through a search.
         blind: The chance of never seeing the target. Both apply once a second player can reveal them.
+        echo: How far an answer only repeats earlier ones to similar questions; 0 makes them independent.
         memory: The most answers that a record is worth, since people and scenes change.
     """
 
@@ -45,6 +46,7 @@ class Learned(ResponseModel):
     trust: float = 4.0
     fooled: float = 0.1
     blind: float = 0.05
+    echo: float = 1.0
     memory: float = 100.0
 
     options = FIVE_POINT
@@ -54,6 +56,7 @@ class Learned(ResponseModel):
         checks.number("trust", self.trust, 0, 1e6, "(]")
         checks.number("fooled", self.fooled, 0, 0.5, "[)")
         checks.number("blind", self.blind, 0, 0.5, "[)")
+        checks.number("echo", self.echo, 0)
         checks.number("memory", self.memory, 0)
 
     def given(self, record: Record) -> "Learned":

@@ -1,0 +1,15 @@
+"""The belief for each kind of space."""
+
+from typing import Any
+
+from narrows.engine.belief import Belief
+from narrows.engine.catalog.belief import CatalogBelief
+from narrows.engine.catalog.space import Catalog
+from narrows.engine.scene.belief import SceneBelief
+from narrows.engine.state import State
+
+
+def starting_belief(state: State) -> Belief[Any]:
+    """The belief from a search's prior, evidence and rejections, before any answer."""
+    space = state.settings.space
+    return CatalogBelief(space, state) if isinstance(space, Catalog) else SceneBelief(space, state)

@@ -1,0 +1,140 @@
+"""Expected information gain for every column at once (Cohen and Lake, eq. 2).
+
+The gain is H(answer) - H(answer | object). Both depend on the belief only through its mass on each of a
+column's levels, so the one pass over the cells adds up those masses and does nothing else.
+"""
+
+import numpy as np
+
+from narrows.engine.arrays import Bytes, Flags, Floats, Ints, Singles, kernel
+from narrows.engine.catalog.space import BLANK
+
+_BLOCK = 4096
+"""Objects summed in single precision before the sum moves to double. They also fit the fastest cache."""
+_MOST_PASSES = 3
+"""Past this many vectorised passes, of four levels each, a plain histogram is quicker."""
+
+
+@kernel
+def level_shares(cells: Bytes, starts: Ints) -> tuple[Floats, Flags]:
+    shares = np.empty(starts[-1])
+    blanks = np.zeros(len(cells), dtype=np.bool_)
+    for q in range(len(cells)):
+        counts = np.zeros(BLANK + 1)
+        for o in range(cells.shape[1]):
+            counts[cells[q, o]] += 1
+        blanks[q] = counts[BLANK] > 0
+        known, levels = cells.shape[1] - counts[BLANK], starts[q + 1] - starts[q]
+        for level in range(levels):
+            shares[starts[q] + level] = counts[level] / known if known else 1 / levels
+    return shares, blanks
+
+
+@kernel
+def column_likelihood(
+    table: Floats, first_row: Ints, starts: Ints, shares: Floats, q: int, answer: int
+) -> Floats:
+    levels = starts[q + 1] - starts[q]
+    likelihood = np.zeros((levels + 1, table.shape[1]))
+    for level in range(levels):
+        for k in range(table.shape[1]):
+            likelihood[level, k] = table[first_row[q] + level, k, answer]
+            likelihood[levels, k] += shares[starts[q] + level] * likelihood[level, k]
+    return likelihood
+
+
+@kernel
+def _four_masses(cells: Bytes, weights: Singles, level: int) -> tuple[float, float, float, float]:
+    zero = np.float32(0)
+    a, b, c, d = zero, zero, zero, zero
+    first, second, third, fourth = (
+        np.uint8(level),
+        np.uint8(level + 1),
+        np.uint8(level + 2),
+        np.uint8(level + 3),
+    )
+    for o in range(len(cells)):
+        cell, weight = cells[o], weights[o]
+        a += weight if cell == first else zero
+        b += weight if cell == second else zero
+        c += weight if cell == third else zero
+        d += weight if cell == fourth else zero
+    return a, b, c, d  # type: ignore[return-value]
+
+
+@kernel
+def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, probabilities: Floats) -> Floats:
+    """The objects' mass on each level of each wanted column."""
+    masses = np.zeros(starts[-1])
+    histogram = np.zeros(BLANK + 1)
+    weights = np.empty(min(_BLOCK, cells.shape[1]), dtype=np.float32)
+    for begin in range(0, cells.shape[1], _BLOCK):
+        end = min(begin + _BLOCK, cells.shape[1])
+        total = 0.0
+        for o in range(begin, end):
+            weights[o - begin] = probabilities[o] if probabilities[o] > 1e-30 else 0.0
+            total += probabilities[o]
+        for q in range(len(cells)):
+            if not wanted[q]:
+                continue
+            start, levels = starts[q], starts[q + 1] - starts[q]
+            counted = levels if blanks[q] else levels - 1  # With no blanks, the last level is the rest.
+            if counted > 4 * _MOST_PASSES:
+                histogram[:levels] = 0
+                for o in range(begin, end):
+                    histogram[cells[q, o]] += weights[o - begin]
+            else:
+                for level in range(0, counted, 4):
+                    found = _four_masses(cells[q, begin:end], weights, level)
+                    for offset in range(4):
+                        histogram[level + offset] = found[offset]
+            rest = total
+            for level in range(counted):
+                masses[start + level] += histogram[level]
+                rest -= histogram[level]
+            if counted < levels:
+                masses[start + counted] += max(rest, 0.0)
+    return masses
+
+
+@kernel
+def predict(
+    masses: Floats, starts: Ints, shares: Floats, first_row: Ints, table: Floats, row_entropy: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each column: the answer's distribution, and the average object's; and H(answer | object).
+
+    Mass on no level belongs to blank cells and to "absent", which answer like the average object.
+
+    Returns:
+        [column, (belief, average), answer] distributions; the entropy expected from known cells; and the
+        mass that is on no level.
+    """
+    columns, answers = len(first_row), table.shape[1]
+    said = np.full((columns, 2, answers), 1e-300)
+    noise, unknown = np.zeros(columns), np.empty(columns)
+    for q in range(columns):
+        rest = 1.0
+        for level in range(starts[q + 1] - starts[q]):
+            row, mass, share = first_row[q] + level, masses[starts[q] + level], shares[starts[q] + level]
+            rest -= mass
+            noise[q] += mass * row_entropy[row]
+            for a in range(answers):
+                said[q, 0, a] += mass * table[row, a]
+                said[q, 1, a] += share * table[row, a]
+        unknown[q] = max(rest, 0.0)
+        for a in range(answers):
+            said[q, 0, a] += unknown[q] * said[q, 1, a]
+    return said, noise, unknown
+
+
+@kernel
+def gains_bits(said: Floats, log_said: Floats, noise: Floats, unknown: Floats, wanted: Flags) -> Floats:
+    """From `predict`, and the logarithms that NumPy takes faster than a loop does. -inf where not wanted."""
+    gains = np.full(len(said), -np.inf)
+    for q in range(len(said)):
+        if wanted[q]:
+            gain = -noise[q]
+            for a in range(said.shape[2]):
+                gain += unknown[q] * said[q, 1, a] * log_said[q, 1, a] - said[q, 0, a] * log_said[q, 0, a]
+            gains[q] = max(gain, 0.0)
+    return gains

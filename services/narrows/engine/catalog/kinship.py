@@ -1,0 +1,91 @@
+"""Which objects, and which questions, are alike.
+
+People's answers depart from a table in patterns: they answer as if for a similar object, and they repeat
+a mistake on every question that means much the same.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from narrows.engine.arrays import Bytes, Floats, Ints, Singles, kernel
+from narrows.engine.catalog.space import Column
+
+NEIGHBOURS = 10
+_SAMPLE = 2000
+"""In a larger catalog, this many evenly spaced objects stand for the rest."""
+_FEATURES = 256
+"""Past this many, objects are compared in a random projection of their features."""
+_CHUNK = 8192
+
+
+class Kinship:
+    def __init__(self, cells: Bytes, columns: Sequence[Column], starts: Ints, shares: Floats) -> None:
+        self._cells = cells
+        self._features = [
+            _features(column, shares[start:end])
+            for column, start, end in zip(columns, starts, starts[1:], strict=False)
+        ]
+        self._first = np.cumsum([0, *(table.shape[1] for table in self._features)])[:-1]
+        count = cells.shape[1]
+        self._sampled = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.int64)
+        self._sample = self._rows(self._sampled)
+        blocks = np.split(self._sample, self._first[1:], axis=1)
+        self._spread = np.array([np.linalg.norm(block.T @ block) for block in blocks]) + 1e-12
+        self._overlaps: dict[int, Floats] = {}
+        self.neighbours = self._nearest()
+        """[object, neighbour], the most similar other objects."""
+
+    def overlap(self, topic: int) -> Floats:
+        """Each column's squared correlation with this one; for many options, the RV coefficient."""
+        if topic not in self._overlaps:
+            block = self._sample[:, self._first[topic] :][:, : self._features[topic].shape[1]]
+            shared = np.add.reduceat(np.square(block.T @ self._sample).sum(axis=0), self._first)
+            self._overlaps[topic] = shared / (self._spread * self._spread[topic])
+            self._overlaps[topic][topic] = 1
+        return self._overlaps[topic]
+
+    def _rows(self, objects: Ints | slice) -> Singles:
+        parts = [
+            table.take(column[objects], axis=0, mode="clip").T
+            for table, column in zip(self._features, self._cells, strict=True)
+        ]
+        return np.concatenate(parts).T
+
+    def _nearest(self) -> Ints:
+        count, width = self._cells.shape[1], self._sample.shape[1]
+        projection = None
+        if count > _SAMPLE and width > _FEATURES:
+            projection = np.random.default_rng(0).standard_normal((width, _FEATURES), dtype=np.float32)
+        sample = self._sample if projection is None else self._sample @ projection
+        wanted = min(NEIGHBOURS, max(1, count - 1))
+        nearest = np.empty((count, wanted), dtype=np.int64)
+        for begin in range(0, count, _CHUNK):
+            rows = self._rows(slice(begin, begin + _CHUNK))
+            rows = rows if projection is None else rows @ projection
+            distances = np.square(sample).sum(axis=1) - 2 * rows @ sample.T
+            _smallest(distances, self._sampled, begin, nearest)
+        return nearest
+
+
+def _features(column: Column, shares: Floats) -> Singles:
+    """[level, feature], centred, with a last level of zeros for blank cells."""
+    truth = column.levels[:, 1:] if column.graded else column.levels / np.sqrt(2)
+    return np.vstack([truth - shares @ truth, np.zeros(truth.shape[1])]).astype(np.float32)
+
+
+@kernel
+def _smallest(distances: Singles, names: Ints, begin: int, nearest: Ints) -> None:
+    """Insert each row's nearest others into `nearest`. Rounding keeps ties the same on every machine."""
+    for row in range(len(distances)):
+        me = begin + row
+        best = np.full(nearest.shape[1], np.inf)
+        nearest[me] = me
+        for other in range(len(names)):
+            distance = np.rint(distances[row, other] * 64)
+            if distance < best[-1] and names[other] != me:
+                place = len(best) - 1
+                while place > 0 and distance < best[place - 1]:
+                    best[place], nearest[me, place] = best[place - 1], nearest[me, place - 1]
+                    place -= 1
+                best[place], nearest[me, place] = distance, names[other]

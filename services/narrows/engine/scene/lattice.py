@@ -1,0 +1,144 @@
+"""Single, compact boxes that hold about half of a belief, with their edges on a lattice.
+
+Cells just narrower than twice the tolerance waste no answer on detail that nobody asked for: a search can
+end as soon as one cell is likely enough.
+"""
+
+import numpy as np
+
+from narrows.engine.arrays import Floats, Ints, kernel
+from narrows.engine.scene.measure import mass_in, touching, weighty
+from narrows.engine.scene.partition import Partition
+
+_REACHES = (1, 2, 4, 7, 12, 20, 33, 54, 88, 143)
+"""How many times its own size a box is stretched by, to ask about the same cell in a new way."""
+
+
+@kernel
+def boxes_near_half(
+    partition: Partition, probabilities: Floats, frame: Floats, limits: Ints, ladder: bool, vary: bool
+) -> Floats:
+    """Boxes worth weighing up, on a lattice over `frame`.
+
+    Args:
+        limits: [(cells in the frame, fewest in a box, most in a box), axis]
+        ladder: Also offer ever smaller boxes, for a player who does worse on large ones.
+        vary: Also offer stretched boxes, for a player who cannot be asked the same again.
+    """
+    dimensions = len(frame)
+    cells, fewest, most = limits[0], limits[1], limits[2]
+    spans, count = np.empty((64 * dimensions + 128, dimensions, 2), dtype=np.int64), 0
+    span, box = np.zeros((dimensions, 2), dtype=np.int64), np.empty((dimensions, 2))
+    span[:, 1] = cells
+    among = touching(partition, weighty(probabilities, len(partition.base), 1e-4), frame)
+    held = mass_in(partition, probabilities, among, frame)
+    while True:
+        axis = _longest(span, fewest, most)
+        if axis < 0:
+            break
+        low, high = span[axis, 0], span[axis, 1]
+        span[axis, 1] = (low + high) // 2
+        lower = mass_in(partition, probabilities, among, _place(span, frame, cells, box))
+        span[axis, 1] = high
+        heavier = max(lower, held - lower)
+        if heavier < 0.5 and _fits(span, most):
+            if held >= 0.5:
+                count = _trims(partition, probabilities, among, frame, limits, span, spans, count)
+            if not ladder or count + 8 * dimensions + 64 > len(spans):
+                break
+            spans[count] = span
+            count += 1
+        span[axis, int(lower >= held - lower)] = (low + high) // 2
+        held, among = heavier, touching(partition, among, _place(span, frame, cells, box))
+    spans[count] = span
+    count += 1
+    if vary and axis < 0:
+        count = _stretches(span, cells, most, spans, count)
+    boxes = np.empty((count, dimensions, 2))
+    for i in range(count):
+        _place(spans[i], frame, cells, boxes[i])
+    return boxes
+
+
+@kernel
+def _place(span: Ints, frame: Floats, cells: Ints, box: Floats) -> Floats:
+    for axis in range(len(span)):
+        for side in range(2):
+            edge = frame[axis, 0] + (frame[axis, 1] - frame[axis, 0]) * (span[axis, side] / cells[axis])
+            box[axis, side] = frame[axis, 1] if span[axis, side] == cells[axis] else edge
+    return box
+
+
+@kernel
+def _fits(span: Ints, most: Ints) -> bool:
+    fits = True
+    for axis in range(len(span)):
+        fits &= span[axis, 1] - span[axis, 0] <= most[axis]
+    return fits
+
+
+@kernel
+def _longest(span: Ints, fewest: Ints, most: Ints) -> int:
+    """The axis to halve next, too long ones first; -1 if none can be."""
+    longest, length = -1, 0.0
+    for axis in range(len(span)):
+        size = span[axis, 1] - span[axis, 0]
+        urgency = size * (1e18 if size > most[axis] else 1.0)
+        if size >= 2 * fewest[axis] and urgency > length:
+            longest, length = axis, urgency
+    return longest
+
+
+@kernel
+def _trims(
+    partition: Partition,
+    probabilities: Floats,
+    among: Ints,
+    frame: Floats,
+    limits: Ints,
+    span: Ints,
+    spans: Ints,
+    count: int,
+) -> int:
+    """Add the span with each face moved in, to just either side of half the mass."""
+    trial, box = span.copy(), np.empty(frame.shape)
+    for axis in range(len(span)):
+        size = span[axis, 1] - span[axis, 0]
+        for side in range(2):
+            inwards, fixed = (1, -1)[side], span[axis, 1 - side]
+            light, heavy = 0, size
+            while heavy - light > 1:
+                middle = (light + heavy) // 2
+                trial[axis, side] = fixed - inwards * middle
+                if mass_in(partition, probabilities, among, _place(trial, frame, limits[0], box)) < 0.5:
+                    light = middle
+                else:
+                    heavy = middle
+            for length in (light, heavy):
+                if limits[1, axis] <= length < size:
+                    spans[count] = span
+                    spans[count, axis, side] = fixed - inwards * length
+                    count += 1
+            trial[axis, side] = span[axis, side]
+    return count
+
+
+@kernel
+def _stretches(span: Ints, cells: Ints, most: Ints, spans: Ints, count: int) -> int:
+    """Add the span stretched to each side, and towards each of some corners."""
+    dimensions = len(span)
+    for reach in _REACHES:
+        for way in range(2 * dimensions + (4 if dimensions > 1 else 0)):
+            # A sliver is hard to look at, so only a square grows far.
+            if count == len(spans) or (dimensions > 1 and way < 2 * dimensions and reach > 4):
+                continue
+            spans[count] = span
+            for axis in range(dimensions):
+                if way < 2 * dimensions and axis != way // 2:
+                    continue
+                side = way % 2 if way < 2 * dimensions else (way >> (axis % 2)) & 1
+                size = span[axis, 1] - span[axis, 0]
+                edge = span[axis, side] + (-1, 1)[side] * min(reach * size, max(most[axis] - size, 0))
+                spans[count, axis, side] = min(max(edge, 0), cells[axis])
+            count += 1
+    return count

@@ -1,0 +1,67 @@
+"""How much a person's answer adds, when they have answered about much the same place before."""
+
+import numpy as np
+
+from narrows.engine.arrays import Floats, Ints, kernel
+
+
+class Seen:
+    """The regions that one player has answered about."""
+
+    def __init__(self, dimensions: int, echo: float) -> None:
+        self._echo = echo
+        self._boxes = np.empty((16, dimensions, 2))
+        self._starts = np.zeros(17, dtype=np.int64)
+        self._count = 0
+
+    def add(self, region: Floats) -> None:
+        begin = self._starts[self._count]
+        end = begin + len(region)
+        if end > len(self._boxes):
+            self._boxes = np.resize(self._boxes, (2 * end, *region.shape[1:]))
+            self._starts = np.resize(self._starts, 2 * end + 1)
+        self._boxes[begin:end] = region
+        self._count += 1
+        self._starts[self._count] = end
+
+    def novelty(self, boxes: Floats, starts: Ints) -> Floats:
+        """For regions given as runs of boxes, the power to which an answer's likelihood is raised.
+
+        It is 1 / (1 + echo x the sum of J^4 over earlier regions), where J is the area that the two share
+        over the area that either covers.
+        """
+        return _novelty(boxes, starts, self._boxes, self._starts[: self._count + 1], self._echo)
+
+
+@kernel
+def _novelty(boxes: Floats, starts: Ints, earlier: Floats, earlier_starts: Ints, echo: float) -> Floats:
+    areas, earlier_areas = region_areas(boxes, starts), region_areas(earlier, earlier_starts)
+    novelty = np.empty(len(areas))
+    for region in range(len(areas)):
+        likeness = 0.0
+        for other in range(len(earlier_areas)):
+            if not 0.2 < areas[region] / earlier_areas[other] < 5:
+                continue
+            shared = 0.0
+            for i in range(starts[region], starts[region + 1]):
+                for j in range(earlier_starts[other], earlier_starts[other + 1]):
+                    common = 1.0
+                    for axis in range(boxes.shape[1]):
+                        high = min(boxes[i, axis, 1], earlier[j, axis, 1])
+                        common *= max(high - max(boxes[i, axis, 0], earlier[j, axis, 0]), 0.0)
+                    shared += common
+            likeness += (shared / max(areas[region] + earlier_areas[other] - shared, shared)) ** 4
+        novelty[region] = 1 / (1 + echo * likeness)
+    return novelty
+
+
+@kernel
+def region_areas(boxes: Floats, starts: Ints) -> Floats:
+    areas = np.zeros(len(starts) - 1)
+    for region in range(len(areas)):
+        for i in range(starts[region], starts[region + 1]):
+            area = 1.0
+            for axis in range(boxes.shape[1]):
+                area *= boxes[i, axis, 1] - boxes[i, axis, 0]
+            areas[region] += area
+    return areas

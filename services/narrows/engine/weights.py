@@ -1,0 +1,206 @@
+"""Bayes' rule over a list of hypotheses, for both spaces, with players' error rates inferred on the way."""
+
+import numpy as np
+
+from narrows.engine.arrays import Array, Floats, Ints, Singles, kernel
+from narrows.engine.player import Player
+
+LEAST_LIKELIHOOD = 1e-12
+"""No answer is impossible, or a player who is stated never to err could leave no hypothesis standing."""
+
+RULED_OUT = -700.0
+"""The log-likelihood of a rejected guess."""
+
+
+class Witness:
+    """What one player's answers say of each hypothesis, and of the player if that hypothesis is true."""
+
+    __slots__ = ("log_fit", "regimes")
+
+    def __init__(self, log_fit: Floats, regimes: Singles) -> None:
+        self.log_fit = log_fit
+        """[hypothesis], log P(their answers | it), summed over regimes."""
+        self.regimes = regimes
+        """[hypothesis, regime], P(regime | it, their answers)."""
+
+
+class Weights:
+    """A posterior, in logarithms so that nothing underflows for good. The last hypothesis is "absent".
+
+    Args:
+        log_prior: Of each hypothesis, with any evidence from machines. It need not be normalised.
+        doubts: For players who may be after the wrong thing, the chances (fooled, blind). A fooled player
+            answers as if the target were at another hypothesis, drawn from the prior; a blind one, as if
+            it were absent.
+    """
+
+    def __init__(self, log_prior: Floats, doubts: dict[str, tuple[float, float]] | None = None) -> None:
+        self.log_prior = log_prior
+        self.log_stated = np.zeros(len(log_prior))
+        """The log-likelihood of all that came from players with only one regime."""
+        self.witnesses: dict[str, Witness] = {}
+        self.doubts = doubts or {}
+        self._probabilities: Floats | None = None
+        self._honest: dict[str, Floats] = {}
+
+    def hear(self, player: Player, levels: Array, likelihood: Array) -> None:
+        """Count an answer whose likelihood at hypothesis h is likelihood[levels[h], regime].
+
+        Hypotheses past the end of `levels`, and levels past the end of the table, take its last row.
+        """
+        self._probabilities = None
+        if likelihood.shape[1] == 1:
+            _add_logs(self.log_stated, levels, likelihood)
+        else:
+            witness = self._witness(player)
+            fit = _reweigh(witness.regimes, levels, likelihood.astype(np.float32, copy=False))
+            witness.log_fit += np.log(fit)
+
+    def scale(self, log_ratio: Floats, player: Player | None = None) -> None:
+        """Count a likelihood ratio at each hypothesis, as part of a player's testimony if it is theirs."""
+        self._probabilities = None
+        if player and player.name in self.doubts:
+            self._witness(player).log_fit += log_ratio
+        else:
+            self.log_stated += log_ratio
+
+    def split(self, parents: Ints, shares: Floats) -> None:
+        """Replace the hypotheses by parts of them, each with a share of its parent's prior."""
+        self._probabilities = None
+        self.log_prior, self.log_stated = _inherit(self.log_prior, self.log_stated, parents, shares)
+        for witness in self.witnesses.values():
+            witness.log_fit = witness.log_fit.take(parents)
+            witness.regimes = witness.regimes.take(parents, axis=0)
+
+    def merge(self, starts: Ints) -> None:
+        """Replace each run of hypotheses by one with their mass, and the testimony at the heaviest."""
+        log_mass = self.log_prior + self._log_likelihood()
+        log_prior = np.logaddexp.reduceat(self.log_prior, starts)
+        runs = np.searchsorted(starts, np.arange(len(log_mass)), side="right")
+        self.split(np.lexsort((-log_mass, runs))[starts], np.ones(len(starts)))
+        self.log_prior = log_prior
+        possible = np.isfinite(log_prior)
+        total = np.logaddexp.reduceat(log_mass, starts)
+        self.log_stated[possible] += total[possible] - (log_prior + self._log_likelihood())[possible]
+
+    @property
+    def probabilities(self) -> Floats:
+        if self._probabilities is None:
+            relative = _relative(self.log_prior, self._log_likelihood())
+            self._probabilities = _normalise(np.exp(relative, out=relative))
+        return self._probabilities
+
+    def trusting(self, player: Player) -> tuple[Floats, float]:
+        """The posterior given that the player is neither fooled nor blind, and the chance of that."""
+        probabilities = self.probabilities
+        if player.name not in self._honest:
+            return probabilities, 1.0
+        joint = probabilities * self._honest[player.name]
+        chance = float(joint.sum())
+        return joint / chance, chance
+
+    def regimes(self, player: Player) -> Floats:
+        """The posterior over the player's regimes."""
+        witness = self.witnesses.get(player.name)
+        if witness is None:
+            return player.response.regimes
+        return _average(witness.regimes, self.trusting(player)[0])
+
+    @property
+    def nbytes(self) -> int:
+        return 3 * self.log_prior.nbytes + sum(
+            witness.log_fit.nbytes + witness.regimes.nbytes for witness in self.witnesses.values()
+        )
+
+    def _witness(self, player: Player) -> Witness:
+        if player.name not in self.witnesses:
+            count = len(self.log_prior)
+            regimes = np.tile(player.response.regimes.astype(np.float32), (count, 1))
+            self.witnesses[player.name] = Witness(np.zeros(count), regimes)
+        return self.witnesses[player.name]
+
+    def _log_likelihood(self) -> Floats:
+        total = self.log_stated
+        for name, witness in self.witnesses.items():
+            total = total + (self._doubted(name, witness.log_fit) if name in self.doubts else witness.log_fit)
+        return total
+
+    def _doubted(self, name: str, log_fit: Floats) -> Floats:
+        fooled, blind = self.doubts[name]
+        fit = np.exp(_relative(log_fit, np.zeros_like(log_fit)))
+        decoys = np.exp(_relative(self.log_prior[:-1], np.zeros(len(fit) - 1)))
+        honest = (1 - fooled - blind) * fit
+        either = honest + (fooled * (decoys @ fit[:-1]) / decoys.sum() + blind * fit[-1])
+        self._honest[name] = honest / either
+        result: Floats = np.log(either)
+        return result
+
+
+@kernel
+def _add_logs(log_weights: Floats, levels: Array, likelihood: Array) -> None:
+    last = len(likelihood) - 1
+    logs = np.log(np.maximum(likelihood[:, 0], LEAST_LIKELIHOOD))
+    for h in range(len(levels)):
+        log_weights[h] += logs[min(levels[h], last)]
+    for h in range(len(levels), len(log_weights)):
+        log_weights[h] += logs[last]
+
+
+@kernel
+def _reweigh(regimes: Singles, levels: Array, likelihood: Singles) -> Floats:
+    """Update the regimes at each hypothesis, and return the answer's likelihood there."""
+    last, least = len(likelihood) - 1, np.float32(LEAST_LIKELIHOOD)
+    fit = np.empty(len(regimes))
+    for h in range(len(regimes)):
+        row = min(levels[h], last) if h < len(levels) else last
+        total = np.float32(0)
+        for k in range(regimes.shape[1]):
+            # The floor keeps a regime within reach, and single precision clear of slow subnormals.
+            weight = max(regimes[h, k], least) * max(likelihood[row, k], least)
+            regimes[h, k] = weight
+            total += weight
+        scale = np.float32(1) / total
+        for k in range(regimes.shape[1]):
+            regimes[h, k] *= scale
+        fit[h] = total
+    return fit
+
+
+@kernel
+def _average(regimes: Singles, probabilities: Floats) -> Floats:
+    mean = np.zeros(regimes.shape[1])
+    for h in range(len(regimes)):
+        if probabilities[h] > 1e-4 / len(regimes):
+            for k in range(len(mean)):
+                mean[k] += probabilities[h] * regimes[h, k]
+    return _normalise(mean)
+
+
+@kernel
+def _inherit(log_prior: Floats, log_stated: Floats, parents: Ints, shares: Floats) -> tuple[Floats, Floats]:
+    prior, stated = np.empty(len(parents)), np.empty(len(parents))
+    for h in range(len(parents)):
+        prior[h] = log_prior[parents[h]] + (0.0 if shares[h] == 1 else np.log(shares[h]))
+        stated[h] = log_stated[parents[h]]
+    return prior, stated
+
+
+@kernel
+def _relative(first: Floats, second: Floats) -> Floats:
+    """The sum of two logarithms, less its peak, and no lower than a double's exponential can follow."""
+    total = first + second
+    peak = -np.inf
+    for value in total:
+        peak = max(peak, value)
+    for h in range(len(total)):
+        total[h] = max(total[h] - peak, -660.0)
+    return total
+
+
+@kernel
+def _normalise(weights: Floats) -> Floats:
+    total = 0.0
+    for h in range(len(weights)):
+        total += weights[h]
+    weights *= 1 / total
+    return weights
