@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
+from numpy.typing import ArrayLike
+
 from narrows.engine.catalog import space as catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene import space as scene
@@ -13,6 +15,7 @@ from narrows.engine.scene import space as scene
 if TYPE_CHECKING:
     from narrows.engine.catalog.learning import Lesson
     from narrows.engine.search import Search
+    from narrows.formats import images
     from narrows.formats.tables import Source
 
 _TOKENS: "WeakKeyDictionary[Search, object]" = WeakKeyDictionary()
@@ -75,3 +78,21 @@ class Catalog(catalog.Catalog):
 
 class Scene(scene.Scene):
     """A box of one to six dimensions that may hold the target."""
+
+    @classmethod
+    def read(
+        cls, image: "images.Source", tolerance: ArrayLike | None = None, prior: ArrayLike | None = None
+    ) -> Self:
+        """The scene that an image shows, in its pixels, with x to the right and y down.
+
+        Args:
+            image: A PNG, JPEG, TIFF or `.npy` file, by its path or its bytes; or an array of pixels.
+            tolerance: In pixels. By default a hundredth of the longer side, and at least 2.
+            prior: Weights over the image, as rows by columns at any one scale.
+        """
+        from narrows.formats.images import read_image
+
+        found = read_image(image)
+        if tolerance is None:
+            tolerance = max(2.0, found.width / 100, found.height / 100)
+        return cls([(0, found.width), (0, found.height)], tolerance, prior, found)
