@@ -1,0 +1,142 @@
+"""Answering, retracting, confirming and rejecting from a shell."""
+
+import secrets
+from typing import Any
+
+import click
+
+from narrows.cli.options import json_option, server_options
+from narrows.cli.output import print_json, printable
+from narrows.cli.search.values import numbers
+from narrows.client import RemoteSearch, connect
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+from narrows.engine.scene.region import Region
+from narrows.runtime.endpoint import Endpoint
+from narrows.wire import pb
+from narrows.wire.questions import decode_outcome, decode_question
+
+search_argument = click.argument("search_id", metavar="ID")
+_QUESTION_ID = click.IntRange(1, 2**32 - 1)
+# A point or a numeric answer may begin with a minus sign.
+_NUMBERS_WELCOME = {"ignore_unknown_options": True}
+
+
+@click.command()
+@search_argument
+@click.argument("player")
+@click.option("--wait", type=float, default=0.0, metavar="SECONDS", help="Wait this long for a question.")
+@server_options
+@json_option
+def ask(search_id: str, player: str, wait: float, server: Endpoint, as_json: bool) -> None:
+    """Print a player's question, with its number."""
+    with connect(server) as client:
+        brief = client.get_search(search_id).brief()
+        response = client.call(pb.AskRequest(search_id=search_id, player=player, wait_seconds=wait))
+    _print_turn(response.turn, brief, as_json)
+
+
+@click.command(context_settings=_NUMBERS_WELCOME)
+@search_argument
+@click.argument("question", type=_QUESTION_ID)
+@click.argument("answer", required=False)
+@click.option("--skip", is_flag=True, help="The player cannot tell.")
+@click.option("--seconds", type=float, help="How long the answer took.")
+@server_options
+@json_option
+def tell(
+    search_id: str,
+    question: int,
+    answer: str | None,
+    skip: bool,
+    seconds: float | None,
+    server: Endpoint,
+    as_json: bool,
+) -> None:
+    """Answer the question with this number, and print the player's next."""
+    if skip == (answer is not None):
+        raise InvalidInput("ANSWER or --skip: give one of them")
+    reply: dict[str, Any] = {"skip": True} if skip else {"answer": answer}
+    request = pb.TellRequest(
+        search_id=search_id,
+        request_id=secrets.token_hex(8),
+        question=pb.Question(id=question),
+        seconds=seconds,
+        **reply,
+    )
+    with connect(server) as client:
+        brief = client.get_search(search_id).brief()
+        _print_turn(client.call(request).turn, brief, as_json)
+
+
+@click.command()
+@search_argument
+@click.option("--question", type=_QUESTION_ID, help="The answer to the question with this number.")
+@click.option("--look", help="The evidence with this look id.")
+@click.option("--player", help="All that this player gave. They are not asked again.")
+@server_options
+def retract(
+    search_id: str, question: int | None, look: str | None, player: str | None, server: Endpoint
+) -> None:
+    """Take something back. It may reopen the search."""
+    if sum(what is not None for what in (question, look, player)) != 1:
+        raise InvalidInput("--question, --look or --player: give one of them")
+    asked = None if question is None else pb.Question(id=question)
+    request = pb.RetractRequest(
+        search_id=search_id, request_id=secrets.token_hex(8), question=asked, look=look, player=player
+    )
+    with connect(server) as client:
+        client.call(request)
+
+
+@click.command(context_settings=_NUMBERS_WELCOME)
+@search_argument
+@click.argument("target", required=False)
+@click.option("--absent", is_flag=True, help="The target is not in the space.")
+@click.option(
+    "--add", is_flag=True, help="TARGET is missing from the named catalog: add it, with these answers."
+)
+@server_options
+def confirm(search_id: str, target: str | None, absent: bool, add: bool, server: Endpoint) -> None:
+    """Record the truth: an object's name or X,Y. By default it is the search's own conclusion."""
+    with connect(server) as client:
+        search = client.get_search(search_id)
+        if add:
+            search.add_object(checks.name("TARGET", target or ""))
+            search.confirm(absent=True)
+        else:
+            search.confirm(_target(search, target), absent=absent)
+
+
+@click.command(context_settings=_NUMBERS_WELCOME)
+@search_argument
+@click.argument("target", required=False)
+@server_options
+def reject(search_id: str, target: str | None, server: Endpoint) -> None:
+    """Say that a guess, by default the best one, is wrong. The search goes on without it."""
+    with connect(server) as client:
+        search = client.get_search(search_id)
+        search.reject(_target(search, target))
+
+
+def _target(search: RemoteSearch, text: str | None) -> str | list[float] | None:
+    return numbers(text, "TARGET") if text is not None and search.brief().HasField("scene") else text
+
+
+def _print_turn(turn: pb.Turn, brief: pb.Brief, as_json: bool) -> None:
+    outcome = decode_outcome(turn.outcome)
+    question = (
+        decode_question(turn.question, tuple(brief.scene.bounds.high)) if turn.HasField("question") else None
+    )
+    if as_json:
+        shown = question and {
+            "id": question.id,
+            "text": question.text,
+            "options": question.options,
+            "boxes": question.boxes if isinstance(question.topic, Region) else None,
+        }
+        print_json({"question": shown, "outcome": outcome})
+    elif question:
+        click.echo(printable(f"{question.id}. {question.text} [{' / '.join(question.options)}]"))
+    else:
+        click.echo(f"The search is finished: {outcome}." if outcome else "There is nothing for them now.")

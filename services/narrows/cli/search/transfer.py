@@ -1,0 +1,108 @@
+"""`narrows search export`, `import` and `delete`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from narrows.cli.options import FILE, json_option, server_options
+from narrows.cli.output import print_json
+from narrows.cli.search.read import summary_json
+from narrows.cli.search.values import filter_options
+from narrows.client import Client, connect
+from narrows.client.asynchronous import OPEN
+from narrows.engine.errors import InvalidInput
+from narrows.formats.spreadsheet import write_csv
+from narrows.replica.copies import no_such_search
+from narrows.runtime.endpoint import Endpoint
+from narrows.wire import pb
+
+
+@click.command()
+@click.argument("search_ids", nargs=-1, metavar="[ID]...")
+@click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="FILE.zip for whole searches, which `import` reads; FILE.csv for one row of results for each.",
+)
+@filter_options
+@server_options
+@json_option
+def export(search_ids: Sequence[str], output: Path, server: Endpoint, as_json: bool, **filters: Any) -> None:
+    """Write the named searches, or all that pass the filters, to a file."""
+    if search_ids and any(filters.values()):
+        raise InvalidInput("ID: give ids or filters, not both")
+    if output.suffix.lower() not in (".zip", ".csv"):
+        raise InvalidInput("--output: end the name with .zip for whole searches, or .csv for their results")
+    with connect(server) as client:
+        summaries = [
+            client.get_search(search_id).describe().summary for search_id in dict.fromkeys(search_ids)
+        ]
+        summaries = summaries or list(client.list_searches(**filters))[::-1]
+        if output.suffix.lower() == ".csv":
+            write_csv(output, list(_rows(client, summaries)))
+        else:
+            client.export_searches([summary.search_id for summary in summaries], output)
+    if as_json:
+        print_json({"exported": [summary.search_id for summary in summaries]})
+    else:
+        click.echo(f"Wrote {len(summaries)} search{'es' * (len(summaries) != 1)} to {output}.")
+
+
+def _rows(client: Client, summaries: Sequence[pb.SearchSummary]) -> Iterator[list[Any]]:
+    """A point has a column for each axis, and each label has one."""
+    axes = max((len(summary.settings.space.scene.bounds.low) for summary in summaries), default=0)
+    labels = sorted({key for summary in summaries for key in summary.settings.labels})
+    first, last = (
+        ["id", "outcome", "confirmed", "probability"],
+        ["answers", "description", "parent", "created", "updated"],
+    )
+    axis_names = "xyz"[:axes] if axes <= 3 else [f"axis_{axis}" for axis in range(axes)]
+    yield [*first, "object", *axis_names, *last, *(f"label:{key}" for key in labels)]
+    for summary in summaries:
+        row = summary_json(summary)
+        if row["outcome"] is None:
+            estimate = client.get_search(summary.search_id).estimate
+            row |= {"outcome": OPEN, "best": estimate.best, "probability": estimate.probability}
+        elif summary.status.outcome == pb.OUTCOME_ABSENT:
+            row |= {"best": None, "probability": None}
+        best = row["best"]
+        point = list(best) if isinstance(best, tuple) else []
+        yield [
+            *(row[name] for name in first),
+            best if isinstance(best, str) else None,
+            *point + [None] * (axes - len(point)),
+            *(row[name] for name in last),
+            *(row["labels"].get(key) for key in labels),
+        ]
+
+
+@click.command("import")
+@click.argument("archive", type=FILE)
+@server_options
+@json_option
+def import_searches(archive: Path, server: Endpoint, as_json: bool) -> None:
+    """Add the searches of an exported archive, with their catalogs and images. It is safe to repeat."""
+    with connect(server) as client:
+        created = client.import_searches(archive)
+    new = [search_id for search_id in created if created[search_id]]
+    if as_json:
+        print_json({"imported": new, "already_there": [name for name in created if not created[name]]})
+    else:
+        click.echo(f"Imported {len(new)}; {len(created) - len(new)} were already there.")
+
+
+@click.command()
+@click.argument("search_ids", nargs=-1, required=True, metavar="ID...")
+@server_options
+def delete(search_ids: Sequence[str], server: Endpoint) -> None:
+    """Remove searches for good, with the catalogs and images that only they use."""
+    with connect(server) as client:
+        missing = [
+            search_id for search_id in dict.fromkeys(search_ids) if not client.delete_search(search_id)
+        ]
+    if missing:
+        raise no_such_search(missing[0])

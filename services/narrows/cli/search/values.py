@@ -1,0 +1,70 @@
+"""Searches' parts as they are typed on a command line."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from narrows.cli.options import stack
+from narrows.client.asynchronous import OPEN
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Outcome
+from narrows.engine.models import MODELS
+from narrows.engine.player import Player
+
+_PLAYER_FIELDS = {field.name for field in fields(Player)} - {"name", "model", "record"}
+
+
+def numbers(text: str, option: str, separator: str = ",") -> list[float]:
+    try:
+        return [float(part) for part in text.strip("() ").split(separator)]
+    except ValueError:
+        raise InvalidInput(f"{option}: {text!r} is not numbers; separate them with {separator!r}") from None
+
+
+def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InvalidInput(f"{option}: {text!r} has no value; write KEY=VALUE")
+        found[key.strip()] = value.strip()
+    return found
+
+
+def player(text: str) -> Player:
+    """From NAME[:MODEL][,KEY=VALUE...], where a key is a field of `Player` or a parameter of the model."""
+    head, *rest = text.split(",")
+    name, _, model = (part.strip() for part in head.partition(":"))
+    given = {key: _value(key, value) for key, value in pairs(rest, "--player").items()}
+    own = {key: given.pop(key) for key in _PLAYER_FIELDS & given.keys()}
+    return Player(name, MODELS.create(model or "learned", given), **own)
+
+
+def _value(key: str, text: str) -> Any:
+    try:
+        return json.loads(text.lower())
+    except ValueError:
+        return numbers(text, f"--player {key}")[0]
+
+
+label_option = click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=lambda _context, _option, texts: pairs(texts, "--label"),
+    help="A label. Repeat it for more.",
+)
+
+# The arguments of `Client.list_searches`.
+filter_options = stack(
+    label_option,
+    click.option("--outcome", type=click.Choice([OPEN, *map(str, Outcome)]), help="Only with this outcome."),
+    click.option("--player", default="", help="Only where this player takes part."),
+    click.option(
+        "--parent", default="", metavar="ID", help="Only those that identify what this one located."
+    ),
+)

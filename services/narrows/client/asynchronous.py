@@ -1,0 +1,273 @@
+"""The asyncio client. Its calls for many searches share one stream, and travel in batches."""
+
+import secrets
+from collections.abc import AsyncGenerator, Collection, Iterable, Mapping
+from contextlib import aclosing
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+from google.protobuf.message import Message
+
+from narrows.client import archive, blobs
+from narrows.client.search import AsyncSearch
+from narrows.client.transport import AsyncTransport, Transport
+from narrows.engine import checks
+from narrows.engine.catalog.space import Catalog
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Outcome
+from narrows.engine.image import Image
+from narrows.engine.player import Player
+from narrows.engine.policies import POLICIES, Policy
+from narrows.engine.question import Target
+from narrows.engine.scene.region import Point
+from narrows.engine.scene.space import Scene
+from narrows.engine.settings import Space
+from narrows.runtime.endpoint import Endpoint, File
+from narrows.wire import pb
+from narrows.wire.blobs import Uploads, encode_image
+from narrows.wire.geometry import encode_target
+from narrows.wire.players import encode_method, encode_player
+from narrows.wire.questions import ceiling_of, encode_outcome
+from narrows.wire.spaces import encode_space, read_catalog_blob
+
+RETRY_SECONDS = 30.0
+OPEN = "open"
+"""As an outcome to filter by: none yet."""
+
+
+def connect_async(
+    address: str | Endpoint,
+    *,
+    token: str | None = None,
+    ca: File | None = None,
+    cert: File | None = None,
+    key: File | None = None,
+    retry_seconds: float = RETRY_SECONDS,
+) -> "AsyncClient":
+    """As `connect`, for asyncio. Call it inside the event loop, and use it with `async with`."""
+    endpoint = address if isinstance(address, Endpoint) else Endpoint(address, token, ca, cert, key)
+    return AsyncClient(AsyncTransport(endpoint, retry_seconds))
+
+
+class AsyncClient:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        # One object for each search, so that a question fetched ahead is known to every holder of it.
+        self._searches: WeakValueDictionary[str, AsyncSearch] = WeakValueDictionary()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def call(self, request: Message) -> Any:
+        """Send any unary RPC's request, with retries, and return its response."""
+        return await self._transport.call(request)
+
+    # Searches.
+
+    async def create_search(
+        self,
+        space: Space | str,
+        players: Iterable[Player],
+        *,
+        id: str | None = None,
+        policy: Policy | str | None = None,
+        confidence: float | None = 0.95,
+        absent: float | None = None,
+        max_questions: int | None = None,
+        seed: int | None = None,
+        known: Target | None = None,
+        description: str = "",
+        picture: Image | None = None,
+        labels: Mapping[str, str] | None = None,
+        priority: int = 0,
+        parent: str = "",
+    ) -> AsyncSearch:
+        """Start a search, as `Search` does. `space` may also be the name of a stored catalog.
+
+        With an `id`, the same call again returns the same search.
+        """
+        uploads: Uploads = {}
+        settings = pb.Settings(
+            space=await self._encode_space(space, uploads),
+            players=list(_encode_players(players)),
+            policy=_encode_policy(policy),
+            confidence=None if confidence is None else checks.number("confidence", confidence),
+            ignore_confidence=confidence is None,
+            absent=None if absent is None else checks.number("absent", absent),
+            max_questions=None if max_questions is None else checks.whole("max_questions", max_questions),
+            seed=None if seed is None else checks.whole("seed", seed),
+            known=encode_target(known if known is None or isinstance(space, str) else space.target(known)),
+            description=checks.text("description", description),
+            picture=encode_image(picture, uploads),
+            labels=_labels(labels),
+            priority=checks.whole("priority", priority, -1_000_000, 1_000_000),
+            parent=checks.text("parent", parent),
+        )
+        search_id = secrets.token_hex(8) if id is None else checks.name("id", id)
+        request = pb.CreateSearchRequest(search_id=search_id, settings=settings)
+        response = await blobs.call_with(self._transport, request, uploads)
+        ceiling = () if isinstance(space, str) else ceiling_of(space)
+        search = self._searches[search_id] = AsyncSearch(
+            self._transport, search_id, ceiling, created=response.created or id is None
+        )
+        return search
+
+    async def _encode_space(self, space: Space | str, uploads: Uploads) -> pb.Space:
+        if isinstance(space, str):
+            return pb.Space(catalog=pb.CatalogReference(name=space))
+        if not isinstance(space, Catalog | Scene):
+            raise InvalidInput(f"space: {space!r} is neither; give a Catalog, a Scene or a catalog's name")
+        table = space.cells if isinstance(space, Catalog) else space.prior
+        if table is not None and table.nbytes > 1 << 20:
+            return await self._transport.compute(lambda: encode_space(space, uploads))
+        return encode_space(space, uploads)
+
+    async def get_search(self, search_id: str) -> AsyncSearch:
+        """Resume a search."""
+        response = await self.call(pb.GetBriefRequest(search_id=checks.text("search_id", search_id)))
+        return self.search_of(response.brief)
+
+    def search_of(self, brief: pb.Brief) -> AsyncSearch:
+        """The search that a brief describes. It makes no call."""
+        ceiling: Point = tuple(brief.scene.bounds.high)
+        search = self._searches.get(brief.search_id)
+        if search is None or search.ceiling != ceiling:
+            search = self._searches[brief.search_id] = AsyncSearch(self._transport, brief.search_id, ceiling)
+        return search
+
+    async def list_searches(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        outcome: Outcome | str | None = None,
+        player: str = "",
+        parent: str = "",
+    ) -> AsyncGenerator[pb.SearchSummary, None]:
+        """The searches that pass every filter, newest first. The outcome "open" means none yet."""
+        request = pb.ListSearchesRequest(labels=_labels(labels), player=player, parent=parent)
+        if outcome is not None:
+            if outcome not in (OPEN, *Outcome):
+                raise checks.unknown("outcome", outcome, (OPEN, *map(str, Outcome)))
+            request.outcome = encode_outcome(None if outcome == OPEN else Outcome(outcome))
+        async for page in self._pages(request):
+            for summary in page.searches:
+                yield summary
+
+    async def delete_search(self, search_id: str) -> bool:
+        """Remove a search for good, and return whether it was there."""
+        self._searches.pop(search_id, None)
+        return bool((await self.call(pb.DeleteSearchRequest(search_id=search_id))).deleted)
+
+    async def export_searches(self, search_ids: Iterable[str], path: File) -> None:
+        """Write searches to one archive, with their catalogs, rasters and images."""
+        await archive.write(self._transport, search_ids, path)
+
+    async def import_searches(self, path: File) -> dict[str, bool]:
+        """Add an archive's searches. For each id, return whether it was new here."""
+        return await archive.read(self._transport, path)
+
+    # A player's work, across searches.
+
+    async def next_questions(
+        self,
+        player: str,
+        *,
+        limit: int = 1,
+        wait_seconds: float = 0.0,
+        expiry_seconds: float = 0.0,
+        except_search_ids: Collection[str] = (),
+    ) -> list[pb.Assignment]:
+        """A question from each of up to `limit` of the player's searches, by priority and then age."""
+        request = pb.NextQuestionsRequest(
+            player=player,
+            limit=limit,
+            wait_seconds=wait_seconds,
+            expiry_seconds=expiry_seconds,
+            except_search_ids=except_search_ids,
+        )
+        return list((await self.call(request)).assignments)
+
+    async def follow_searches(self, player: str) -> AsyncGenerator[pb.Brief, None]:
+        """Each unfinished search that lists the player, and then new ones. One may come more than once."""
+        request = pb.FollowSearchesRequest(player=player)
+        async with aclosing(self._transport.follow(lambda: request)) as responses:
+            async for response in responses:
+                yield response.brief
+
+    # Catalogs, players and blobs.
+
+    async def put_catalog(self, name: str, catalog: Catalog, *, frozen: bool = False) -> pb.CatalogSummary:
+        """Store a table under a name. Unless it is frozen, it learns from each search that is confirmed."""
+        if not isinstance(catalog, Catalog):
+            raise InvalidInput(f"catalog: {catalog!r} is not one; give what `Catalog.read` returns")
+        uploads: Uploads = {}
+        digest = (await self._encode_space(catalog, uploads)).catalog.digest
+        request = pb.PutCatalogRequest(name=name, digest=digest, frozen=frozen)
+        response: pb.PutCatalogResponse = await blobs.call_with(self._transport, request, uploads)
+        return response.catalog
+
+    async def get_catalog(self, name: str, version: int = 0) -> Catalog:
+        """Download a version, by default the latest."""
+        request = pb.GetCatalogRequest(name=name, version=checks.whole("version", version))
+        data = await self.read_blob((await self.call(request)).catalog.reference.digest)
+        return await self._transport.compute(lambda: read_catalog_blob(data))
+
+    async def list_catalogs(self) -> list[pb.CatalogSummary]:
+        return [summary async for page in self._pages(pb.ListCatalogsRequest()) for summary in page.catalogs]
+
+    async def delete_catalog(self, name: str) -> bool:
+        return bool((await self.call(pb.DeleteCatalogRequest(name=name))).deleted)
+
+    async def get_player(self, name: str) -> pb.PlayerSummary:
+        """Their record, summed over the searches whose truth is known."""
+        response: pb.GetPlayerResponse = await self.call(pb.GetPlayerRequest(name=name))
+        return response.player
+
+    async def list_players(self) -> list[pb.PlayerSummary]:
+        return [summary async for page in self._pages(pb.ListPlayersRequest()) for summary in page.players]
+
+    async def delete_player(self, name: str) -> bool:
+        """Forget their record."""
+        return bool((await self.call(pb.DeletePlayerRequest(name=name))).deleted)
+
+    async def write_blob(self, data: bytes) -> str:
+        """Upload data, and return its digest."""
+        return await blobs.put_blob(self._transport, data)
+
+    async def read_blob(self, digest: str) -> bytes:
+        """Download, for instance, an image's file."""
+        return await blobs.get_blob(self._transport, digest)
+
+    async def _pages(self, request: Any) -> AsyncGenerator[Any, None]:
+        while True:
+            yield (page := await self.call(request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+
+def _encode_players(players: Iterable[Player]) -> Iterable[pb.Player]:
+    for player in (players,) if isinstance(players, Player) else players:
+        if not isinstance(player, Player):
+            raise InvalidInput(f"players: {player!r} is not a Player; give Player({player!r})")
+        yield encode_player(player)
+
+
+def _encode_policy(policy: Policy | str | None) -> pb.Method | None:
+    """A name is left for the server to look up, since its operator may have registered more."""
+    if policy is None:
+        return None
+    if isinstance(policy, Policy):
+        return encode_method(POLICIES, policy)
+    return pb.Method(name=checks.name("policy", policy))
+
+
+def _labels(labels: Mapping[str, str] | None) -> dict[str, str]:
+    items = (labels or {}).items()
+    return {checks.name("labels", key): checks.text(f"labels[{key!r}]", value) for key, value in items}

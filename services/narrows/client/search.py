@@ -1,0 +1,302 @@
+"""A search that lives in the services, with the methods of a local one."""
+
+import secrets
+import time
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import Any
+
+import numpy as np
+
+from narrows.client.blobs import call_with, get_blobs
+from narrows.client.transport import Transport
+from narrows.engine import checks, events
+from narrows.engine.arrays import Floats
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.evidence import Evidence
+from narrows.engine.player import Player
+from narrows.engine.question import Answer, Question, Target
+from narrows.engine.scale import YES_NO
+from narrows.engine.scene.region import Box, Point, Region, as_box
+from narrows.engine.settings import Settings, Space
+from narrows.wire import pb
+from narrows.wire.blobs import Uploads, array_blobs, decode_array, space_blob
+from narrows.wire.events import decode_event
+from narrows.wire.evidence import encode_evidence
+from narrows.wire.geometry import encode_box, encode_boxes, encode_target
+from narrows.wire.players import decode_player, encode_player
+from narrows.wire.questions import (
+    decode_estimate,
+    decode_guess,
+    decode_outcome,
+    decode_question,
+    encode_question,
+)
+from narrows.wire.settings import decode_settings
+from narrows.wire.spaces import decode_space
+
+_FRESH_SECONDS = 0.25
+"""How long the question that came with an answer's reply stands in for asking."""
+
+
+class AsyncSearch:
+    """What is a property of a local search is a coroutine here: `await search.estimate()`.
+
+    Every call is sent again until it succeeds, and counts once.
+    """
+
+    def __init__(self, transport: Transport, search_id: str, ceiling: Point, created: bool = False) -> None:
+        self.id = search_id
+        self.created = created
+        """Whether the call that returned this started the search, and did not find it there."""
+        self._transport = transport
+        self.ceiling = ceiling
+        self._settings: Settings | None = None
+        self._asked: Question | None = None
+        # The next question, if `tell` has fetched it and `ask` has yet to return it; and when it came.
+        self._ahead: tuple[Question, float] | None = None
+
+    def __repr__(self) -> str:
+        return f"<Search {self.id} at {self._transport.endpoint.address}>"
+
+    # Questions and replies.
+
+    async def ask(self, player: str | Player) -> Question | None:
+        """The player's open question, or a new one. None if there is nothing that they can add now."""
+        name, ahead = _name(player), self._ahead
+        if ahead and ahead[0].player == name and time.monotonic() - ahead[1] < _FRESH_SECONDS:
+            question: Question | None = ahead[0]
+        else:
+            response = await self._transport.call(
+                pb.AskRequest(search_id=self.id, player=name, skip_round=True)
+            )
+            question = self._question_of(response.turn)
+        self._asked, self._ahead = question, None
+        return question
+
+    async def wait_for_question(self, player: str | Player, seconds: float = 60.0) -> Question | None:
+        """As `ask`, but it waits for a question, and for the others in a joint round."""
+        request = pb.AskRequest(search_id=self.id, player=_name(player), wait_seconds=seconds)
+        self._asked, self._ahead = self._question_of((await self._transport.call(request)).turn), None
+        return self._asked
+
+    async def tell(
+        self, question: Question, answer: str | bool | float, seconds: float | None = None
+    ) -> None:
+        """Count an answer, however late. Telling the same again changes nothing."""
+        text = YES_NO[bool(answer)] if isinstance(answer, bool | np.bool_) else str(answer)
+        await self._reply(question, seconds, answer=text)
+
+    async def skip(self, question: Question, seconds: float | None = None) -> None:
+        """The player cannot tell. This is no answer, and they are not asked it again."""
+        await self._reply(question, seconds, skip=True)
+
+    async def _reply(self, question: Question, seconds: float | None, **reply: Any) -> None:
+        in_rhythm = question is self._asked
+        request = pb.TellRequest(
+            search_id=self.id,
+            request_id=_request_id(),
+            # One that this very object returned needs no checking against the search's own.
+            question=pb.Question(id=question.id) if in_rhythm and question else _encode(question),
+            seconds=None if seconds is None else checks.number("seconds", seconds, 0),
+            next=pb.NEXT_IF_ALONE if in_rhythm else pb.NEXT_NEVER,
+            **reply,
+        )
+        if self._ahead:
+            await self._put_back()
+        turn = (await self._transport.call(request)).turn
+        if in_rhythm:
+            self._asked, following = None, self._question_of(turn)
+            self._ahead = following and (following, time.monotonic())
+
+    async def _put_back(self) -> None:
+        """A question that was fetched ahead was chosen too early if anything else happens first."""
+        if ahead := self._ahead:
+            release = pb.ReleaseQuestionRequest(
+                search_id=self.id, request_id=_request_id(), question_id=ahead[0].id
+            )
+            await self._transport.call(release)
+            self._ahead = None
+
+    def _question_of(self, turn: pb.Turn) -> Question | None:
+        return decode_question(turn.question, self.ceiling) if turn.HasField("question") else None
+
+    async def rank(self, player: str | Player) -> list[tuple[Question, float]]:
+        """What the player could be asked, best first, with the policy's scores. Any of them can be told."""
+        response = await self._transport.call(
+            pb.RankQuestionsRequest(search_id=self.id, player=_name(player))
+        )
+        return [(decode_question(item.question, self.ceiling), item.score) for item in response.questions]
+
+    async def question(self, player: str | Player, about: Any) -> Question:
+        """A question of the player's own choosing, to be told: about a column's header, or about boxes."""
+        message = pb.Question(player=_name(player))
+        if self.ceiling:
+            boxes = checks.boxes("boxes", about.array if isinstance(about, Region) else about)
+            message.region.boxes.extend(encode_boxes(boxes))
+        elif isinstance(about, str):
+            message.text = about
+        else:
+            message.column = checks.whole("question", about, 0, 2**32 - 1)
+        response = await self._transport.call(pb.PoseQuestionRequest(search_id=self.id, question=message))
+        return decode_question(response.question, self.ceiling)
+
+    # Revisions. Each may reopen a search that had stopped.
+
+    async def add_evidence(self, evidence: Evidence) -> None:
+        """Fuse a look, once. Sending the same one again changes nothing."""
+        uploads: Uploads = {}
+        message = await self._transport.compute(lambda: encode_evidence(evidence, uploads))
+        await self._revise(pb.AddEvidenceRequest(evidence=message), uploads)
+
+    async def add_player(self, player: Player) -> None:
+        """Let a player join, or one who was retracted start afresh."""
+        if not isinstance(player, Player):
+            raise InvalidInput(f"players: {player!r} is not a Player; give Player({player!r})")
+        await self._revise(pb.AddPlayerRequest(player=encode_player(player)))
+
+    async def retract(self, what: Answer | Question | Evidence | Player | str) -> None:
+        """Take back an answer or a skip, a look, or everything from a player, who is not asked again."""
+        if isinstance(what, Player | str):
+            await self._revise(pb.RetractRequest(player=_name(what)))
+        elif isinstance(what, Evidence):
+            await self.retract_look(what.look)
+        else:
+            question = what.question if isinstance(what, Answer) else what
+            await self._revise(pb.RetractRequest(question=_encode(question)))
+
+    async def retract_look(self, look: str) -> None:
+        await self._revise(pb.RetractRequest(look=checks.text("look", look)))
+
+    async def reject(self, target: Target | Sequence[float] | None = None) -> None:
+        """A guess, by default the best one, is wrong. The search goes on without it."""
+        await self._revise(pb.RejectRequest(target=self._target(target)))
+
+    async def confirm(self, target: Target | Sequence[float] | None = None, *, absent: bool = False) -> None:
+        """Record the truth, which ends the search. By default the search's own conclusion is the truth."""
+        await self._revise(pb.ConfirmRequest(target=self._target(target), absent=bool(absent)))
+
+    async def add_object(self, name: str) -> pb.CatalogSummary:
+        """The target was missing from the named catalog: add it there, with this search's answers."""
+        request = pb.AddObjectRequest(search_id=self.id, object=checks.name("object", name))
+        response: pb.AddObjectResponse = await self._transport.call(request)
+        return response.catalog
+
+    async def _revise(self, request: Any, uploads: Uploads | None = None) -> None:
+        request.search_id, request.request_id = self.id, _request_id()
+        await self._put_back()
+        await call_with(self._transport, request, uploads or {})
+
+    def _target(self, target: Any) -> pb.Target | None:
+        if target is None:
+            return None
+        if self.ceiling:
+            return encode_target(tuple(checks.finite("point", target).ravel().tolist()))
+        return encode_target(checks.text("object", target))
+
+    # What it knows.
+
+    async def estimate(self) -> Estimate:
+        response = await self._transport.call(pb.GetEstimateRequest(search_id=self.id))
+        return decode_estimate(response.estimate, self.ceiling)
+
+    async def outcome(self) -> Outcome | None:
+        """Why it stopped, or None while it goes on."""
+        return decode_outcome((await self.brief()).outcome)
+
+    async def answers(self) -> list[Answer]:
+        """The answers that count."""
+        response = await self._transport.call(pb.ListAnswersRequest(search_id=self.id))
+        return [
+            Answer(decode_question(a.question, self.ceiling), a.value, a.seconds) for a in response.answers
+        ]
+
+    async def players(self) -> list[Player]:
+        return [decode_player(player) for player in (await self.describe()).players]
+
+    async def pending(self) -> list[Question]:
+        """The open questions."""
+        questions = [decode_question(question, self.ceiling) for question in (await self.describe()).pending]
+        return [question for question in questions if not (self._ahead and question == self._ahead[0])]
+
+    async def settings(self) -> Settings:
+        """It downloads the space, but no image: `read_blob` gives an image's data."""
+        if self._settings is None:
+            message = (await self.describe()).summary.settings
+            downloads = await get_blobs(self._transport, [space_blob(message.space)])
+            space = await self._transport.compute(lambda: decode_space(message.space, downloads))
+            self._settings = decode_settings(message, space)
+        return self._settings
+
+    async def space(self) -> Space:
+        return (await self.settings()).space
+
+    async def log(self) -> list[events.Event]:
+        """Every event so far, from which `Search.replay` makes a local copy."""
+        log: list[events.Event] = [events.Created(await self.settings())]
+        messages = [event async for _, entry in self.watch(follow=False) for event in entry.events]
+        for message in messages[1:]:
+            downloads = await get_blobs(self._transport, array_blobs(message.observed))
+            log.append(decode_event(message, self.ceiling, downloads))
+        return log
+
+    async def watch(
+        self, after: int = 0, *, follow: bool = True
+    ) -> AsyncGenerator[tuple[int, pb.Entry], None]:
+        """Each entry of the log past a revision, with its own. No restart makes a gap or a repeat."""
+        request = pb.WatchSearchRequest(
+            search_id=self.id, after=pb.Head(revision=after), stop_at_head=not follow
+        )
+        async with aclosing(self._transport.follow(lambda: request)) as responses:
+            async for response in responses:
+                for item in enumerate(response.entries, request.after.revision + 1):
+                    yield item
+                request.after.CopyFrom(response.head)
+
+    async def heat_map(self, shape: Sequence[int] = (), box: Box | None = None) -> Floats:
+        """In a scene, the probability in each cell of a grid over a box, indexed like the axes."""
+        if not self.ceiling:
+            raise InvalidInput("search: a catalog has no heat map; use `likeliest`")
+        area = None if box is None else encode_box(as_box(checks.boxes("box", box)[0]))
+        cells = [checks.whole("shape", side, 1, 2**32 - 1) for side in shape]
+        response = await self._transport.call(pb.GetBeliefRequest(search_id=self.id, shape=cells, box=area))
+        return decode_array(response.raster, {}, "raster")
+
+    async def likeliest(self, limit: int = 10) -> list[Guess]:
+        """In a catalog, the likeliest objects."""
+        if self.ceiling:
+            raise InvalidInput("search: a scene has no objects; use `heat_map`")
+        request = pb.GetBeliefRequest(search_id=self.id, limit=checks.whole("limit", limit, 1, 2**32 - 1))
+        return [decode_guess(guess) for guess in (await self._transport.call(request)).objects]
+
+    async def progress(self) -> pb.GetProgressResponse:
+        """The entropy after each answer, and what each player gave and cost."""
+        response: pb.GetProgressResponse = await self._transport.call(
+            pb.GetProgressRequest(search_id=self.id)
+        )
+        return response
+
+    async def describe(self) -> pb.GetSearchResponse:
+        """Its settings, players, open questions and status, with no download."""
+        response: pb.GetSearchResponse = await self._transport.call(pb.GetSearchRequest(search_id=self.id))
+        return response
+
+    async def brief(self) -> pb.Brief:
+        """What a player may know of it."""
+        response: pb.GetBriefResponse = await self._transport.call(pb.GetBriefRequest(search_id=self.id))
+        return response.brief
+
+
+def _request_id() -> str:
+    return secrets.token_urlsafe(9)
+
+
+def _name(player: str | Player) -> str:
+    return player.name if isinstance(player, Player) else checks.text("player", player)
+
+
+def _encode(question: Question) -> pb.Question:
+    if not isinstance(question, Question):
+        raise InvalidInput(f"question: {question!r} is not one; give what `ask` returned")
+    return encode_question(question)

@@ -1,0 +1,179 @@
+"""CatalogService: catalogs by name, which learn from confirmed searches.
+
+A search's lesson is kept under its id, and is replaced in the same append that changes its truth or answers.
+"""
+
+import secrets
+
+from narrows.engine import checks
+from narrows.engine import limits as engine_limits
+from narrows.engine.catalog.learning import Lesson
+from narrows.engine.catalog.space import Catalog
+from narrows.engine.errors import Conflict, InvalidInput, NotFound
+from narrows.fusion.directory import page_size, record_token
+from narrows.fusion.ledger import ATTEMPTS, Ledger, too_busy
+from narrows.fusion.versions import Versions, changes_of, version_key
+from narrows.replica.copies import check_id
+from narrows.replica.copy import Copy
+from narrows.replica.shelf import check_digest
+from narrows.runtime.caller import Caller, Role
+from narrows.store.interface import Result, Write
+from narrows.wire import pb
+
+_CATALOGS = "catalogs"
+
+
+def _lessons_of(catalog: pb.StoredCatalog) -> str:
+    """The collection that holds each search's latest change."""
+    return f"catalog-lessons/{catalog.generation}"
+
+
+class CatalogService:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._versions = Versions(ledger.store, ledger.copies.shelf)
+
+    async def resolve(self, reference: pb.CatalogReference) -> pb.CatalogReference:
+        """What a log records of the catalog that a caller names."""
+        if not reference.name:
+            if not reference.digest:
+                raise InvalidInput("catalog: give its name, or the digest of its blob")
+            return pb.CatalogReference(digest=reference.digest)
+        resolved = (await self._summary(reference.name, reference.version)).reference
+        if reference.digest not in ("", resolved.digest):
+            raise InvalidInput(f"catalog: that digest is not {reference.name!r}'s; give one or the other")
+        return resolved
+
+    async def learn(self, copy: Copy, added: str = "") -> list[Write]:
+        """The writes that bring a search's lesson up to date."""
+        reference = copy.settings.space.catalog
+        if not reference.name:
+            return []
+        value, catalog = await self._read(reference.name)
+        if catalog.origin != reference.origin:
+            if added:
+                raise Conflict(f"search_id: {reference.name!r} has been replaced since; use a newer search")
+            return []
+        (stored,) = await self._store.get(_lessons_of(catalog), [copy.id])
+        earlier, state = pb.StoredChange.FromString(stored or b""), copy.search.state
+        if earlier.catalog.origin_version != catalog.origin_version:
+            earlier.Clear()
+        if state.confirmed and state.confirmed.target is not None:
+            lesson = None if catalog.frozen else Lesson.of(state)
+        else:
+            added = added or earlier.added
+            lesson = Lesson.of(state, added) if added else None
+        content = lesson.to_bytes() if lesson else b""
+        if content == earlier.lesson:
+            return []
+        writes = _advance(
+            reference.name,
+            value,
+            pb.StoredChange(catalog=catalog, search_id=copy.id, lesson=content, added=added),
+        )
+        return [*writes, Write(_lessons_of(catalog), copy.id, writes[-1].value)]
+
+    async def PutCatalog(self, request: pb.PutCatalogRequest, caller: Caller) -> pb.PutCatalogResponse:
+        caller.require(Role.SUPERVISOR)
+        name = check_id(request.name, "name")
+        if request.HasField("catalog"):
+            digest = await self._store.put_blob(request.catalog.SerializeToString())
+        else:
+            digest = check_digest(request.digest)
+        table = await self._versions.table(digest)
+        for _ in range(ATTEMPTS):
+            value, catalog = await self._read(name)
+            if catalog.origin == digest and catalog.frozen == request.frozen:
+                break
+            change = pb.StoredChange(catalog=catalog)
+            after = change.catalog
+            after.generation = catalog.generation or secrets.token_hex(8)
+            after.frozen = request.frozen
+            if catalog.origin != digest:
+                after.origin, after.origin_version = digest, catalog.version + 1
+            writes = _advance(name, value, change)
+            writes[-1].blobs = [digest]
+            result = await self._store.write(writes)
+            if result is Result.BLOB_MISSING:
+                raise NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
+            if result is Result.COMMITTED:
+                break
+        else:
+            raise too_busy()
+        response = pb.PutCatalogResponse(catalog=await self._summary(name))
+        del table  # Held until now, so that it is decoded only once.
+        return response
+
+    async def GetCatalog(self, request: pb.GetCatalogRequest, caller: Caller) -> pb.GetCatalogResponse:
+        caller.require(Role.SERVICE)
+        return pb.GetCatalogResponse(catalog=await self._summary(request.name, request.version))
+
+    async def ListCatalogs(self, request: pb.ListCatalogsRequest, caller: Caller) -> pb.ListCatalogsResponse:
+        caller.require(Role.SERVICE)
+        size = page_size(request.page_size)
+        page = await self._store.records(_CATALOGS, after=record_token(request.page_token), limit=size)
+        return pb.ListCatalogsResponse(
+            catalogs=[
+                await self._versions.summary(name, pb.StoredCatalog.FromString(value))
+                for name, value in page.items()
+            ],
+            next_page_token=max(page) if len(page) == size else "",
+        )
+
+    async def DeleteCatalog(
+        self, request: pb.DeleteCatalogRequest, caller: Caller
+    ) -> pb.DeleteCatalogResponse:
+        caller.require(Role.SUPERVISOR)
+        value, catalog = await self._read(request.name)
+        if value is not None:
+            await self._store.write([Write(_CATALOGS, request.name, None)])
+            for collection in (changes_of(catalog), _lessons_of(catalog)):
+                while page := await self._store.records(collection):
+                    await self._store.write([Write(collection, key, None) for key in page])
+        return pb.DeleteCatalogResponse(deleted=value is not None)
+
+    async def AddObject(self, request: pb.AddObjectRequest, caller: Caller) -> pb.AddObjectResponse:
+        caller.require(Role.SUPERVISOR)
+        added = checks.name("object", request.object)
+        for _ in range(ATTEMPTS):
+            async with self._ledger.copies.hold(request.search_id) as copy:
+                await self._ledger.copies.refresh(copy)
+                name, state = copy.settings.space.catalog.name, copy.search.state
+                space = state.settings.space
+                if not (name and isinstance(space, Catalog)):
+                    raise InvalidInput(
+                        "search_id: it does not search a named catalog, so none can be added to"
+                    )
+                if " ".join(added.split()).casefold() in map(str.casefold, space.objects):
+                    raise Conflict(f"object: {added!r} is in the catalog; confirm it instead")
+                if state.confirmed and state.confirmed.target is not None:
+                    raise Conflict(
+                        f"search_id: it was confirmed as {state.confirmed.target!r}; reject that first"
+                    )
+                checks.at_most("objects", (await self._summary(name)).objects + 1, engine_limits.OBJECTS)
+                writes = await self.learn(copy, added)
+                if not writes or await self._store.write(writes) is Result.COMMITTED:
+                    return pb.AddObjectResponse(catalog=await self._summary(name))
+        raise too_busy()
+
+    async def _read(self, name: str) -> tuple[bytes | None, pb.StoredCatalog]:
+        (value,) = await self._store.get(_CATALOGS, [check_id(name, "name")])
+        return value, pb.StoredCatalog.FromString(value or b"")
+
+    async def _summary(self, name: str, version: int = 0) -> pb.CatalogSummary:
+        value, catalog = await self._read(name)
+        if value is None:
+            raise checks.unknown("catalog", name, await self._store.records(_CATALOGS))
+        return await self._versions.summary(name, catalog, version)
+
+
+def _advance(name: str, before: bytes | None, change: pb.StoredChange) -> list[Write]:
+    """The writes that make the next version: the catalog's record, and then the change."""
+    catalog = change.catalog
+    catalog.version += 1
+    catalog.stamp = secrets.token_hex(8)
+    return [
+        Write(_CATALOGS, name, catalog.SerializeToString(), before),
+        Write(changes_of(catalog), version_key(catalog.version), change.SerializeToString()),
+    ]

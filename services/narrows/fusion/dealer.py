@@ -1,0 +1,162 @@
+"""Hands out questions, in one search or across a player's, and waits when there are none."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
+
+from narrows.engine import checks
+from narrows.engine.errors import NotFound, Unavailable
+from narrows.fusion import indexes, limits, questions
+from narrows.fusion.ledger import Ledger, Moment
+from narrows.fusion.selection import Selector
+from narrows.fusion.waits import Waits
+from narrows.replica.copy import Copy
+from narrows.store.interface import Listed
+from narrows.wire import pb
+
+log = logging.getLogger(__name__)
+
+
+def check_expiry(seconds: float) -> float:
+    return seconds and checks.number("expiry_seconds", seconds, 0, limits.EXPIRY_SECONDS)
+
+
+def _until(wait_seconds: float) -> float:
+    return time.monotonic() + checks.number("wait_seconds", wait_seconds, 0, limits.WAIT_SECONDS)
+
+
+class Dealer:
+    def __init__(self, ledger: Ledger, selector: Selector, waits: Waits) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._selector = selector
+        self._waits = waits
+
+    async def deal(
+        self,
+        copy: Copy,
+        player: str,
+        expiry_seconds: float,
+        *,
+        skip_round: bool = False,
+        may_stop: bool = True,
+    ) -> None:
+        """Within a step: give the player a question, if they need one and there is one."""
+        search = copy.search
+        search.expire(time.time())
+        if search.needs_question(player) and (skip_round or not search.waits_for_round(player)):
+            choice = await self._selector.choose(copy, player)
+            if may_stop or not choice.outcome:
+                search.accept(choice, time.time() + expiry_seconds if expiry_seconds else None)
+
+    async def ask(self, request: pb.AskRequest) -> pb.Turn:
+        player, until = request.player, _until(request.wait_seconds)
+        expiry_seconds = check_expiry(request.expiry_seconds)
+
+        async def step(copy: Copy) -> None:
+            copy.search.state.seat(player)
+            await self.deal(copy, player, expiry_seconds, skip_round=request.skip_round)
+
+        def settled(moment: Moment) -> bool:
+            return bool(player in moment.state.open or moment.state.outcome or time.monotonic() >= until)
+
+        moment = await self._ledger.change(request.search_id, step)
+        if settled(moment):
+            return questions.turn(moment, player)
+        async with self._store.subscribe(indexes.log_topic(request.search_id)) as changes:
+            while not settled(moment := await self._ledger.change(request.search_id, step)):
+                deadline = indexes.next_deadline(moment.state) or math.inf
+                await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
+            return questions.turn(moment, player)
+
+    async def next_questions(self, request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
+        until = _until(request.wait_seconds)
+        checks.name("player", request.player)
+        checks.at_most("limit", request.limit, limits.ASSIGNMENTS)
+        checks.at_most("except_search_ids", len(request.except_search_ids), limits.LISTED_IDS)
+        check_expiry(request.expiry_seconds)
+        found, _ = await self._gather(request)
+        if found or not request.wait_seconds:
+            return found
+        async with self._store.subscribe(indexes.work(request.player)) as changes:
+            while True:
+                found, deadline = await self._gather(request)
+                if found or time.monotonic() >= until:
+                    return found
+                await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
+
+    async def _gather(self, request: pb.NextQuestionsRequest) -> tuple[list[pb.Assignment], float]:
+        """What there is now, and when a deadline next makes it worth looking again."""
+        wanted, passed = request.limit or 1, set(request.except_search_ids)
+        found: list[pb.Assignment] = []
+        deadline = math.inf
+        due: list[str] = []
+        async for position, search_id in self._listed(indexes.work(request.player), wanted + len(passed) + 8):
+            if position.startswith(indexes.PARKED) and indexes.time_of(position) > time.time():
+                deadline = indexes.time_of(position)
+                break
+            if search_id not in passed:
+                passed.add(search_id)
+                due.append(search_id)
+                if len(found) + len(due) == wanted:
+                    found, due = found + await self._assign(due, request), []
+                    if len(found) == wanted:
+                        break
+        return found + await self._assign(due, request), deadline
+
+    async def _assign(self, ids: Collection[str], request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
+        player = request.player
+
+        async def step(copy: Copy) -> str | None:
+            search = copy.search
+            search.state.seat(player)
+            await self.deal(copy, player, request.expiry_seconds)
+            return player if search.needs_question(player) else None
+
+        async def assign(search_id: str) -> pb.Assignment | None:
+            try:
+                moment = await self._ledger.change(search_id, step)
+            except NotFound:
+                return None  # It has just been deleted.
+            except Unavailable:
+                raise
+            except Exception:
+                # One search that cannot go on must not keep its players from their others.
+                log.exception("no question could be chosen", extra={"search_id": search_id})
+                return None
+            if player not in moment.state.open:
+                return None
+            brief = questions.brief(search_id, moment.state)
+            return pb.Assignment(brief=brief, turn=questions.turn(moment, player))
+
+        return [assignment for assignment in await asyncio.gather(*map(assign, ids)) if assignment]
+
+    async def follow(self, player: str) -> AsyncGenerator[pb.Brief, None]:
+        index = indexes.seated(checks.name("player", player))
+        sent: set[Listed] = set()
+        async with self._store.subscribe(index) as changes:
+            while True:
+                listed = [item async for item in self._listed(index, 1000)]
+                for item in listed:
+                    if item not in sent:
+                        try:
+                            copy = await self._ledger.look(item.log)
+                        except NotFound:
+                            continue
+                        yield questions.brief(item.log, copy.search.state)
+                sent = set(listed)
+                # Each pass reads the whole index, so the longer that is, the more news gathers for the next.
+                await asyncio.sleep(len(listed) / 20_000)
+                await self._waits.wait(changes)
+
+    async def _listed(self, index: str, page_size: int) -> AsyncIterator[Listed]:
+        after = None
+        while True:
+            page = await self._store.page(index, after=after, limit=page_size)
+            for after in page:
+                yield after
+            if len(page) < page_size:
+                return
+            page_size = max(page_size, 100)

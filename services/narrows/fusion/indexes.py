@@ -1,0 +1,87 @@
+"""Where a search is listed. Every place follows from its log, and changes in the same append."""
+
+from collections.abc import Collection
+
+from narrows.engine.estimate import Outcome
+from narrows.engine.search import Search
+from narrows.engine.state import State
+
+ALL = "searches"
+FINISHED = "finished"
+"""Those with an outcome, by when they came to it."""
+
+READY, PARKED = "0", "1"
+"""How a position in a player's work begins. A parked search is worth another try after a deadline."""
+
+
+def by_outcome(outcome: Outcome | None) -> str:
+    return f"outcome/{outcome or 'none'}"
+
+
+def by_label(key: str, value: str) -> str:
+    return f"label/{(key, value)!r}"
+
+
+def by_parent(parent: str) -> str:
+    return f"parent/{parent!r}"
+
+
+def by_player(player: str) -> str:
+    return f"player/{player}"
+
+
+def seated(player: str) -> str:
+    """A player's unfinished searches. It is also the topic on which they are announced."""
+    return f"seated/{player}"
+
+
+def work(player: str) -> str:
+    """The searches that may have a question for a player. It is also the topic of their changes."""
+    return f"work/{player}"
+
+
+def log_topic(search_id: str) -> str:
+    return f"log/{search_id}"
+
+
+def announced(index: str) -> bool:
+    return index.startswith(("work/", "seated/"))
+
+
+def stamp(time: float) -> str:
+    """A time, as a position."""
+    return f"{int(time * 1e6):017d}"
+
+
+def time_of(position: str) -> float:
+    return int(position[-17:]) / 1e6
+
+
+def fixed_places(search: Search, create_time: float) -> dict[str, str]:
+    settings = search.settings
+    names = [ALL, *(by_label(key, value) for key, value in settings.labels.items())]
+    return dict.fromkeys(
+        [*names, by_parent(settings.parent)] if settings.parent else names, stamp(create_time)
+    )
+
+
+def places(search: Search, resting: Collection[str], create_time: float) -> dict[str, str]:
+    """Its position in each index that can change."""
+    state, age = search.state, stamp(create_time)
+    outcome = state.outcome
+    found = {by_outcome(outcome): age}
+    ready = f"{READY}{1_000_000 - search.settings.priority:07d}{age}"
+    for name, seat in state.seats.items():
+        found[by_player(name)] = age
+        if outcome or seat.dismissed:
+            continue
+        found[seated(name)] = age
+        if name in state.open or not (name in resting or search.waits_for_round(name)):
+            found[work(name)] = ready
+        elif (deadline := next_deadline(state)) is not None:
+            found[work(name)] = PARKED + stamp(deadline)
+    return found
+
+
+def next_deadline(state: State) -> float | None:
+    return min((asked.deadline for asked in state.open.values() if asked.deadline), default=None)

@@ -1,0 +1,81 @@
+"""Questions as callers name them, and as they are handed out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from narrows.engine import limits as engine_limits
+from narrows.engine.errors import InvalidInput, NotFound
+from narrows.engine.evidence import Detections
+from narrows.engine.question import Question
+from narrows.engine.scene.space import Scene
+from narrows.engine.search import Search
+from narrows.engine.state import State
+from narrows.fusion.ledger import Moment
+from narrows.wire import pb
+from narrows.wire.blobs import encode_image
+from narrows.wire.geometry import decode_boxes, encode_box, encode_boxes
+from narrows.wire.questions import ceiling_of, decode_topic, encode_outcome, encode_question
+
+
+def recognise(search: Search, message: pb.Question) -> Question:
+    """The question with this id, or else one of the player's own choosing."""
+    kind, ceiling = message.WhichOneof("topic"), ceiling_of(search.space)
+    if message.id:
+        known = search.state.question(message.id)
+        if (
+            message.player not in ("", known.player)
+            or message.text not in ("", known.header)
+            or (
+                kind
+                and (bool(ceiling) != (kind == "region") or decode_topic(message, ceiling) != known.topic)
+            )
+        ):
+            raise NotFound("question: it belongs to another search; give one from this search")
+        return known
+    about: Any
+    if ceiling and kind == "region":
+        about = decode_boxes(message.region.boxes, "boxes")
+    elif not ceiling and (kind == "column" or message.text):
+        about = message.text or message.column
+    else:
+        topic = "a region" if ceiling else "a column or its text"
+        raise InvalidInput(f"question: give the id of one that was asked, or a player and {topic}")
+    return search.question(message.player, about)
+
+
+def player_of(state: State, message: pb.Question) -> str:
+    return state.question(message.id).player if message.id else message.player
+
+
+def turn(moment: Moment, player: str) -> pb.Turn:
+    state, revision = moment
+    if asked := state.open.get(player):
+        return pb.Turn(question=encode_question(asked.question), deadline=asked.deadline, revision=revision)
+    return pb.Turn(outcome=encode_outcome(state.outcome), revision=revision)
+
+
+def brief(search_id: str, state: State) -> pb.Brief:
+    settings, space = state.settings, state.settings.space
+    scene = None
+    if isinstance(space, Scene):
+        image = encode_image(space.image, {})
+        scene = pb.Scene(bounds=encode_box(space.bounds), tolerance=space.tolerance, image=image)
+    return pb.Brief(
+        search_id=search_id,
+        description=settings.description,
+        picture=encode_image(settings.picture, {}),
+        priority=settings.priority,
+        scene=scene,
+        candidates=_candidates(state),
+        looks=state.evidence,
+        outcome=encode_outcome(state.outcome),
+        labels=settings.labels,
+    )
+
+
+def _candidates(state: State) -> Iterable[pb.Box]:
+    room = engine_limits.DETECTIONS
+    for evidence in state.evidence.values():
+        if isinstance(evidence, Detections) and room > 0:
+            yield from encode_boxes(evidence.boxes[:room])
+            room -= len(evidence.boxes)

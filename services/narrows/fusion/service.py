@@ -1,0 +1,78 @@
+"""Fusion's options, and its assembly."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import click
+
+from narrows.runtime.host import Host, Service
+
+_SELECTOR_SECONDS = 10.0
+"""After this long without a choice, an answer is committed alone."""
+
+
+@asynccontextmanager
+async def run(
+    host: Host, selector: str | None = None, fusion_cache_mb: int = 512, retain_days: float | None = None
+) -> AsyncIterator[None]:
+    from narrows.client.multiplex import Multiplexer
+    from narrows.fusion import metrics
+    from narrows.fusion.blobs import BlobService
+    from narrows.fusion.catalogs import CatalogService
+    from narrows.fusion.dealer import Dealer
+    from narrows.fusion.ledger import Ledger
+    from narrows.fusion.play import PlayService
+    from narrows.fusion.players import PlayerService
+    from narrows.fusion.searches import SearchService
+    from narrows.fusion.selection import LocalSelector, RemoteSelector, Selector
+    from narrows.fusion.upkeep import keep_up
+    from narrows.fusion.waits import Waits
+    from narrows.replica.copies import Copies
+    from narrows.wire import pb
+    from narrows.wire.methods import SERVICES
+
+    async with AsyncExitStack() as stack:
+        chooser: Selector = LocalSelector()
+        if selector:
+            endpoint = await host.endpoint(selector)
+            channel = await stack.enter_async_context(endpoint.aio_channel())
+            stream = Multiplexer(channel, endpoint.metadata, pb.ChooseManyRequest, _SELECTOR_SECONDS)
+            stack.callback(stream.close)
+            chooser = RemoteSelector(stream)
+        copies = Copies(host.store, fusion_cache_mb << 20)
+        ledger, waits = Ledger(host.store, copies), Waits(host.draining)
+        catalogs, players = CatalogService(ledger), PlayerService(host.store)
+        ledger.learners += (players.learn, catalogs.learn)
+        searches = SearchService(ledger, waits, catalogs, players)
+        dealer = Dealer(ledger, chooser, waits)
+        play = PlayService(ledger, dealer, searches, host.draining, host.settings.max_calls)
+        for servicer in (searches, play, catalogs, players, BlobService(host.store, copies.shelf)):
+            host.serve(SERVICES[type(servicer).__name__], servicer)
+        metrics.CACHE_BYTES.set_function(lambda: copies.nbytes)
+        metrics.CACHED_SEARCHES.set_function(lambda: len(copies))
+        host.spawn(waits.end_on_drain())
+        host.spawn(keep_up(ledger, None if retain_days is None else retain_days * 86400))
+        yield
+
+
+SERVICE = Service(
+    run,
+    [
+        click.Option(
+            ["--selector"],
+            metavar="HOST:PORT",
+            help="The selector that fusion calls. Without one, fusion chooses in its own process.",
+        ),
+        click.Option(
+            ["--fusion-cache-mb"],
+            type=click.IntRange(1),
+            default=512,
+            help="How much memory fusion's cached searches may take.",
+        ),
+        click.Option(
+            ["--retain-days"],
+            type=click.FloatRange(0, min_open=True),
+            help="Delete a finished search this long after its last change. By default none is deleted.",
+        ),
+    ],
+)

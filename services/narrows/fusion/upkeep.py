@@ -1,0 +1,37 @@
+"""Work in the background: the backlog's gauge, and retention."""
+
+import asyncio
+import logging
+import time
+
+from narrows.engine.errors import Unavailable
+from narrows.fusion import directory, indexes, metrics
+from narrows.fusion.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+_PERIOD_SECONDS = 10.0
+
+
+async def keep_up(ledger: Ledger, retain_seconds: float | None) -> None:
+    while True:
+        try:
+            metrics.OPEN_SEARCHES.set(await ledger.store.count(indexes.by_outcome(None)))
+            if retain_seconds is not None:
+                await delete_finished(ledger, time.time() - retain_seconds)
+        except Unavailable:
+            pass  # The store's own probe reports it.
+        await asyncio.sleep(_PERIOD_SECONDS)
+
+
+async def delete_finished(ledger: Ledger, before: float) -> None:
+    """Delete the searches that have an outcome, and have not changed since a time."""
+    after = None
+    while page := await ledger.store.page(indexes.FINISHED, after=after):
+        for after in page:
+            if indexes.time_of(after.position) >= before:
+                return
+            for summary in await directory.summaries(ledger.store, [after.log]):
+                if summary.status.outcome and summary.update_time < before:
+                    await ledger.delete(after.log)
+                    log.info("a search was deleted, since retention ended", extra={"search_id": after.log})

@@ -1,0 +1,107 @@
+"""A named catalog's versions. The store keeps the changes, and a table is built when it is needed."""
+
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from narrows.engine.catalog.learning import Lesson, improve
+from narrows.engine.catalog.space import Catalog
+from narrows.engine.errors import NotFound
+from narrows.replica.shelf import Shared, Shelf
+from narrows.store.interface import Store
+from narrows.wire import pb
+from narrows.wire.spaces import catalog_blob
+
+_KEPT = 32
+_PAGE = 1000
+
+
+def changes_of(catalog: pb.StoredCatalog) -> str:
+    """The collection of its changes, by `version_key`."""
+    return f"catalog-changes/{catalog.generation}"
+
+
+def version_key(version: int) -> str:
+    return f"{version:020d}"
+
+
+@dataclass
+class _Built:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    version: int = 0
+    lessons: dict[str, Lesson] = field(default_factory=dict)
+    """By search."""
+    summary: pb.CatalogSummary = field(default_factory=pb.CatalogSummary)
+
+
+class Versions:
+    def __init__(self, store: Store, shelf: Shelf) -> None:
+        self._store = store
+        self._shelf = shelf
+        self._built: OrderedDict[tuple[str, int], _Built] = OrderedDict()
+
+    async def table(self, digest: str) -> Shared:
+        return await self._shelf.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
+
+    async def summary(self, name: str, catalog: pb.StoredCatalog, version: int = 0) -> pb.CatalogSummary:
+        """Of a version, by default the latest. Its table is then stored, under the summary's digest."""
+        if version not in (0, catalog.version):
+            (change,) = await self._store.get(changes_of(catalog), [version_key(version)])
+            if change is None:
+                raise NotFound(f"version: {name!r} has no version {version}; use 1 to {catalog.version}")
+            catalog = pb.StoredChange.FromString(change).catalog
+        key = catalog.generation, catalog.origin_version
+        built = self._built[key] = self._built.pop(key, _Built())
+        if len(self._built) > _KEPT:
+            self._built.popitem(last=False)
+        async with built.lock:
+            if built.version <= catalog.version:
+                return await self._build(name, catalog, built)
+            if not version:  # It has only just moved on.
+                return await self._build(name, _at(catalog, built.version), built)
+        return await self._build(name, catalog, _Built())
+
+    async def _build(self, name: str, catalog: pb.StoredCatalog, built: _Built) -> pb.CatalogSummary:
+        reference = built.summary.reference
+        # A table that no search has come to use is dropped from the store after a while.
+        if reference.version == catalog.version and await self._store.blob_size(reference.digest) is not None:
+            return built.summary
+        await self._read_lessons(name, catalog, built)
+        digest, table = catalog.origin, (await self.table(catalog.origin)).space
+        assert isinstance(table, Catalog)
+        if built.lessons:
+            table = await asyncio.to_thread(improve, table, list(built.lessons.values()))
+            digest = await self._store.put_blob(await asyncio.to_thread(catalog_blob, table))
+        built.summary = pb.CatalogSummary(
+            reference=pb.CatalogReference(
+                name=name, version=catalog.version, digest=digest, origin=catalog.origin
+            ),
+            objects=len(table.objects),
+            questions=len(table.columns),
+            lessons=len(built.lessons),
+            frozen=catalog.frozen,
+        )
+        return built.summary
+
+    async def _read_lessons(self, name: str, catalog: pb.StoredCatalog, built: _Built) -> None:
+        built.version = max(built.version, catalog.origin_version)
+        while built.version < catalog.version:
+            limit = min(_PAGE, catalog.version - built.version)
+            page = await self._store.records(
+                changes_of(catalog), after=version_key(built.version), limit=limit
+            )
+            if len(page) < limit:
+                raise NotFound(f"catalog: {name!r} has just been deleted; put it again")
+            for change in map(pb.StoredChange.FromString, page.values()):
+                if change.lesson:
+                    built.lessons[change.search_id] = Lesson.from_bytes(change.lesson)
+                else:
+                    built.lessons.pop(change.search_id, None)
+            built.version += limit
+
+
+def _at(catalog: pb.StoredCatalog, version: int) -> pb.StoredCatalog:
+    later = pb.StoredCatalog()
+    later.CopyFrom(catalog)
+    later.version = version
+    return later

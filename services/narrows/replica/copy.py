@@ -1,0 +1,194 @@
+"""One search as this process knows it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from time import perf_counter, thread_time
+from typing import TypeVar
+
+from narrows.engine import events
+from narrows.engine.search import Search
+from narrows.engine.state import State
+from narrows.replica.shelf import Shared, Shelf
+from narrows.store.interface import Head
+from narrows.wire import pb
+from narrows.wire.blobs import array_blobs
+from narrows.wire.events import check_event, decode_event, opening
+from narrows.wire.questions import ceiling_of
+from narrows.wire.settings import decode_settings
+
+T = TypeVar("T")
+
+_QUICK_SECONDS = 0.004
+"""Work that is expected to take longer than this goes to a thread, so that it holds up no other search."""
+_QUICK_EVENTS = 64
+_RECENT_ENTRIES = 3
+_RECENT_BYTES = 4096
+
+
+class Copy:
+    """The committed log up to `head`, and perhaps events past it that are yet to be committed or dropped.
+
+    Whoever uses one holds its `lock`. That only orders this process's own requests: the store's
+    compare-and-append is what keeps replicas apart.
+    """
+
+    search: Search
+    shared: Shared
+    settings: pb.Settings
+    """As they were logged."""
+
+    def __init__(self, search_id: str, shelf: Shelf) -> None:
+        self.id = search_id
+        self.lock = asyncio.Lock()
+        self.counted: tuple[int, Shared | None] = (0, None)
+        """What the cache has counted for it."""
+        self._shelf = shelf
+        self.reset()
+
+    def reset(self) -> None:
+        self.head = Head()
+        self.recent: list[bytes] = []
+        """The last few entries, as stored."""
+        self.requests: dict[str, tuple[bytes, int]] = {}
+        """By request id: the request's hash, and the revision that it made."""
+        self.resting: Sequence[str] = ()
+        self.status = pb.Status()
+        self.entropy_bits = 0.0
+        """As last logged."""
+        self.creation_hash = b""
+        self.create_time = self.update_time = 0.0
+        self.log_bytes = 0
+        self.belief_bytes = 0
+        self.listings: dict[str, str] | None = None
+        """Its places in the store's indexes, once fusion has worked them out."""
+        self.contended = False
+        """Whether another replica wrote last, so that it is worth looking before writing."""
+        self._ends: list[int] = []
+        self._tried: Sequence[pb.Event] = ()
+        self._step_seconds = 0.0
+        self._cold = False
+
+    @property
+    def uncommitted(self) -> list[events.Event]:
+        return self.search.log[self._ends[-1] if self._ends else 1 :]
+
+    def committed(self) -> Search:
+        """A search of its own, at the head."""
+        return Search.replay(self.search.log[: self._ends[-1]])
+
+    def state_at(self, revision: int) -> State:
+        if revision == self.head.revision:
+            return self.search.state
+        return State.of(self.search.log[: self._ends[revision - 1]])
+
+    async def begin(self, settings: pb.Settings) -> None:
+        """Hold a search of these settings that has logged nothing else."""
+        self.shared = await self._shelf.space(settings.space)
+        self.settings = settings
+        self.search = Search.replay([events.Created(decode_settings(settings, self.shared.space))])
+        self._step_seconds = self.shared.step_seconds
+
+    async def extend(self, stored: Sequence[bytes], head: Head, *, trusted: bool = True) -> None:
+        """Take in committed entries, which lead to `head`."""
+        try:
+            entries = [pb.Entry.FromString(data) for data in stored]
+            messages = [message for entry in entries for message in entry.events]
+            if not self._ends:
+                await self.begin(opening(entries))
+                del messages[0]
+            if self._tried == messages[: len(self._tried)]:
+                del messages[: len(self._tried)]
+                self._tried = ()
+            elif self._tried:
+                self.roll_back()
+            await self._apply(messages, trusted)
+        except BaseException:
+            self.reset()
+            raise
+        self.advance(entries, stored, head)
+        self.listings = None
+
+    async def try_out(self, messages: Sequence[pb.Event]) -> None:
+        """Stand at the head followed by these events. They stay only if the next entries begin with them."""
+        if self._tried:
+            self.roll_back()
+        try:
+            await self._apply(messages, trusted=False)
+        except BaseException:
+            self.roll_back()
+            raise
+        self._tried = list(messages)
+
+    async def _apply(self, messages: Sequence[pb.Event], trusted: bool) -> None:
+        search = self.search
+        ceiling, epoch = ceiling_of(search.space), search.state.epoch
+        for message in messages:
+            if message.HasField("observed"):
+                downloads = await self._shelf.blobs(array_blobs(message.observed))
+                self.log_bytes += sum(map(len, downloads.values()))
+                event = await asyncio.to_thread(decode_event, message, ceiling, downloads)
+            else:
+                event = decode_event(message, ceiling, {})
+            if not trusted:
+                check_event(search.state, event)
+            search.apply(event)
+        self._cold |= len(messages) > _QUICK_EVENTS or search.state.epoch != epoch
+
+    def advance(self, entries: Sequence[pb.Entry], stored: Sequence[bytes], head: Head) -> None:
+        """These entries, whose events the search already has, are committed."""
+        ends = self._ends
+        if not ends:
+            self.creation_hash, self.create_time = entries[0].request_hash, entries[0].time
+        for entry in entries:
+            ends.append((ends[-1] if ends else 0) + len(entry.events))
+            if request_id := entry.request_id:
+                self.requests[request_id] = entry.request_hash, len(ends)
+            self.entropy_bits = entry.status.entropy_bits or self.entropy_bits
+        self.head, self.update_time, self.resting = head, entry.time, entry.resting[:]
+        self.status = entry.status
+        # What the engine makes of an entry is several times its stored size.
+        self.log_bytes += 4 * sum(map(len, stored)) + 200 * len(stored)
+        recent = [*self.recent, *stored][-_RECENT_ENTRIES:]
+        self.recent = recent if sum(map(len, recent)) <= _RECENT_BYTES else []
+
+    def roll_back(self) -> None:
+        """Drop what is not committed. A thread that is still at work keeps the old search to itself."""
+        self._tried = ()
+        if self._ends:
+            self.search = self.committed()
+            self._cold = True
+
+    async def run(self, work: Callable[[Search], T], *, heavy: bool = False) -> T:
+        """Do work that needs the belief: here if it is known to be quick, and otherwise in a thread."""
+        search = self.search
+        if self._step_seconds < _QUICK_SECONDS and not (heavy or self._cold):
+            started = perf_counter()
+            result = work(search)
+            self._took(perf_counter() - started)
+            return result
+        try:
+            result, seconds = await asyncio.to_thread(_timed, work, search)
+        except asyncio.CancelledError:
+            self.roll_back()
+            raise
+        self._cold = False
+        self.belief_bytes = search.belief.nbytes
+        if not heavy:
+            self._took(seconds)
+        return result
+
+    def _took(self, seconds: float) -> None:
+        # Cheap and dear steps alternate, so a dear one is remembered for a few.
+        self._step_seconds = self.shared.step_seconds = max(min(seconds, 0.1), self._step_seconds / 2)
+        if len(self._ends) % 16 == 0:
+            self.belief_bytes = self.search.belief.nbytes
+
+
+def _timed(work: Callable[[Search], T], search: Search) -> tuple[T, float]:
+    """A belief is built when it is first read, so that is done here too, and outside the timing."""
+    _ = search.belief
+    started = thread_time()
+    result = work(search)
+    seconds = thread_time() - started
+    _ = search.belief
+    return result, seconds

@@ -1,0 +1,1 @@
+"""Chooses questions for fusion and for anyone who wants advice. It only reads the store."""

@@ -1,0 +1,107 @@
+"""SelectorService: chooses, ranks and designs rounds, at any position in a search."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError
+
+from narrows.engine import checks, limits, turns
+from narrows.engine.errors import Conflict, InvalidInput
+from narrows.engine.question import Question
+from narrows.engine.search import Search
+from narrows.engine.wording import pose
+from narrows.replica.copies import Copies, no_such_search
+from narrows.replica.copy import Copy
+from narrows.runtime.caller import Caller, Role
+from narrows.runtime.streams import Streams
+from narrows.store.interface import Head
+from narrows.wire import pb
+from narrows.wire.questions import encode_outcome, encode_question, encode_ranking
+
+T = TypeVar("T")
+
+_UNCOMMITTED_EVENTS = 10_000
+
+
+class SelectorService:
+    def __init__(self, copies: Copies, draining: asyncio.Event, max_calls: int) -> None:
+        self._copies = copies
+        self._streams = Streams({"choose": self.Choose}, pb.ChooseManyResponse, draining, max_calls)
+
+    async def Choose(self, request: pb.ChooseRequest, caller: Caller) -> pb.ChooseResponse:
+        def choose(search: Search) -> pb.ChooseResponse:
+            seats = search.state.seats
+            search.state.seat(request.player)
+            topics, outcome = (
+                turns.Choice(outcome=search.outcome) if search.outcome else search.choose(request.player)
+            )
+            questions = [
+                encode_question(pose(search.space, seats[name].player, topic)) for name, topic in topics
+            ]
+            return pb.ChooseResponse(questions=questions, outcome=encode_outcome(outcome))
+
+        return await self._at(request.position, caller, choose, heavy=False)
+
+    def ChooseMany(
+        self, requests: AsyncIterator[pb.ChooseManyRequest], caller: Caller
+    ) -> AsyncIterator[pb.ChooseManyResponse]:
+        caller.require(Role.SERVICE)
+        return self._streams.serve(requests, caller)
+
+    async def Rank(self, request: pb.RankRequest, caller: Caller) -> pb.RankResponse:
+        ranking = await self._at(request.position, caller, lambda search: search.rank(request.player))
+        return pb.RankResponse(questions=encode_ranking(ranking[: request.limit or None]))
+
+    async def DesignRound(self, request: pb.DesignRoundRequest, caller: Caller) -> pb.DesignRoundResponse:
+        checks.at_most("players", len(request.players), limits.PLAYERS)
+        checks.distinct("players", request.players)
+
+        def design(search: Search) -> list[Question]:
+            state = search.state
+            names = request.players or [name for name in state.seats if name not in state.open]
+            pending = search.pending
+            for seat in map(state.seat, names):
+                topic = turns._topic(state, search.belief, seat, pending)
+                if topic is not None:
+                    pending.append(pose(search.space, seat.player, topic))
+            return pending[len(state.open) :]
+
+        questions = await self._at(request.position, caller, design)
+        return pb.DesignRoundResponse(questions=map(encode_question, questions))
+
+    async def _at(
+        self, position: pb.Position, caller: Caller, work: Callable[[Search], T], *, heavy: bool = True
+    ) -> T:
+        caller.require(Role.SERVICE)
+        checks.at_most("uncommitted", len(position.uncommitted), _UNCOMMITTED_EVENTS)
+        async with self._copies.hold(position.search_id) as copy:
+            if position.head.revision:
+                await self._reach(copy, Head(position.head.revision, position.head.hash), position.recent[:])
+            else:
+                await self._copies.refresh(copy)
+            await copy.try_out(position.uncommitted)
+            return await copy.run(work, heavy=heavy)
+
+    async def _reach(self, copy: Copy, head: Head, recent: list[bytes]) -> None:
+        """Bring a copy to a head. The hash vouches for the caller's entries as it does for the store's."""
+        if copy.head == head:
+            return
+        behind = head.revision - copy.head.revision
+        if 0 < behind <= len(recent) and copy.head.after(recent[-behind:]) == head:
+            try:
+                await copy.extend(recent[-behind:], head, trusted=False)
+            except DecodeError:
+                raise InvalidInput("recent: these are not entries; give them as they are stored") from None
+            return
+        while True:
+            stored, entries = await self._copies.read((copy.id, copy.head.revision))
+            if not stored.revision:
+                raise no_such_search(copy.id)
+            entries = entries[: max(0, head.revision - copy.head.revision)]
+            if entries and copy.head.after(entries) == head:
+                await copy.extend(entries, head)
+                return
+            if not copy.head.revision:
+                raise Conflict("head: the log does not hold it; read the log again")
+            copy.reset()

@@ -1,0 +1,1 @@
+"""Engine values to and from messages. Decoding validates, since a message may come from anyone."""

@@ -1,0 +1,104 @@
+"""What travels beside a message, by digest: large arrays, images and catalogs."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from narrows.engine.arrays import Array
+from narrows.engine.errors import InvalidInput
+from narrows.engine.image import Image
+from narrows.wire import pb
+
+Uploads = dict[str, Callable[[], bytes]]
+"""The blobs that a message refers to. Each is made only if the store turns out not to have it."""
+
+Downloads = Mapping[str, bytes]
+
+BLOB_BYTES = 1280 << 20
+CHUNK_BYTES = 1 << 20
+_INLINE_VALUES = 4096
+_TYPES: dict[pb.ElementType.ValueType, np.dtype[Any]] = {
+    pb.ELEMENT_TYPE_FLOAT64: np.dtype("<f8"),
+    pb.ELEMENT_TYPE_FLOAT32: np.dtype("<f4"),
+    pb.ELEMENT_TYPE_UINT8: np.dtype("u1"),
+}
+_ELEMENT_TYPES = {dtype: element_type for element_type, dtype in _TYPES.items()}
+
+
+def encode_array(array: Array | None, uploads: Uploads) -> pb.Array | None:
+    if array is None:
+        return None
+    if array.size <= _INLINE_VALUES:
+        return inline_array(array)
+    plain = np.ascontiguousarray(array.view(np.uint8) if array.dtype == bool else array)
+    digest = hashlib.sha256(plain.data).hexdigest()
+    uploads[digest] = plain.tobytes
+    return pb.Array(shape=plain.shape, blob=digest, element_type=_ELEMENT_TYPES[plain.dtype])
+
+
+def inline_array(array: Array) -> pb.Array:
+    return pb.Array(shape=array.shape, values=array.astype(float).ravel().tolist())
+
+
+def decode_array(message: pb.Array, downloads: Downloads, field: str) -> Array:
+    """An array from a blob shares the blob's memory."""
+    shape = tuple(message.shape)
+    if not 1 <= len(shape) <= 8:
+        raise InvalidInput(f"{field}.shape: give the number of cells along each axis")
+    if not message.blob:
+        flat = np.array(message.values[:], dtype=np.float64)
+    elif message.values or message.element_type not in _TYPES:
+        raise InvalidInput(f"{field}: with a blob, give its element_type and no values")
+    else:
+        data, dtype = downloads[message.blob], _TYPES[message.element_type]
+        if len(data) % dtype.itemsize:
+            raise InvalidInput(
+                f"{field}: {len(data):,} bytes are not numbers of that type; check element_type"
+            )
+        flat = np.frombuffer(data, dtype)
+    if flat.size != math.prod(shape) or not flat.size:
+        raise InvalidInput(
+            f"{field}: {flat.size:,} numbers do not fill the shape {shape}; give one for each cell"
+        )
+    return flat.reshape(shape)
+
+
+def encode_image(image: Image | None, uploads: Uploads) -> pb.Image | None:
+    if image is None:
+        return None
+    if (data := image.data) is not None:
+        uploads[image.digest] = lambda: data
+    return pb.Image(digest=image.digest, width=image.width, height=image.height)
+
+
+def decode_image(message: pb.Image, field: str) -> Image | None:
+    if not message.ByteSize():
+        return None
+    if not (message.digest and message.width and message.height):
+        raise InvalidInput(f"{field}: give the blob's digest, and the width and height in pixels")
+    return Image(message.digest, message.width, message.height)
+
+
+def array_blobs(evidence: pb.Evidence) -> list[str]:
+    """The blobs without which this cannot be decoded."""
+    return [array.blob for array in (evidence.score_map.scores, evidence.score_map.looked) if array.blob]
+
+
+def space_blob(space: pb.Space) -> str:
+    """The blob without which this cannot be decoded, if there is one."""
+    return space.catalog.digest or space.scene.prior.blob
+
+
+def referenced(events: Iterable[pb.Event]) -> set[str]:
+    """Every blob that these events refer to."""
+    digests: set[str] = set()
+    for event in events:
+        if event.HasField("observed"):
+            digests.update(array_blobs(event.observed))
+        elif event.HasField("created"):
+            space = event.created.space
+            digests.update((space_blob(space), space.scene.image.digest, event.created.picture.digest))
+    return digests - {""}

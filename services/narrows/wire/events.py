@@ -1,0 +1,117 @@
+"""A log's events, but for the first, which `settings` converts."""
+
+from collections.abc import Iterable
+
+from narrows.engine import checks, events
+from narrows.engine.errors import InvalidInput
+from narrows.engine.scene.region import Point
+from narrows.engine.state import State
+from narrows.engine.wording import pose
+from narrows.wire import pb
+from narrows.wire.blobs import Downloads, Uploads
+from narrows.wire.evidence import decode_evidence, encode_evidence
+from narrows.wire.geometry import decode_target, encode_target
+from narrows.wire.players import decode_player, encode_player, given
+from narrows.wire.questions import decode_outcome, decode_question, encode_outcome, encode_question
+
+FORMAT = 1
+"""Of a log's entries. It rises only when an older release would misread them."""
+
+
+def encode_event(event: events.Event, uploads: Uploads) -> pb.Event:
+    match event:
+        case events.Answered(question_id, value, seconds):
+            return pb.Event(answered=pb.Answered(question_id=question_id, value=value, seconds=seconds))
+        case events.Asked(question, deadline, own):
+            return pb.Event(asked=pb.Asked(question=encode_question(question), deadline=deadline, own=own))
+        case events.Stopped(outcome):
+            return pb.Event(stopped=encode_outcome(outcome))
+        case events.Skipped(question_id, seconds):
+            return pb.Event(skipped=pb.Skipped(question_id=question_id, seconds=seconds))
+        case events.Expired(question_id):
+            return pb.Event(expired=pb.Expired(question_id=question_id))
+        case events.Observed(evidence):
+            return pb.Event(observed=encode_evidence(evidence, uploads))
+        case events.Joined(player):
+            return pb.Event(joined=encode_player(player))
+        case events.Retracted():
+            return pb.Event(
+                retracted=pb.Retracted(question_id=event.question_id, look=event.look, player=event.player)
+            )
+        case events.Rejected(target):
+            return pb.Event(rejected=encode_target(target))
+        case events.Confirmed(truth):
+            return pb.Event(confirmed=pb.Confirmed(target=encode_target(truth)))
+    raise TypeError(f"{event!r} is encoded by encode_settings")
+
+
+def decode_event(message: pb.Event, ceiling: Point, downloads: Downloads) -> events.Event:
+    match message.WhichOneof("kind"):
+        case "answered":
+            answered = message.answered
+            return events.Answered(answered.question_id, answered.value, answered.seconds)
+        case "asked":
+            asked = message.asked
+            return events.Asked(decode_question(asked.question, ceiling), asked.deadline or None, asked.own)
+        case "stopped" if outcome := decode_outcome(message.stopped):
+            return events.Stopped(outcome)
+        case "skipped":
+            return events.Skipped(message.skipped.question_id, message.skipped.seconds)
+        case "expired":
+            return events.Expired(message.expired.question_id)
+        case "observed":
+            return events.Observed(decode_evidence(message.observed, downloads))
+        case "joined":
+            return events.Joined(decode_player(message.joined))
+        case "retracted" if what := given(message.retracted, "question_id", "look", "player"):
+            return events.Retracted(**what)
+        case "rejected" if (target := decode_target(message.rejected)) is not None:
+            return events.Rejected(target)
+        case "confirmed":
+            return events.Confirmed(decode_target(message.confirmed.target))
+    raise InvalidInput("event: it is empty, out of place or from a later release; check the log, or upgrade")
+
+
+def opening(entries: Iterable[pb.Entry]) -> pb.Settings:
+    """The settings with which a log begins."""
+    first = next(iter(entries), pb.Entry())
+    if not (first.events and first.events[0].HasField("created")):
+        raise InvalidInput("log: it does not begin with a `created` event; give a whole log")
+    if first.format != FORMAT:
+        raise InvalidInput(
+            f"log: its format is {first.format}, and this release reads {FORMAT}; upgrade narrows"
+        )
+    return first.events[0].created
+
+
+def check_event(state: State, event: events.Event) -> None:
+    """Refuse an event that could not come next. The engine trusts its log, so one from outside needs this."""
+    space = state.settings.space
+    match event:
+        case events.Answered(question_id, value, seconds):
+            checks.number("seconds", seconds, 0)
+            if value not in state.question(question_id).options or state.replies.get(question_id):
+                raise InvalidInput(f"answer: question {question_id} cannot take {value!r}; check the log")
+        case events.Asked(question, deadline):
+            player, topic = state.seat(question.player).player, space.topic(question.topic)
+            new = question.id == len(state.questions) + 1
+            if question != (pose(space, player, topic, question.id) if new else state.question(question.id)):
+                raise InvalidInput(f"question: {question.id} is not one of this search's; check the log")
+            checks.number("deadline", deadline or 0, 0)
+        case events.Skipped(question_id, seconds):
+            checks.number("seconds", seconds, 0)
+            state.question(question_id)
+        case events.Expired(question_id):
+            state.question(question_id)
+        case events.Observed(evidence):
+            space.check(evidence)
+        case events.Joined(player):
+            others = (seat.player for name, seat in state.seats.items() if name != player.name)
+            state.settings.check_players((*others, player))
+        case events.Retracted(player=str(name)):
+            state.seat(name)
+        case events.Retracted(question_id=answered, look=look):
+            if answered not in state.replies and look not in state.evidence:
+                raise InvalidInput("retracted: there is no such answer or look; check the log")
+        case events.Rejected(target) | events.Confirmed(target) if target is not None:
+            space.target(target)

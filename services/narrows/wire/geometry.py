@@ -1,0 +1,63 @@
+"""Boxes, regions and targets."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from narrows.engine import checks, limits
+from narrows.engine.arrays import Floats
+from narrows.engine.errors import InvalidInput
+from narrows.engine.question import Target
+from narrows.engine.scene.region import Box, Point
+from narrows.wire import pb
+
+
+def encode_box(box: Box | None) -> pb.Box | None:
+    return None if box is None else pb.Box(low=[low for low, _ in box], high=[high for _, high in box])
+
+
+def decode_box(message: pb.Box, field: str) -> Box:
+    if not 1 <= len(message.low) == len(message.high) <= limits.DIMENSIONS:
+        raise InvalidInput(f"{field}: give a low and a high edge for each of 1 to {limits.DIMENSIONS} axes")
+    return tuple(zip(message.low[:], message.high[:], strict=True))
+
+
+def encode_boxes(boxes: Floats) -> list[pb.Box]:
+    return [pb.Box(low=low, high=high) for low, high in boxes.transpose(0, 2, 1).tolist()]
+
+
+def decode_boxes(messages: Sequence[pb.Box], field: str) -> Floats:
+    """As [box, axis, (low, high)]. Only the shape is checked."""
+    checks.at_most(field, len(messages), limits.REGION_BOXES)
+    try:
+        return np.array([decode_box(message, field) for message in messages])
+    except InvalidInput:
+        raise
+    except ValueError:
+        raise InvalidInput(f"{field}: give every box the same number of axes") from None
+
+
+def encode_target(target: Target | None) -> pb.Target | None:
+    if target is None:
+        return None
+    if isinstance(target, str):
+        return pb.Target(object=target)
+    return pb.Target(point=pb.Point(coordinates=target))
+
+
+def decode_target(message: pb.Target) -> Target | None:
+    kind = message.WhichOneof("kind")
+    if kind is None:
+        return None
+    return message.object if kind == "object" else tuple(message.point.coordinates)
+
+
+def encode_lengths(lengths: Any) -> list[float]:
+    """One length, or one for each axis, or none."""
+    return [] if lengths is None else np.ravel(lengths).tolist()
+
+
+def decode_lengths(values: Iterable[float]) -> float | Point | None:
+    lengths = tuple(values)
+    return lengths[0] if len(lengths) == 1 else lengths or None

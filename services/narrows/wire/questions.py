@@ -1,0 +1,110 @@
+"""Questions, outcomes and estimates. A scene's regions need its `ceiling`; a catalog's is empty."""
+
+from collections.abc import Iterable
+
+from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.question import Question, Target, Topic
+from narrows.engine.scene.region import Point, Region
+from narrows.engine.scene.space import Scene
+from narrows.engine.settings import Space
+from narrows.wire import pb
+from narrows.wire.geometry import (
+    decode_box,
+    decode_boxes,
+    decode_target,
+    encode_box,
+    encode_boxes,
+    encode_target,
+)
+
+_OUTCOMES: dict[Outcome | None, pb.Outcome.ValueType] = {
+    None: pb.OUTCOME_UNSPECIFIED,
+    Outcome.FOUND: pb.OUTCOME_FOUND,
+    Outcome.ABSENT: pb.OUTCOME_ABSENT,
+    Outcome.BUDGET: pb.OUTCOME_BUDGET,
+    Outcome.EXHAUSTED: pb.OUTCOME_EXHAUSTED,
+}
+encode_outcome = _OUTCOMES.__getitem__
+decode_outcome = {number: outcome for outcome, number in _OUTCOMES.items()}.get
+
+
+def ceiling_of(space: Space) -> Point:
+    return space.ceiling if isinstance(space, Scene) else ()
+
+
+def encode_question(question: Question) -> pb.Question:
+    question_id, player, topic, options, header = question
+    if isinstance(topic, Region):
+        return pb.Question(id=question_id, player=player, region=_encode_region(topic), options=options)
+    return pb.Question(id=question_id, player=player, column=topic, text=header, options=options)
+
+
+def decode_question(message: pb.Question, ceiling: Point) -> Question:
+    topic = decode_topic(message, ceiling)
+    return Question(message.id, message.player, topic, tuple(message.options[:]), message.text)
+
+
+def decode_topic(message: pb.Question, ceiling: Point) -> Topic:
+    return _decode_region(message.region, ceiling) if ceiling else message.column
+
+
+def encode_ranking(ranking: Iterable[tuple[Question, float]]) -> list[pb.RankedQuestion]:
+    return [pb.RankedQuestion(question=encode_question(question), score=score) for question, score in ranking]
+
+
+def encode_guess(guess: Guess) -> pb.Guess:
+    return pb.Guess(target=encode_target(guess.target), probability=guess.probability)
+
+
+def decode_guess(message: pb.Guess) -> Guess:
+    return Guess(_target(message.target), message.probability)
+
+
+def encode_estimate(estimate: Estimate) -> pb.Estimate:
+    credible = estimate.credible
+    return pb.Estimate(
+        best=encode_target(estimate.best),
+        probability=estimate.probability,
+        absent=estimate.absent,
+        runners_up=map(encode_guess, estimate.runners_up),
+        credible_objects=None if isinstance(credible, Region) else credible,
+        credible_region=_encode_region(credible) if isinstance(credible, Region) else None,
+        entropy_bits=estimate.entropy_bits,
+        median=None if estimate.median is None else pb.Point(coordinates=estimate.median),
+        box=encode_box(estimate.box),
+        group=estimate.group,
+        rests_on=estimate.rests_on,
+    )
+
+
+def decode_estimate(message: pb.Estimate, ceiling: Point) -> Estimate:
+    return Estimate(
+        best=_target(message.best),
+        probability=message.probability,
+        absent=message.absent,
+        runners_up=tuple(map(decode_guess, message.runners_up)),
+        credible=(
+            _decode_region(message.credible_region, ceiling)
+            if ceiling
+            else tuple(message.credible_objects[:])
+        ),
+        entropy_bits=message.entropy_bits,
+        median=tuple(message.median.coordinates) or None,
+        box=decode_box(message.box, "box") if message.HasField("box") else None,
+        group=tuple(message.group),
+        rests_on=message.rests_on or None,
+    )
+
+
+def _target(message: pb.Target) -> Target:
+    target = decode_target(message)
+    assert target is not None
+    return target
+
+
+def _encode_region(region: Region) -> pb.Region:
+    return pb.Region(boxes=encode_boxes(region.array))
+
+
+def _decode_region(message: pb.Region, ceiling: Point) -> Region:
+    return Region(decode_boxes(message.boxes, "region"), ceiling)

@@ -1,0 +1,108 @@
+"""Scenes and catalogs."""
+
+import hashlib
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from narrows.engine import checks, limits
+from narrows.engine.catalog.space import FIVE_LEVELS, Catalog, Column
+from narrows.engine.errors import InvalidInput
+from narrows.engine.scale import YES_NO
+from narrows.engine.scene.space import Scene
+from narrows.engine.settings import Space
+from narrows.wire import pb
+from narrows.wire.blobs import Downloads, Uploads, decode_array, decode_image, encode_array, encode_image
+from narrows.wire.geometry import decode_box, decode_lengths, encode_box
+
+_DIGESTS: WeakKeyDictionary[Catalog, str] = WeakKeyDictionary()
+
+
+def encode_space(space: Space, uploads: Uploads) -> pb.Space:
+    if isinstance(space, Scene):
+        scene = pb.Scene(
+            bounds=encode_box(space.bounds),
+            tolerance=space.tolerance,
+            prior=encode_array(space.prior, uploads),
+            image=encode_image(space.image, uploads),
+        )
+        return pb.Space(scene=scene)
+    if space not in _DIGESTS:
+        _DIGESTS[space] = hashlib.sha256(catalog_blob(space)).hexdigest()
+    uploads[_DIGESTS[space]] = lambda: catalog_blob(space)
+    return pb.Space(catalog=pb.CatalogReference(digest=_DIGESTS[space]))
+
+
+def decode_space(message: pb.Space, downloads: Downloads) -> Space:
+    if message.catalog.digest:
+        return read_catalog_blob(downloads[message.catalog.digest])
+    if not message.HasField("scene"):
+        raise InvalidInput("space: give a scene, or a catalog's name or digest")
+    scene = message.scene
+    return Scene(
+        decode_box(scene.bounds, "bounds"),
+        decode_lengths(scene.tolerance),
+        decode_array(scene.prior, downloads, "prior") if scene.HasField("prior") else None,
+        decode_image(scene.image, "image"),
+    )
+
+
+def catalog_blob(catalog: Catalog) -> bytes:
+    uniform = (catalog.prior == 1 / len(catalog.objects)).all()
+    message = pb.Catalog(
+        objects=catalog.objects,
+        columns=map(_encode_column, catalog.columns),
+        cells=catalog.cells.T.tobytes(),
+        prior=() if uniform else catalog.prior.tolist(),
+    )
+    return message.SerializeToString()
+
+
+def read_catalog_blob(data: bytes) -> Catalog:
+    try:
+        message = pb.Catalog.FromString(data)
+    except DecodeError:
+        raise InvalidInput("catalog: that blob is not a serialized Catalog message; upload one") from None
+    checks.at_most("objects", len(message.objects), limits.OBJECTS)
+    checks.at_most("columns", len(message.columns), limits.COLUMNS)
+    objects, columns, prior = (
+        message.objects[:],
+        [_decode_column(c) for c in message.columns],
+        message.prior[:],
+    )
+    cells = np.frombuffer(message.cells, np.uint8)
+    del message  # It holds a copy of the cells.
+    if cells.size != len(objects) * len(columns):
+        raise InvalidInput(
+            f"cells: give one byte for each of {len(objects)} objects in {len(columns)} columns"
+        )
+    return Catalog(objects, columns, cells.reshape(len(columns), len(objects)).T, prior or None)
+
+
+def _encode_column(column: Column) -> pb.Column:
+    return pb.Column(
+        text=column.text,
+        options=() if column.graded else column.options,
+        levels=() if np.array_equal(column.levels, FIVE_LEVELS) else column.levels.ravel().tolist(),
+        edges=column.edges,
+        cost_seconds=column.cost_seconds,
+        restricted=column.players is not None,
+        players=column.players,
+    )
+
+
+def _decode_column(message: pb.Column) -> Column:
+    options = tuple(message.options) or YES_NO
+    if len(message.levels) % len(options):
+        raise InvalidInput(
+            f"column {message.text!r} levels: give {len(options)} probabilities for each level"
+        )
+    return Column(
+        message.text,
+        options,
+        np.reshape(message.levels[:], (-1, len(options))) if message.levels else FIVE_LEVELS,
+        tuple(message.edges),
+        message.cost_seconds,
+        tuple(message.players) if message.restricted or message.players else None,
+    )
