@@ -208,3 +208,14 @@ async def test_a_bad_url_is_refused_without_repeating_it(url):
     with pytest.raises(InvalidInput, match="store: ") as refusal:
         await open_store(url)
     assert "secret" not in str(refusal.value)
+
+
+async def test_a_user_confined_to_our_keys_and_channels_is_enough(start_redis, connect):
+    server = start_redis()
+    admin(server, "ACL", "SETUSER", "app", "on", ">pw", "~narrows:*", "&narrows:*", "+@all", "-@dangerous")
+    store = await connect(server.url.replace("//", "//app@") + "/1", password="pw")
+    async with store.subscribe("t") as subscription:
+        assert await subscription.wait(30)
+        assert await store.append([Append("a", Head(), [b"1"], wake=["t"])]) == [Result.COMMITTED]
+        assert await subscription.wait(30)
+    assert admin(server, "DBSIZE") == 0

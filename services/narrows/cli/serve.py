@@ -5,7 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import fields
 from importlib import import_module
 from typing import Any
@@ -119,16 +119,30 @@ def command(names: Sequence[str], log_level: str, log_format: str | None, **opti
 
 
 async def _serve(settings: Settings, names: Sequence[str], options: dict[str, Any]) -> None:
-    loop = asyncio.get_running_loop()
-    async with serving(settings, names, **options) as host:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(host.stop))
-        if settings.invite:
-            await print_links(host)
-        # What was imported lives for ever, and a batch allocates thousands of short-lived objects at once.
-        gc.freeze()
-        gc.set_threshold(20_000)
-        await host.stopped
+    _cancel_on_signal()
+    with suppress(asyncio.CancelledError):
+        async with serving(settings, names, **options) as host:
+            if settings.invite:
+                await print_links(host)
+            # What was imported lives for ever, and a batch makes thousands of short-lived objects.
+            gc.freeze()
+            gc.set_threshold(20_000)
+            await host.stopped
+
+
+def _cancel_on_signal() -> None:
+    """The first signal drains. After it, only a second Ctrl-C cuts that short."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task is not None
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(task.cancel)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
 
 
 for _service in SERVICES.values():

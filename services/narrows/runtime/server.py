@@ -55,6 +55,7 @@ async def hosting(
             raise InvalidInput(str(problem))
 
         server = grpc.aio.server(options=_SERVER_OPTIONS)
+        stack.push_async_callback(server.stop, None)
         address = _listen(server, settings)
         own_address = str(address._replace(host="127.0.0.1") if address.is_everywhere else address)
         if settings.tls_cert or not (address.is_loopback or address.is_everywhere):
@@ -70,8 +71,9 @@ async def hosting(
         # Background work stops before its service does. The callback above is for a failed start.
         stack.push_async_callback(_cancel, host.tasks)
 
-        await health.start(_register(server, host, health))
+        names = _register(server, host, health)
         await server.start()
+        await health.start(names)
         checks = {asyncio.create_task(health.follow(store))}
         details = {"services": ",".join(services), "address": address, "metrics": pages}
         log.info("serving", extra=details | {"tls": bool(settings.tls_cert), "tokens": tokens.required})
