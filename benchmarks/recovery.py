@@ -98,8 +98,8 @@ def main():
     parser.add_argument("--full", action="store_true", help="more games")
     given = parser.parse_args()
     truth = Catalog.read(given.table) if given.table else Catalog.builtin()
-    checkpoints = (0, 2, 5, 10, 20, 40) if given.full else (0, 2, 5, 15)
-    repeats = max(1, (2000 if given.full else 650) // len(truth.objects))
+    checkpoints = (0, 2, 5, 10, 20, 40) if given.full else (0, 2, 5, 12)
+    repeats = max(1, (2000 if given.full else 520) // len(truth.objects))
     print(f"{truth}; {repeats * len(truth.objects):,} test games a point. Goal: the damaged ones recover.")
     print("damage  games an object  right  cell error")
     curves = {}

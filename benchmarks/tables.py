@@ -1,7 +1,7 @@
 """Loading a CSV of 100,000 objects and 1,000 questions. Goal: under 30 s and 2 GB, in step with size.
 
-Each load runs in a process of its own. The peer is pandas, if it is installed: `read_csv` with categorical
-columns, and then their codes as one array, which checks and interprets no cell.
+Each load runs in a process of its own. The peer is pandas, if it is installed: `read_csv` into one
+array, which checks and interprets no cell.
 """
 
 import argparse
@@ -43,8 +43,7 @@ def load(loader, path):
     if loader == "pandas":
         import pandas
 
-        frame = pandas.read_csv(path, index_col=0, dtype=dict.fromkeys(range(1, QUESTIONS + 1), "category"))
-        cells = np.stack([frame[column].cat.codes for column in frame]).T
+        cells = pandas.read_csv(path, index_col=0).to_numpy()
     else:
         from narrows import Catalog
 
@@ -92,8 +91,8 @@ def main():
             for loader in ["narrows", *(peers if rows == 100_000 else [])]:
                 seconds, cpu, peak = measure(loader, path)
                 print(
-                    f"{kind:10}  {rows:7,}  {path.stat().st_size / 1e6:4.0f}  {loader:7}  {seconds:7.1f}  {cpu:11.1f}"
-                    f"  {1e9 * cpu / rows / QUESTIONS:13.0f}  {peak:7.2f}",
+                    f"{kind:10}  {rows:7,}  {path.stat().st_size / 1e6:4.0f}  {loader:7}  {seconds:7.1f}"
+                    f"  {cpu:11.1f}  {1e9 * cpu / rows / QUESTIONS:13.0f}  {peak:7.2f}",
                     flush=True,
                 )
         print(f"A file past the limit is refused in {1000 * refusal_seconds(path):.1f} ms")

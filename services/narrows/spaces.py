@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
@@ -42,7 +41,9 @@ class Catalog(catalog.Catalog):
     @classmethod
     def builtin(cls) -> Self:
         """Vehicles, vessels and aircraft. The cells are model-labelled."""
-        return cls.read(Path(__file__).with_name("catalogs") / "vehicles.csv")
+        from narrows.formats.tables import BUILTIN
+
+        return cls.read(BUILTIN)
 
     def write(self, path: str | PathLike[str]) -> None:
         """Save as CSV, which opens safely in a spreadsheet and reads back as the same catalog."""

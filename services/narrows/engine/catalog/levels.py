@@ -1,12 +1,16 @@
 """Storing a column's answer distributions in a byte a cell."""
 
+from hashlib import shake_128
+
 import numpy as np
 
+from narrows.engine import limits
 from narrows.engine.arrays import Bytes, Floats
 from narrows.engine.catalog.space import BLANK, FIVE_LEVELS, Column, graded_levels
 
 _STEPS = 200
 """Shares of "yes" that are too many to list are rounded to this many steps."""
+_HASH = np.frombuffer(shake_128(b"levels").digest(8 * limits.OPTIONS), dtype="<u8")
 
 
 def to_levels(distributions: Floats, graded: bool) -> tuple[Floats, Bytes]:
@@ -42,7 +46,11 @@ def _graded(shares: Floats) -> tuple[Floats, Floats]:
 def _categorical(rows: Floats) -> tuple[Floats, Floats]:
     if not len(rows):
         return np.eye(rows.shape[1]), np.empty(0)
-    distinct, places = np.unique(rows, axis=0, return_inverse=True)
+    # Sorting one number that stands for each row is many times faster than sorting the rows.
+    keys = np.rint(rows * 1e9).astype(np.uint64) @ _HASH[: rows.shape[1]]
+    distinct_keys, places = np.unique(keys, return_inverse=True)
+    distinct = np.empty((len(distinct_keys), rows.shape[1]))
+    distinct[places] = rows
     if len(distinct) > BLANK:
         distinct, nearest = _span(distinct)
         places = nearest[places]

@@ -6,6 +6,7 @@ Reading goes `files` (rows of text) -> `sheet` (a header and coded cells, whose 
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from narrows.engine.catalog.space import Catalog
@@ -14,9 +15,10 @@ from narrows.formats.tables.options import Kind, Options
 from narrows.formats.tables.ratings import fit_responses
 from narrows.formats.tables.reading import read
 from narrows.formats.tables.report import Reading, TableWarning
-from narrows.formats.tables.writing import catalog_rows
+from narrows.formats.tables.writing import catalog_rows, kind_of
 
 __all__ = [
+    "BUILTIN",
     "Kind",
     "Reading",
     "Source",
@@ -24,9 +26,13 @@ __all__ = [
     "Upload",
     "catalog_rows",
     "fit_responses",
+    "kind_of",
     "read_catalog",
     "read_table",
 ]
+
+BUILTIN = Path(__file__).parents[2] / "catalogs" / "vehicles.csv"
+"""Vehicles, vessels and aircraft. The cells are model-labelled."""
 
 
 def read_table(source: Source | Sequence[Source], **options: Any) -> Reading:

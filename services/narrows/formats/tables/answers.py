@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +87,8 @@ def _split_lists(texts: list[str]) -> list[list[str]]:
 def numbers(cells: Cells) -> Answers:
     _require(cells, Kind.NUMBER)
     unit = _unit(cells)
+    if len(set(cells.low[:100].tolist())) > kinds.FEW_OPTIONS:
+        return _ranges(cells, unit)
     spans, places = np.unique(_pairs(cells), return_inverse=True)
     low, high = spans.real, spans.imag
     if 1 < len(spans) <= kinds.FEW_OPTIONS and (high[:-1] <= low[1:]).all():
@@ -109,8 +112,8 @@ def _unit(cells: Cells) -> str:
         of = np.array([cells.values.units.get(code, "") for code in cells.codes.tolist()])
         rarest, *_, usual = sorted(units, key=lambda unit: cells.count(of == unit))
         raise InvalidInput(
-            f"{cells.cite(of == rarest)} is not in {usual}, as others in its column are; use one unit, or read the"
-            f" column as categories with {kind_option(cells.header, Kind.CATEGORY)}"
+            f"{cells.cite(of == rarest)} is not in {usual}, as others in its column are; use one unit, or"
+            f" read the column as categories with {kind_option(cells.header, Kind.CATEGORY)}"
         )
     return units[-1] if units else ""
 
@@ -135,7 +138,7 @@ def _ranges(cells: Cells, unit: str) -> Answers:
         low[:, None] < edges,
     )
     bounds = np.r_[-np.inf, edges, np.inf]
-    options = tuple(_label(*span, unit) for span in zip(bounds[:-1], bounds[1:], strict=True))
+    options = tuple(_label(*span, unit) for span in pairwise(bounds))
     return Answers(options, np.diff(below, axis=1, prepend=0, append=1), tuple(edges))
 
 

@@ -27,7 +27,7 @@ class Cells:
             [
                 np.zeros(len(layout.cases), dtype=np.uint32)
                 if at is None
-                else layout.sheet.codes[:, at][layout.cases]
+                else layout.sheet.column(at)[layout.cases]
                 for layout, at in self._places
             ]
         ).astype(np.intp)

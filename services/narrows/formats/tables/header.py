@@ -45,7 +45,7 @@ def find_header(name: str, sample: list[list[str]], options: Options, remarks: R
 
 
 def _richness(first: str, rest: list[str], repeats: Counter[tuple[int, str]], parser: Parser) -> float:
-    """A label is a text that neither its row nor its column repeats. Numbers seldom are, and questions are."""
+    """A label is a text that neither its row nor its column repeats. Questions count most."""
     if first.endswith(":"):
         return 0
     labels = {text for column, text in enumerate(rest) if text and repeats[column, text] == 1}

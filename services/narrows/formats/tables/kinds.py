@@ -61,8 +61,8 @@ def guess_kind(cells: Cells, remarks: Remarks, signed_file: bool) -> Kind:
     if worded.any() or (yes_or_no and (cells.low == cells.high).all()):
         fitting = [kind for kind in (Kind.RATING, Kind.PERCENT) if fits(cells, kind).all()]
         raise InvalidInput(
-            f"{cells.cite(~fits(cells, Kind.SIGNED))} does not answer a yes-or-no question; correct it, or say"
-            f" whether the column is a number, a percent or a rating from 1 to 5, as with"
+            f"{cells.cite(~fits(cells, Kind.SIGNED))} does not answer a yes-or-no question; correct it, or"
+            f" say whether the column is a number, a percent or a rating from 1 to 5, as with"
             f" {kind_option(cells.header, (*fitting, Kind.NUMBER)[0])}"
         )
     return Kind.NUMBER
@@ -129,8 +129,8 @@ def _drop_slips(cells: Cells, odd: Flags, kind: Kind, remarks: Remarks) -> bool:
         other = Kind.SIGNED
     for value in np.flatnonzero(odd):
         remarks.warn(
-            f"{cells.cite(np.arange(len(odd)) == value)} does not fit a {kind} column, and is read as unknown;"
-            f" correct it, or keep it with {kind_option(cells.header, other)}"
+            f"{cells.cite(np.arange(len(odd)) == value)} does not fit a {kind} column, and is read as"
+            f" unknown; correct it, or keep it with {kind_option(cells.header, other)}"
         )
     cells.drop(odd)
     return True
@@ -139,6 +139,6 @@ def _drop_slips(cells: Cells, odd: Flags, kind: Kind, remarks: Remarks) -> bool:
 def _mixed(cells: Cells, odd: Flags, fault: str) -> InvalidInput:
     word = repr(cells.texts[int(odd.argmax())][:60])
     return InvalidInput(
-        f"{cells.cite(odd)} {fault}; correct it, read it as a blank with {option('unknown', word)}, or read the"
-        f" column as categories with {kind_option(cells.header, Kind.CATEGORY)}"
+        f"{cells.cite(odd)} {fault}; correct it, read it as a blank with {option('unknown', word)}, or read"
+        f" the column as categories with {kind_option(cells.header, Kind.CATEGORY)}"
     )

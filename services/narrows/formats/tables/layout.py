@@ -25,11 +25,13 @@ _FOOTER = re.compile(r"(?:grand )?totals?:?|sum|average|mean|summe|gesamt|(?:sou
 
 @dataclass
 class Layout:
-    """Attributes:
-    cases: The sheet's rows that describe objects, and `names` the object of each.
-    questions: The column of each question, by its header's key.
-    bookkeeping: Those that look like serial numbers or notes, and are no questions unless given a kind.
-    extras: The row of "cost", "players" or "kind".
+    """The parts of a sheet.
+
+    Attributes:
+        cases: The rows that describe objects, and `names` the object of each.
+        questions: The column of each question, by its header's key.
+        bookkeeping: Those that look like serial numbers or notes, and are no questions unless given a kind.
+        extras: The row of "cost", "players" or "kind".
     """
 
     sheet: Sheet
@@ -171,8 +173,8 @@ def _sort_column(layout: Layout, column: int, header: str, values: Values) -> No
         layout.prior = column
     elif layout.questions.setdefault(header, column) != column:
         raise InvalidInput(
-            f"{sheet.name}: {brief(sheet.headers[column])} heads both columns {letters(layout.questions[header])}"
-            f" and {letters(column)}; reword one, or delete it"
+            f"{sheet.name}: {brief(sheet.headers[column])} heads both columns"
+            f" {letters(layout.questions[header])} and {letters(column)}; reword one, or delete it"
         )
     elif _SERIAL.fullmatch(header) or _BOOKKEEPING.fullmatch(header):
         layout.bookkeeping.add(header)

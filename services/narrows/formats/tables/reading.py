@@ -112,7 +112,7 @@ class Table:
         return kind, answers.graded(cells, kind, unsigned)
 
     def _settle_sign(self, cells: Cells, kind: Kind) -> tuple[Kind, Flags]:
-        """Each file's numbers are signed if one in this column is negative, or if they are in most columns."""
+        """Each file's numbers are signed if one in this column is negative, or in most of its columns."""
         numbers = cells.form == Form.NUMBER
         negative = np.zeros(len(self._signed), dtype=bool)
         negative[cells.file[cells.low < 0]] = True
@@ -120,14 +120,14 @@ class Table:
         follows = numbers & self._signed[cells.file] & ~negative[cells.file] & (halves or self._is_fine)
         if (doubtful := follows & (cells.low < 1)).any():
             self.remarks.warn(
-                f"{cells.cite(doubtful)} is read on the scale from -1 to 1, as in most other columns; if this one"
-                f" runs from 0 to 1, give {kind_option(cells.header, Kind.YES_NO)}"
+                f"{cells.cite(doubtful)} is read on the scale from -1 to 1, as in most other columns; if"
+                f" this one runs from 0 to 1, give {kind_option(cells.header, Kind.YES_NO)}"
             )
         unusual = (cells.low == -1) & ~self._signed[cells.file]
         if unusual.any() and set(cells.low[numbers].tolist()) == {-1, 0, 1}:
             self.remarks.warn(
-                f"{cells.cite(unusual)} is read as 'no', and this column's 0 as 'unsure'; if -1 marks a blank,"
-                f" give {option('unknown', repr('-1'))}"
+                f"{cells.cite(unusual)} is read as 'no', and this column's 0 as 'unsure'; if -1 marks a"
+                f" blank, give {option('unknown', repr('-1'))}"
             )
         signed = negative[cells.file] | follows
         return (Kind.SIGNED if signed.any() else kind), ~signed
@@ -139,7 +139,7 @@ class Table:
         return bool((low[(low < 0) & (low > -1)] != -0.5).any())
 
     def extra(self, name: str, header: str) -> tuple[str, int] | None:
-        """The place and code of a question's cell in the row of "cost", "players" or "kind", if it is filled."""
+        """The place and code of a question's cell in the row of "cost", "players" or "kind", if any."""
         for layout in self.layouts:
             if name in layout.extras and header in layout.questions:
                 at = layout.extras[name], layout.questions[header]

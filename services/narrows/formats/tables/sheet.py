@@ -1,8 +1,11 @@
 """One file's rows, as a header and a grid of codes for its cells."""
 
+import re
 import struct
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, count, islice
 from operator import itemgetter
 
 import numpy as np
@@ -19,19 +22,24 @@ from narrows.formats.tables.text import brief, clean
 from narrows.formats.tables.values import Values
 
 Codes = NDArray[np.uint32]
+Numbered = tuple[int, list[str]]
 
 _EXACT_TEXTS = 300_000
 """Past this many distinct cells, further fractions keep five figures, so that memory stays bounded."""
+_LONG_FRACTION = re.compile(r"-?\d+\.\d{5,}(?:[eE][-+]?\d+)?")
+_SLAB_COLUMNS = 32
 _SPARE_COLUMNS = 20
 """For names, priors and notes, beyond the limit on questions."""
 
 
 @dataclass
 class Sheet:
-    """Attributes:
-    codes: [row, column], into `Values`.
-    rows: [row], each one's number in the file, as a spreadsheet shows it; `columns` likewise, from 0.
-    turned: Whether the file has a column for each object, so that rows and columns have been swapped.
+    """What lies under a header.
+
+    Attributes:
+        codes: [row, column], into `Values`.
+        rows: [row], each one's number in the file, as a spreadsheet shows it.
+        turned: Whether the file has a column for each object, so that rows and columns have been swapped.
     """
 
     name: str
@@ -39,6 +47,18 @@ class Sheet:
     codes: Codes
     rows: Ints
     turned: bool = False
+    _slab: tuple[int, Codes] | None = None
+
+    def column(self, column: int) -> Codes:
+        """As `codes[:, column]`. Copying its neighbours with it makes the most of each cache line."""
+        slab, place = divmod(column, _SLAB_COLUMNS)
+        if self._slab is None or self._slab[0] != slab:
+            self._slab = (
+                slab,
+                self.codes[:, slab * _SLAB_COLUMNS : (slab + 1) * _SLAB_COLUMNS].copy().T.copy(),
+            )
+        codes: Codes = self._slab[1][place]
+        return codes
 
     def place(self, row: int, column: int) -> str:
         header = brief(self.headers[column])
@@ -52,19 +72,6 @@ def letters(column: int) -> str:
     return (letters(column // 26 - 1) if column > 25 else "") + chr(ord("A") + column % 26)
 
 
-class _Vocabulary(dict[str, int]):
-    def __init__(self, name: str, first: int) -> None:
-        self._name, self._first = name, first
-
-    def __missing__(self, text: str) -> int:
-        if len(self) > _EXACT_TEXTS:
-            checks.at_most(f"{self._name} (distinct cells)", self._first + len(self), MAX_TEXTS)
-            whole, _, fraction = text.lstrip("-").partition(".")
-            if len(fraction) > 4 and fraction.isdecimal() and whole.isdecimal() and text.count("-") < 2:
-                text = f"{float(text):.4e}"
-        return self.setdefault(text, self._first + len(self))
-
-
 def read_sheet(file: files.Upload, options: Options, values: Values, remarks: Remarks) -> Sheet:
     source = files.rows(file, options)
     if source.note:
@@ -76,31 +83,47 @@ def read_sheet(file: files.Upload, options: Options, values: Values, remarks: Re
     width = max(len(_trimmed(row)) for _, row in sample[start:]) if not source.delimiter else len(headers)
     headers = (headers + [""] * width)[: max(width, 2)]
     width = len(headers)
-    checks.at_most(
-        f"{file.name} (columns)", width - _SPARE_COLUMNS * (width < 2 * limits.COLUMNS), limits.COLUMNS
-    )
+    checks.at_most(f"{file.name} (columns)", width, limits.COLUMNS + _SPARE_COLUMNS)
+    body = _regular(file.name, chain(sample[start + 1 :], numbered), width, bool(source.delimiter), remarks)
+    codes, numbers, texts = _encode(file.name, body, width, len(values.texts))
+    values.add(texts, source.delimiter)
+    return Sheet(file.name, headers, codes, numbers)
 
-    vocabulary = _Vocabulary(file.name, len(values.texts))
+
+def _regular(
+    name: str, rows: Iterator[Numbered], width: int, is_text: bool, remarks: Remarks
+) -> Iterator[Numbered]:
+    """The rows that are not empty, each as wide as the header."""
+    for number, row in rows:
+        if not number % 1024:
+            files.check_size(name, number - files.SAMPLE_ROWS, width - 1)
+        if len(row) == 1 and is_text and clean(row[0]):
+            remarks.warn(f"{name}, row {number}: {brief(row[0])} has no cells, and is left out")
+        elif "".join(row[width:]).strip():
+            raise InvalidInput(
+                f"{name}, row {number}: it has {len(_trimmed(row))} cells, and the header has {width};"
+                " name every column, and put quotes round a cell that holds the separator"
+            )
+        elif any(row):
+            yield number, row if len(row) == width else (row + [""] * width)[:width]
+
+
+def _encode(name: str, rows: Iterator[Numbered], width: int, first: int) -> tuple[Codes, Ints, list[str]]:
+    """The rows' codes, their numbers, and the texts, from code `first` on."""
+    vocabulary: dict[str, int] = defaultdict(count(first).__next__)
     pack, grid, numbers = struct.Struct(f"{width}I").pack, bytearray(), []
-    for number, row in chain(sample[start + 1 :], numbered):
-        if not number & 1023:
-            files.check_size(file.name, number - len(sample), width - 1)
-        if len(row) != width:
-            if len(row) == 1 and source.delimiter and clean(row[0]):
-                remarks.warn(f"{file.name}, row {number}: {brief(row[0])} has no cells, and is left out")
-                continue
-            if "".join(row[width:]).strip():
-                raise InvalidInput(
-                    f"{file.name}, row {number}: it has {len(_trimmed(row))} cells, and the header has {width};"
-                    " name every column, and put quotes round a cell that holds the separator"
-                )
-            row = (row + [""] * width)[:width]
-        if any(row):
-            grid += pack(*itemgetter(*row)(vocabulary))
-            numbers.append(number)
-    values.add(list(vocabulary), source.delimiter)
+    for number, row in rows:
+        numbers.append(number)
+        if len(vocabulary) - len(numbers) > _EXACT_TEXTS:
+            checks.at_most(f"{name} (distinct cells)", first + len(vocabulary), MAX_TEXTS)
+            row = [text if text in vocabulary else _rounded(text) for text in row]
+        grid += pack(*itemgetter(*row)(vocabulary))  # The one step that every cell takes, kept within C.
     codes = np.frombuffer(grid, dtype=np.uint32).reshape(-1, width)
-    return Sheet(file.name, headers, codes, np.array(numbers, dtype=np.int64))
+    return codes, np.array(numbers, dtype=np.int64), list(vocabulary)
+
+
+def _rounded(text: str) -> str:
+    return f"{float(text):.4e}" if _LONG_FRACTION.fullmatch(text) else text
 
 
 def _trimmed(row: list[str]) -> list[str]:

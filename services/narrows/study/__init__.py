@@ -1,0 +1,1 @@
+"""Cohen and Lake's experiment: which questions do people think worth asking?"""
