@@ -58,7 +58,7 @@ class World:
         return tuple((space.extent[:, 0] + shares * space.sides).tolist())
 
     def scan(self, cells: Sequence[int], separation: float, look: str = "scan") -> ScoreMap:
-        """A detector's calibrated scores on a grid: standard normal, and `separation` (d') more at the target."""
+        """A detector's calibrated scores on a grid: standard normal, plus `separation` at the target."""
         scene = self.space
         assert not isinstance(scene, Catalog)
         checks.positive("separation", separation)
