@@ -1,11 +1,15 @@
 """What arrives unasked. Each piece is keyed by its `look`, and is fused once however often it is sent."""
 
 import dataclasses
+import hashlib
+import secrets
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Flags, Floats, Singles, frozen
@@ -21,29 +25,89 @@ class Calibration:
     intercept: float
 
     def __post_init__(self) -> None:
-        checks.number("slope", self.slope)
-        checks.number("intercept", self.intercept)
+        checks.settle(self, slope=checks.number("slope", self.slope))
+        checks.settle(self, intercept=checks.number("intercept", self.intercept))
+
+    @classmethod
+    def fit(cls, scores: ArrayLike, is_target: ArrayLike) -> Self:
+        """From a detector's scores, and whether each was of the target that was sought.
+
+        This is logistic regression with Platt's smoothed labels, so that a few examples that happen to
+        separate give no certainty. The examples' own odds are divided out, so they need not be in their
+        natural proportion. A thing that only looks like the target is an example of no target.
+        """
+        values, labels = checks.finite("scores", scores), checks.finite("is_target", is_target)
+        if labels.shape != values.shape or not np.isin(labels, (0, 1)).all():
+            raise InvalidInput(f"is_target: give True or False for each score, in the shape {values.shape}")
+        values, labels = values.ravel(), labels.ravel()
+        hits, others = labels.sum(), (1 - labels).sum()
+        if not (hits and others):
+            raise InvalidInput("is_target: give examples both of the target and of other things")
+        mean, spread = values.mean(), values.std()
+        if values.min() == values.max():
+            return cls(0.0, 0.0)
+        wanted = np.where(labels, (hits + 1) / (hits + 2), 1 / (others + 2))
+        slope, intercept = _logistic((values - mean) / spread, wanted)
+        log_odds = np.log(wanted.sum() / (1 - wanted).sum())
+        return cls(slope / spread, intercept - slope * mean / spread - log_odds)
 
     def ratio(self, scores: Any) -> Any:
         """The likelihood ratio of each score, kept short of certainty either way."""
         return np.exp(np.clip(self.slope * scores + self.intercept, -30, 30))
 
 
+def _logistic(values: Floats, wanted: Floats) -> Floats:
+    """The slope and intercept that minimise cross-entropy, by Newton's method with halved steps."""
+    design = np.stack([values, np.ones_like(values)])
+
+    def loss(line: Floats) -> float:
+        logits = line @ design
+        return float(np.logaddexp(0, logits).sum() - wanted @ logits)
+
+    line = np.array([0.0, np.log(wanted.sum() / (1 - wanted).sum())])
+    for _ in range(100):
+        chances = (1 + np.tanh(line @ design / 2)) / 2
+        curvature = (design * (chances * (1 - chances))) @ design.T + 1e-12 * np.eye(2)
+        step, before = np.linalg.solve(curvature, design @ (wanted - chances)), loss(line)
+        while np.abs(step).max() > 1e-9 and loss(line + step) > before:
+            step /= 2
+        if np.abs(step).max() <= 1e-9:
+            break
+        line += step
+    return line
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`look` says which pixels or which moment this came from, and `player` who gave it, if anyone."""
+    """`look` says which pixels or which moment this came from, and `player` who gave it, if anyone.
+
+    Without a `look`, a detector's or a classifier's output is known by its content.
+    """
 
     _: KW_ONLY
-    look: str
+    look: str = ""
     player: str | None = None
 
-    def __post_init__(self) -> None:
+    def _identify(self) -> None:
+        """The last step of each kind's checks."""
+        if self.player is not None:
+            checks.name("player", self.player)
+        if self.look == "":
+            content = hashlib.sha256()
+            for value in self._values():
+                if isinstance(value, np.ndarray):
+                    content.update(np.ascontiguousarray(value))
+                    value = value.shape
+                content.update(repr(sorted(value.items()) if isinstance(value, dict) else value).encode())
+            checks.settle(self, look=content.hexdigest()[:16])
         checks.name("look", self.look)
 
+    def _values(self) -> list[Any]:
+        return [getattr(self, field.name) for field in dataclasses.fields(self)]
+
     def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and all(
-            np.array_equal(getattr(self, field.name), getattr(other, field.name))
-            for field in dataclasses.fields(self)
+        return self is other or (
+            isinstance(other, type(self)) and all(map(np.array_equal, self._values(), other._values()))
         )
 
     def __hash__(self) -> int:
@@ -65,8 +129,9 @@ class Scan(Evidence):
     calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.number("recall", self.recall, 0, 1, "()")
+        checks.settle(self, recall=checks.number("recall", self.recall, 0, 1, "()"))
+        if not isinstance(self.calibration, Calibration | None):
+            raise InvalidInput(f"calibration: {self.calibration!r} is not one; give a Calibration")
         if self.area is not None:
             checks.settle(self, area=as_box(checks.boxes("area", self.area)[0]))
 
@@ -75,7 +140,8 @@ class Scan(Evidence):
 class ScoreMap(Scan):
     """Scores on a regular grid over the area, higher where the target is likelier.
 
-    `looked` marks the cells that the detector really saw, where cloud or a margin hid some.
+    `looked` marks the cells that the detector really saw, where cloud or a margin hid some; so does the mask
+    of a masked array. The other cells' scores are ignored, and may be NaN.
     """
 
     scores: Singles
@@ -83,14 +149,36 @@ class ScoreMap(Scan):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.whole("scores (cells)", np.size(self.scores), 1, limits.RASTER_CELLS)
-        scores = checks.finite("scores", self.scores, np.float32)
-        # A caller may reuse a buffer for its next look; one that cannot be written to is safe to share.
-        checks.settle(self, scores=frozen(scores.copy() if scores.flags.writeable else scores))
-        if self.looked is not None:
-            if np.shape(self.looked) != scores.shape:
+        given, looked = self.scores, self.looked
+        checks.at_most(
+            "scores (cells)", given.size if isinstance(given, np.ndarray) else 0, limits.RASTER_CELLS
+        )
+        try:
+            scores = np.asarray(given, dtype=np.float32)
+        except (TypeError, ValueError):
+            raise InvalidInput("scores: this is not a regular array of numbers; give one") from None
+        checks.whole("scores (cells)", scores.size, 1, limits.RASTER_CELLS)
+        if looked is not None:
+            if np.shape(looked) != scores.shape:
                 raise InvalidInput(f"looked: give it the shape of the scores, {scores.shape}")
-            checks.settle(self, looked=frozen(np.array(self.looked, dtype=bool)))
+            looked = np.array(looked, dtype=bool)
+        if np.ma.is_masked(given):
+            looked = ~np.ma.getmaskarray(given) & (True if looked is None else looked)
+        if not np.isfinite(scores).all():
+            if looked is None or not np.isfinite(scores).all(where=looked):
+                raise InvalidInput(
+                    "scores: it holds NaN or infinity; give finite numbers, or leave those cells out of `looked`"
+                )
+            scores = np.where(looked, scores, np.float32(0))
+        elif scores.flags.writeable and (scores is given or not scores.flags.owndata):
+            scores = scores.copy()  # A caller may reuse a buffer for its next look.
+        checks.settle(self, scores=frozen(scores), looked=None if looked is None else frozen(looked))
+        self._identify()
+
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """What was worked out from the scores, which lives as long as they do."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,12 +190,33 @@ class Detections(Scan):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.at_most("boxes", len(self.boxes), limits.DETECTIONS)
-        boxes = checks.boxes("boxes", self.boxes) if len(self.boxes) else np.empty((0, 0, 2))
-        scores = checks.finite("scores", self.scores).copy() if np.size(self.scores) else np.ones(len(boxes))
+        boxes, scores = checks.finite("boxes", self.boxes), checks.finite("scores", self.scores)
+        if boxes.size and boxes.shape[-1:] == (4,):
+            raise InvalidInput("boxes: for rows of (left, top, right, bottom), use Detections.from_corners")
+        boxes = checks.boxes("boxes", boxes) if boxes.size else np.empty((0, 0, 2))
+        checks.at_most("boxes", len(boxes), limits.DETECTIONS)
+        scores = scores.copy() if scores.size else np.ones(len(boxes))
         if scores.shape != (len(boxes),):
             raise InvalidInput(f"scores: give one for each of the {len(boxes)} boxes")
+        if self.area is not None and boxes.shape[1] == len(self.area):
+            area = np.array(self.area)
+            for box in boxes[((boxes[..., 1] <= area[:, 0]) | (boxes[..., 0] >= area[:, 1])).any(axis=1)][:1]:
+                raise InvalidInput(
+                    f"boxes: {as_box(box)} is outside the area that was looked at, {self.area}; "
+                    "measure boxes from the scene's origin, not the area's"
+                )
         checks.settle(self, boxes=frozen(boxes), scores=frozen(scores))
+        self._identify()
+
+    @classmethod
+    def from_corners(cls, corners: ArrayLike, scores: ArrayLike = (), **others: Any) -> Self:
+        """From rows of (left, top, right, bottom), as most detectors give them."""
+        rows = checks.finite("corners", corners)
+        if rows.size and (rows.ndim > 2 or rows.shape[-1:] != (4,)):
+            raise InvalidInput(
+                f"corners: their shape is {rows.shape}; give rows of (left, top, right, bottom)"
+            )
+        return cls(rows.reshape(-1, 2, 2).transpose(0, 2, 1), checks.finite("scores", scores), **others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +233,11 @@ class Click(Evidence):
     mistaken: float = 0.1
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         checks.settle(self, point=tuple(checks.finite("point", self.point).ravel().tolist()))
         checks.number("mistaken", self.mistaken, 0, 1, "()")
+        if self.look == "":  # Going back to an earlier place is a new click.
+            checks.settle(self, look=secrets.token_hex(8))
+        self._identify()
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +254,6 @@ class Classification(Evidence):
     mistaken: float = 0.1
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if not isinstance(self.probabilities, Mapping):
             raise InvalidInput("probabilities: give a mapping from objects' names to probabilities")
         values = checks.masses("probabilities", list(self.probabilities.values()))
@@ -154,4 +264,5 @@ class Classification(Evidence):
         if (prior := self.training_prior) is not None:
             for name in self.probabilities:
                 checks.positive(f"training_prior[{name!r}]", prior.get(name))
-            checks.settle(self, training_prior=dict(prior))
+            checks.settle(self, training_prior={name: float(prior[name]) for name in self.probabilities})
+        self._identify()

@@ -45,7 +45,8 @@ class SceneBelief(Belief[Scene]):
             if isinstance(player.model, Learned) and not player.fresh
         }
         evidence = list(state.evidence.values())
-        field, present = score_maps.fused(scene, [look for look in evidence if isinstance(look, ScoreMap)])
+        maps = [look for look in evidence if isinstance(look, ScoreMap)]
+        field, present = score_maps.fused(scene, maps, {player.name for player in players if player.fresh})
         self.partition = partition.whole(scene.extent, field)
         absent = state.settings.absent
         log_prior = np.array([math.log(present * (1 - absent)), math.log(absent) if absent else -np.inf])
@@ -123,18 +124,14 @@ class SceneBelief(Belief[Scene]):
         player, region = self.state.seats[question.player].player, question.region.array
         said = question.options.index(answer.value)
         inside = self._cut(region, self._negligible())
-        if player.response.uses_distance:
-            table = self._smooth(player, region, inside)[:, :, said]
-            levels = np.arange(len(table))
-        else:
-            levels, table = _levels(inside, self.channel(player), said)
+        smooth = player.response.uses_distance
+        table = (self._smooth(player, region, inside) if smooth else self.channel(player))[:, :, said]
         if player.clear_area:
             clear = min(1.0, player.clear_area / np.diff(region).prod(axis=1).sum())
             table = clear * table + (1 - clear) * self.channel(player)[:, :, said].mean(axis=0)
         if seen := self.seen.get(player.name):
-            table = table ** seen.novelty(region, np.array([0, len(region)]))[0]
-            seen.add(region)
-        self.weights.hear(player, levels, table)
+            table = table ** seen.add(region)
+        self.weights.hear(player, table.T.copy() if smooth else _mix(table, inside))
         if len(self.partition.base) > self._join_at:
             self._join()
 
@@ -290,18 +287,11 @@ def _doubts(scene: Scene, people: Sequence[Player]) -> dict[str, tuple[float, fl
 
 
 @kernel
-def _levels(inside: Floats, channel: Floats, said: int) -> tuple[Ints, Floats]:
-    """A table with rows for inside, each box that is partly inside, and outside; and each box's row."""
-    partly = 0
-    for share in inside:
-        partly += 0 < share < 1
-    levels, table = np.empty(len(inside), dtype=np.int64), np.empty((partly + 2, channel.shape[1]))
-    table[0], table[-1] = channel[1, :, said], channel[0, :, said]
-    row = 0
-    for i, share in enumerate(inside):
-        levels[i] = 0 if share == 1 else partly + 1
-        if 0 < share < 1:
-            levels[i] = row = row + 1
-            for k in range(table.shape[1]):
-                table[row, k] = share * table[0, k] + (1 - share) * table[-1, k]
-    return levels, table
+def _mix(table: Floats, inside: Floats) -> Floats:
+    """[regime, hypothesis], from an [(outside, inside), regime] table."""
+    mixed = np.empty((table.shape[1], len(inside) + 1))
+    for k in range(len(mixed)):
+        mixed[k, -1] = table[0, k]
+        for i in range(len(inside)):
+            mixed[k, i] = (1 - inside[i]) * table[0, k] + inside[i] * table[1, k]
+    return mixed

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.engine.arrays import Floats, kernel
+from narrows.engine.arrays import Flags, Floats, Ints, kernel
 from narrows.engine.evidence import Detections
-from narrows.engine.scene.field import mass
+from narrows.engine.scene.field import Field, mass
 from narrows.engine.scene.partition import Partition
 from narrows.engine.scene.space import Scene
 
@@ -38,30 +38,47 @@ def gather(scene: Scene, whole: Partition, looks: Sequence[Detections]) -> Candi
     False detections are taken as scattered evenly, at the rate that the looks show. A detection is then
     the target in proportion to the recall, its score, and the prior density there over that rate. Looks
     that cover the same place are averaged.
+
+    False detections do in fact gather where the target is likely, as ships do in water. So agreeing with the
+    prior, or with a score map, only ranks the candidates: it never makes the target's presence likelier.
     """
-    if not any(len(look.boxes) for look in looks):
+    seeing = [look for look in looks if len(look.boxes)]
+    if not seeing:
         nothing = np.empty((0, scene.dimensions, 2))
         return Candidates(nothing, nothing, np.empty(0))
     areas = np.array([area_of(scene, look) for look in looks])
-    seeing = [look for look in looks if len(look.boxes)]
+    source = np.repeat(np.arange(len(looks)), [len(look.boxes) for look in looks])
     boxes = np.concatenate([scene.topic(look.boxes).array for look in seeing])
-    strengths = [_strengths(look) for look in seeing]
-    clutter = sum(len(s) if look.calibration else s.sum() for look, s in zip(seeing, strengths, strict=True))
-    rate = max(clutter, 1.0) / np.diff(areas).prod(axis=1).sum()
-    weights = np.concatenate([look.recall * s for look, s in zip(seeing, strengths, strict=True)])
-    order = np.argsort(-weights, kind="stable")
-    owners = order[_same_things(boxes[order])]
-    kept = np.unique(owners)
-    boxes, weights = boxes[kept], np.bincount(owners, weights[order])[kept]
-    centres = boxes.mean(axis=2)
-    views = np.array([max(1, _holds(areas, centre).sum()) for centre in centres])
-    density = (
-        np.array([mass(whole.field, box) for box in boxes])
-        / whole.base[0]
-        / np.diff(boxes).prod(axis=1)[:, 0]
+    recalls = np.array([look.recall for look in looks])[source]
+    strengths = np.concatenate([_strengths(look) for look in seeing])
+    # How much of a thing each detection is: a calibrated score has no bearing on that.
+    counts = np.where(np.array([bool(look.calibration) for look in looks])[source], 1.0, strengths)
+    rate = max(counts.sum(), 1.0) / np.diff(areas).prod(axis=1).sum()
+
+    clipped = _clipped(boxes, areas[source], scene.extent)
+    order = np.lexsort((-recalls * strengths, clipped))
+    boxes, source = boxes[order], source[order]
+    kept, things = np.unique(_same_things(boxes, clipped[order], source), return_inverse=True)
+    # A look that reports one thing twice has seen it once.
+    firsts = np.unique(things * len(looks) + source, return_index=True)[1]
+    weights, counted = (
+        np.bincount(things[firsts], (recalls * values)[order][firsts]) for values in (strengths, counts)
     )
+    boxes = boxes[kept]
+    centres = boxes.mean(axis=2)
+    views = np.maximum(np.bincount(things[firsts]), _coverings(areas, centres))
+    density = _masses(whole.field, boxes) / whole.base[0] / np.diff(boxes).prod(axis=1)[:, 0]
+    shares = density / rate / views
+    most = recalls.max() * min(1.0, _masses(whole.field, areas).sum() / whole.base[0])
+    shares *= min(1.0, most / max(counted @ shares, 1e-300))
     specks = np.stack([centres, centres + whole.grain / 2], axis=2)
-    return Candidates(boxes, specks, weights / views * density / rate)
+    return Candidates(boxes, specks, np.maximum(weights * shares, 1e-300))
+
+
+def _clipped(boxes: Floats, areas: Floats, extent: Floats) -> Flags:
+    """Which boxes end at an edge of their look inside the scene, and so may show only part of a thing."""
+    near = np.abs(boxes - areas) <= 0.1 * np.diff(boxes)
+    return np.asarray((near & (areas != extent)).any(axis=(1, 2)))
 
 
 def _strengths(look: Detections) -> Floats:
@@ -79,17 +96,41 @@ def _holds(boxes: Floats, point: Floats) -> np.ndarray:
 
 
 @kernel
-def _same_things(boxes: Floats) -> np.ndarray:
-    """For each box, the first that shows the same thing: each of the two holds the other's centre."""
+def _masses(field: Field, boxes: Floats) -> Floats:
+    masses = np.empty(len(boxes))
+    for i in range(len(boxes)):
+        masses[i] = mass(field, boxes[i])
+    return masses
+
+
+@kernel
+def _coverings(areas: Floats, points: Floats) -> Ints:
+    """How many of the areas hold each point."""
+    counts = np.zeros(len(points), dtype=np.int64)
+    for i in range(len(points)):
+        for j in range(len(areas)):
+            holds = True
+            for axis in range(points.shape[1]):
+                holds &= areas[j, axis, 0] <= points[i, axis] < areas[j, axis, 1]
+            counts[i] += holds
+    return counts
+
+
+@kernel
+def _same_things(boxes: Floats, clipped: Flags, source: Ints) -> Ints:
+    """For each box, the first that shows the same thing.
+
+    Two do if each holds the other's centre. For a box that its look has clipped, it is enough that another
+    look's box holds its centre.
+    """
     owners = np.arange(len(boxes))
     for i in range(len(boxes)):
         for j in range(i):
-            same = owners[j] == j
+            same, fragment = owners[j] == j, clipped[i] and source[i] != source[j]
             for axis in range(boxes.shape[1]):
                 apart = abs(boxes[i, axis, 0] + boxes[i, axis, 1] - boxes[j, axis, 0] - boxes[j, axis, 1])
-                same &= apart <= min(
-                    boxes[i, axis, 1] - boxes[i, axis, 0], boxes[j, axis, 1] - boxes[j, axis, 0]
-                )
+                same &= apart <= boxes[j, axis, 1] - boxes[j, axis, 0]
+                same &= fragment or apart <= boxes[i, axis, 1] - boxes[i, axis, 0]
             if same:
                 owners[i] = j
                 break
@@ -98,7 +139,7 @@ def _same_things(boxes: Floats) -> np.ndarray:
 
 @kernel
 def respect(boxes: Floats, candidates: Floats) -> Floats:
-    """Each box that cuts a candidate gives way to two that cut none: one grown, and one trimmed if it can be."""
+    """Each box that cuts a candidate gives way to two that cut none: one grown, and if it can, one trimmed."""
     result, count = np.empty((2 * len(boxes), boxes.shape[1], 2)), 0
     for box in boxes:
         for grow in (True, False):
