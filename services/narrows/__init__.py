@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     from narrows.engine.record import Record as Record
     from narrows.engine.scene.region import Region as Region
     from narrows.engine.search import Search as Search
+    from narrows.formats.detections import read_detections as read_detections
+    from narrows.formats.images import read_image as read_image
+    from narrows.imagery import geojson as geojson
+    from narrows.imagery import identify as identify
+    from narrows.imagery import report as report
     from narrows.spaces import Catalog as Catalog
     from narrows.spaces import Scene as Scene
 
@@ -47,6 +52,11 @@ _HOMES = {
     "Search": "engine.search",
     "connect": "client",
     "connect_async": "client",
+    "geojson": "imagery",
+    "identify": "imagery",
+    "read_detections": "formats.detections",
+    "read_image": "formats.images",
+    "report": "imagery",
 }
 _MODULES = ("models", "policies")
 __all__ = [*_HOMES, *_MODULES]

@@ -167,7 +167,7 @@ class ScoreMap(Scan):
         if not np.isfinite(scores).all():
             if looked is None or not np.isfinite(scores).all(where=looked):
                 raise InvalidInput(
-                    "scores: it holds NaN or infinity; give finite numbers, or leave those cells out of `looked`"
+                    "scores: it holds NaN or infinity; give numbers, or leave those cells out of `looked`"
                 )
             scores = np.where(looked, scores, np.float32(0))
         elif scores.flags.writeable and (scores is given or not scores.flags.owndata):

@@ -16,6 +16,8 @@ MAX_PIXELS = 150_000_000
 MAX_BYTES = 600_000_000
 """Of the file, and of its pixels once they are decoded."""
 MAX_BANDS = 32
+TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+"""How one begins."""
 
 Source = str | PathLike[str] | bytes | Image | Array
 """A path, a file's bytes, an image that was read before, or pixels as [row, column, optionally band]."""
@@ -141,7 +143,7 @@ def _npy(name: str, data: bytes) -> Array:
 _KINDS: tuple[tuple[tuple[bytes, ...], str, Callable[[str, bytes], Array]], ...] = (
     ((b"\x89PNG",), "PNG", _png),
     ((b"\xff\xd8\xff",), "JPEG", _jpeg),
-    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "TIFF", _tiff),
+    (TIFF, "TIFF", _tiff),
     ((b"\x93NUMPY",), ".npy", _npy),
 )
 

@@ -71,8 +71,8 @@ class Picture:
         return tuple(spans)
 
     def close_up(self, box: Box, size: int = 512) -> Image:
-        """A box and its surroundings, as the picture of another search."""
-        view = self.view(self.around(box), size)
+        """`view`, as the picture of a search."""
+        view = self.view(box, size)
         return Image.of(encode(view, "png"), *view.size)
 
 

@@ -139,7 +139,7 @@ def _same_things(boxes: Floats, clipped: Flags, source: Ints) -> Ints:
 
 @kernel
 def respect(boxes: Floats, candidates: Floats) -> Floats:
-    """Each box that cuts a candidate gives way to two that cut none: one grown, and if it can, one trimmed."""
+    """Each box that cuts a candidate gives way to those that cut none: one grown, and often one trimmed."""
     result, count = np.empty((2 * len(boxes), boxes.shape[1], 2)), 0
     for box in boxes:
         for grow in (True, False):

@@ -1,0 +1,150 @@
+"""What a search has come to, in the one form that reports, maps and crops are made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from narrows.engine.arrays import Floats
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Estimate, Outcome
+from narrows.engine.evidence import Detections
+from narrows.engine.image import Image
+from narrows.engine.question import Target
+from narrows.engine.scene.region import Box, Point, as_box
+from narrows.engine.scene.space import Scene
+from narrows.formats.pictures import Picture, in_pixels
+
+if TYPE_CHECKING:
+    from narrows.engine.scoring import Contribution
+    from narrows.engine.search import Search
+
+_HEAT_CELLS = 160
+"""Along the longer side."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The first fields say where a search stands. `detailed` adds what only a report needs.
+
+    Attributes:
+        scene: None in a catalog search.
+        truth: The target, if one was confirmed.
+        detections: [box, axis, (low, high)], of every look that counts.
+        looks: Each look that counts, as (player or None, the name of its class).
+        heat: In a scene of two dimensions, the belief as [x, y].
+    """
+
+    id: str = ""
+    scene: Scene | None
+    description: str
+    labels: Mapping[str, str]
+    picture: Image | None
+    outcome: Outcome | None
+    confirmed: bool
+    truth: Target | None
+    estimate: Estimate
+    detections: Floats
+    contributions: "Mapping[str, Contribution]" = field(default_factory=dict)
+    looks: Sequence[tuple[str | None, str]] = ()
+    heat: Floats | None = None
+
+    @classmethod
+    def of(cls, search: "Search", *, detailed: bool = False) -> Self:
+        from narrows.engine.scoring import contributions
+
+        settings, state = search.settings, search.state
+        scene = search.space if isinstance(search.space, Scene) else None
+        evidence = state.evidence.values()
+        finding = cls(
+            scene=scene,
+            description=settings.description,
+            labels=settings.labels,
+            picture=settings.picture,
+            outcome=search.outcome,
+            confirmed=state.confirmed is not None,
+            truth=state.confirmed.target if state.confirmed else None,
+            estimate=search.estimate,
+            detections=np.array(
+                [box for look in evidence if isinstance(look, Detections) for box in look.boxes]
+            ),
+        )
+        if not detailed:
+            return finding
+        shape = heat_shape(scene)
+        return replace(
+            finding,
+            contributions=contributions(search),
+            looks=[(look.player, type(look).__name__) for look in evidence],
+            heat=search.belief.raster(shape) if shape else None,  # type: ignore[attr-defined]
+        )
+
+    @property
+    def target(self) -> Target | None:
+        """What was confirmed, or else the best guess. None if the target is absent."""
+        if self.outcome == Outcome.ABSENT:
+            return None
+        return self.truth if self.confirmed else self.estimate.best
+
+    @property
+    def point(self) -> Point | None:
+        return self.target if isinstance(self.target, tuple) else None
+
+    @property
+    def probability(self) -> float | None:
+        """What the search gives to `target`, or None where another than its best guess was confirmed."""
+        if self.target is None:
+            return self.estimate.absent
+        point, best = self.point, self.estimate.best
+        agrees = self.target == best or (point is not None and self.same_place(point, best))
+        return self.estimate.probability if agrees else None
+
+    def detection_at(self, point: Point) -> Box | None:
+        """The smallest detection that holds a point. The best guess is known to be on one, or on none."""
+        if point == self.estimate.best or not len(self.detections):
+            return self.estimate.box
+        boxes = self.detections[
+            ((self.detections[..., 0] <= point) & (point <= self.detections[..., 1])).all(1)
+        ]
+        return as_box(boxes[np.diff(boxes).prod(axis=1).argmin()]) if len(boxes) else None
+
+    def box_at(self, point: Point) -> Box:
+        """A point's detection, or else all within the tolerance of it."""
+        assert self.scene
+        return self.detection_at(point) or as_box(self.scene.window(point))
+
+    def same_place(self, point: Point, centre: Target) -> bool:
+        assert isinstance(centre, tuple)
+        box = self.box_at(centre)
+        return len(point) == len(box) and all(
+            low <= x <= high for x, (low, high) in zip(point, box, strict=True)
+        )
+
+    def frame(self, picture: Picture, point: Point) -> Box:
+        """The pixels that show what is at a point. Without a detection its size is unknown, so they are more."""
+        assert self.scene
+        return picture.around(
+            in_pixels(self.scene, self.box_at(point)), 0.5 if self.detection_at(point) else 2.5
+        )
+
+    def close_up(self, picture: Picture | None = None) -> Image:
+        """The located target's crop. `picture` saves decoding the scene's image again."""
+        if self.scene is None or self.scene.image is None:
+            raise InvalidInput("search: it has no image to crop; give a search of what `Scene.read` returns")
+        if self.outcome is None or self.point is None:
+            state = "its target is absent" if self.outcome else "it has located nothing yet"
+            raise InvalidInput(f"search: {state}; wait for it to find the target, or confirm a place")
+        picture = picture or Picture(self.scene.image)
+        box = np.array(in_pixels(self.scene, self.box_at(self.point)))
+        # The crop has no mark on it, so it is tight, and is cut at the image's edge rather than moved.
+        margin = max(8, np.diff(box).max() * (0.25 if self.detection_at(self.point) else 2))
+        return picture.close_up(as_box(box + np.array([-margin, margin])))
+
+
+def heat_shape(scene: Scene | None) -> tuple[int, ...]:
+    """The cells of a report's heat map, or none if it has none."""
+    if scene is None or scene.dimensions != 2:
+        return ()
+    sides = np.array([scene.image.width, scene.image.height]) if scene.image else scene.sides
+    return tuple(np.rint(_HEAT_CELLS * sides / sides.max()).clip(16).astype(int).tolist())
