@@ -24,6 +24,7 @@ from narrows.runtime.settings import Settings
 PACKAGES = {
     "selector": "narrows.selector",
     "fusion": "narrows.fusion",
+    "study": "narrows.study",
 }
 SERVICES: dict[str, Service] = {
     name: import_module(f"{package}.service").SERVICE for name, package in PACKAGES.items()

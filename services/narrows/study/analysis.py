@@ -153,7 +153,7 @@ def _fit_game(
 ) -> GameFit:
     setup = [Told(text, 0.0 if truncate and answer in (-0.5, 0.5) else answer) for text, answer in game.setup]
     observer, options = Observer(catalog, setup), game.options
-    each = len(options) - 1.0 - np.argsort([ranking.order for ranking in game.rankings])
+    each = (len(options) - 1 - np.argsort([ranking.order for ranking in game.rankings])).astype(np.float64)
     people, gains = each.mean(axis=0), _scores(observer, Information(), options)
     drawn = _draw(catalog, EXPERIMENTS * SIMULATED_PARTICIPANTS, max(CURVE_SIZES), random)
     subsets = {}

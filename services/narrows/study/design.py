@@ -78,7 +78,7 @@ class Design:
     def targets(self, count: int, *purpose: object) -> list[str]:
         """Drawn from the prior, with no repeats if there are enough."""
         prior = self.catalog.prior
-        rows = self.random(*purpose).choice(len(prior), count, count > np.count_nonzero(prior), prior)
+        rows = self.random(*purpose).choice(len(prior), count, count > int(np.count_nonzero(prior)), prior)
         return [self.catalog.objects[row] for row in rows]
 
     def candidates(self, target: str, *purpose: object) -> list[str]:

@@ -45,11 +45,15 @@ class Observer:
         assert isinstance(belief, CatalogBelief)
         return belief
 
+    @property
+    def seed(self) -> tuple[int, ...]:
+        return (len(self._search.log),)
+
     def scores(self, policy: Policy, questions: Collection[str]) -> dict[str, float]:
         """Best first."""
         catalog = self._catalog
         barred = set(range(len(catalog.columns))) - set(map(catalog.topic, questions))
-        turn = Turn(self.belief, MASTER, (), barred, self._search.answers, None, (len(self._search.log),))
+        turn = Turn(self.belief, MASTER, (), barred, self._search.answers, None, self.seed)
         return {catalog.questions[catalog.topic(topic)]: score for topic, score in policy.rank(turn)}
 
     def likelihood(self, question: str) -> Floats:

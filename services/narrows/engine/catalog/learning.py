@@ -88,8 +88,8 @@ def improve(base: Catalog, lessons: Iterable[Lesson]) -> Catalog:
     rows |= {name: row for row, name in enumerate(objects)}
     heard: dict[str, dict[int, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
     for lesson in lessons:
-        row = rows.get(lesson.target)
-        if row is None and (row := rows.setdefault(lesson.target.casefold(), len(objects))) == len(objects):
+        name = lesson.target if lesson.target in rows else lesson.target.casefold()
+        if (row := rows.setdefault(name, len(objects))) == len(objects):
             objects.append(lesson.target)
         for question, likelihood in lesson.answers:
             heard[question][row].append(likelihood)

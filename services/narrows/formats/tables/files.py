@@ -54,7 +54,7 @@ def load(sources: Source | Sequence[Source]) -> Iterator[Upload]:
         else:
             found.append(Path(source))
     if not found:
-        raise InvalidInput(f"{sources}: there is no table here; give a CSV, TSV or xlsx file")
+        raise InvalidInput("files: there is none, or the folder holds no table; give a CSV, TSV or xlsx file")
     checks.at_most("files", len(found), limits.MAX_FILES)
     try:
         size = sum(file.stat().st_size if isinstance(file, Path) else len(file.data) for file in found)

@@ -71,7 +71,7 @@ def guess_kind(cells: Cells, remarks: Remarks, signed_file: bool) -> Kind:
 def fits(cells: Cells, kind: Kind) -> Flags:
     """Which values a column of this kind can hold."""
     if kind is Kind.NUMBER:
-        return (cells.form == Form.NUMBER) | (cells.form == Form.PERCENT)
+        return np.isin(cells.form, (Form.NUMBER, Form.PERCENT))
     low, high = SCALES[kind]
     within = (
         (cells.form == Form.NUMBER) & (cells.low == cells.high) & (cells.low >= low) & (cells.low <= high)
