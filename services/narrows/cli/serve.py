@@ -25,6 +25,7 @@ PACKAGES = {
     "selector": "narrows.selector",
     "fusion": "narrows.fusion",
     "study": "narrows.study",
+    "console": "narrows.players.console",
 }
 SERVICES: dict[str, Service] = {
     name: import_module(f"{package}.service").SERVICE for name, package in PACKAGES.items()

@@ -1,0 +1,1 @@
+"""The adapters through which sensors and people play."""

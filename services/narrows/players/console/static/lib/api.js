@@ -1,0 +1,103 @@
+// Calling the console. Paths are below /api.
+import * as session from "./session.js";
+
+const PASSING = [0, 429, 502, 503, 504];
+
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** One attempt. `read` is the method of Response that takes the body. */
+async function call(method, path, { body, signal, read = "json" } = {}) {
+  const token = session.token();
+  let error;
+  try {
+    const headers = { authorization: `Bearer ${token}` };
+    const response = await fetch(`/api${path}`, { method, body, headers, signal });
+    if (response.ok) return await response[read]();
+    const reply = await response.json().catch(() => ({}));
+    error = new ApiError(response.status, reply.error ?? `The console replied with status ${response.status}`);
+  } catch {
+    signal?.throwIfAborted();
+    error = new ApiError(0, "The console cannot be reached");
+  }
+  if (error.status === 401 && token && token === session.token()) session.end(error);
+  throw error;
+}
+
+const stalled = new Set();
+
+/** Try until the console answers, and meanwhile say so. Only for what is safe to repeat. */
+async function persist(attempt, signal) {
+  try {
+    for (let pause = 100; ; pause = Math.min(2 * pause, 2000)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!PASSING.includes(error.status)) throw error;
+        if (pause > 100) stalled.add(attempt);
+        showConnection(error);
+      }
+      await sleep(pause, signal);
+    }
+  } finally {
+    if (stalled.delete(attempt)) showConnection();
+  }
+}
+
+function showConnection(error) {
+  const banner = document.getElementById("connection");
+  banner.hidden = !stalled.size;
+  const text = `${error?.status === 429 ? "The server is busy" : "Reconnecting"}… Nothing is lost.`;
+  if (error && banner.textContent !== text) banner.textContent = text;
+}
+
+export function sleep(milliseconds, signal) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const abort = () => reject(signal.reason);
+    signal?.addEventListener("abort", abort, { once: true });
+    setTimeout(() => resolve(signal?.removeEventListener("abort", abort)), milliseconds);
+  });
+}
+
+export function get(path, query = {}, signal, read) {
+  const search = String(new URLSearchParams(query));
+  return persist(() => call("GET", search ? `${path}?${search}` : path, { signal, read }), signal);
+}
+
+export const post = (path, body = {}, signal) => call("POST", path, { body: JSON.stringify(body), signal });
+
+/** A post that carries its own id, and so can be sent until it arrives. */
+export const deliver = (path, body, signal) => persist(() => post(path, body, signal), signal);
+
+export const remove = (path) => call("DELETE", path);
+
+export async function upload(path, files, body, me, signal) {
+  const most = me.upload_bytes[path];
+  if (files.reduce((sum, file) => sum + file.size, 0) > most - 65536) {
+    throw new ApiError(413, `${files[0].name}: it is too large; the limit here is ${most / 2 ** 20} MiB`);
+  }
+  const form = new FormData();
+  form.append("body", JSON.stringify(body));
+  for (const file of files) form.append("file", file);
+  return call("POST", path, { body: form, signal });
+}
+
+export async function download(path, filename) {
+  const blob = await call("GET", path, { read: "blob" });
+  const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** For a request or a search. `crypto.randomUUID` is missing behind a mesh that serves plain HTTP. */
+export function newId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(8));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export const searchPath = (id) => `/searches/${encodeURIComponent(id)}`;

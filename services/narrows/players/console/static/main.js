@@ -1,0 +1,97 @@
+// Signs in, draws the menu, and gives each address to its view.
+import { get } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { go, route } from "./lib/router.js";
+import * as session from "./lib/session.js";
+import { empty } from "./lib/widgets.js";
+import { sentence } from "./lib/words.js";
+import signIn from "./views/sign-in.js";
+
+const VIEWS = {
+  searches: { title: "Searches", module: "./views/searches.js", supervisor: true },
+  search: { title: "Search", module: "./views/search/page.js", supervisor: true, under: "searches" },
+  new: { title: "New search", module: "./views/start/page.js", supervisor: true, under: "searches" },
+  catalogs: { title: "Catalogs", module: "./views/catalogs.js", supervisor: true },
+  players: { title: "Players", module: "./views/players.js", supervisor: true },
+  questions: { title: "My questions", module: "./views/analyst/page.js" },
+};
+
+let me = null;
+let refusal = null; // Why the last token was given up.
+
+route(async (root, [name, ...path], signal) => {
+  if (name === "sign-in") {
+    if (location.hash.length > 1) session.begin(location.hash.slice(1));
+    me = null;
+    const to = new URLSearchParams(location.search).get("to") ?? "";
+    return go(/^\/\w/.test(to) ? to : "/", { replace: true });
+  }
+  try {
+    if (!session.token()) return showSignIn(root);
+    me ??= await get("/me", {}, signal);
+    if (!name) return go(me.role === "supervisor" ? "/searches" : "/questions", { replace: true });
+    const views = viewsOf(me);
+    drawBar(views, name);
+    await show(root, Object.hasOwn(views, name) ? views[name] : null, { path, me, signal });
+  } catch (error) {
+    if (signal.aborted) return;
+    if (!me) return showSignIn(root, error);
+    const title = error.status === 404 ? "It is not here" : "Something went wrong";
+    problem(root, title, sentence(error.message));
+    if (!error.status) throw error;
+  }
+});
+
+session.onEnd((error) => {
+  me = null;
+  refusal = error;
+  go(location.pathname + location.search, { replace: true });
+});
+
+function viewsOf(me) {
+  const mounted = me.sections.map(({ name, title, listed, styled }) => [
+    name,
+    { title, module: `./${name}/main.js`, unlisted: !listed, style: styled && `/static/${name}/main.css` },
+  ]);
+  return { ...VIEWS, ...Object.fromEntries(mounted) };
+}
+
+const allowed = (view) => !view.supervisor || me.role === "supervisor";
+
+async function show(root, view, context) {
+  if (!view) return problem(root, "There is no such page", "Check the address, or start again.");
+  if (!allowed(view)) {
+    return problem(root, "This page is for supervisors", "Seeing what a search believes would bias your answers.");
+  }
+  document.title = `${view.title} · narrows`;
+  if (view.style && !document.querySelector(`link[href="${view.style}"]`)) {
+    document.head.append(h("link", { rel: "stylesheet", href: view.style }));
+  }
+  const { default: draw } = await import(view.module);
+  if (!context.signal.aborted) await draw(root, context);
+}
+
+function problem(root, title, text) {
+  document.title = `${title} · narrows`;
+  fill(root, h("div.page", empty(title, text, h("a.button", { href: "/" }, "Back to the start"), "h1")));
+}
+
+function showSignIn(root, error = refusal) {
+  document.title = "Sign in · narrows";
+  refusal = null;
+  fill(document.getElementById("bar"));
+  signIn(root, error);
+}
+
+function drawBar(views, current) {
+  const here = views[current]?.under ?? current;
+  const listed = Object.entries(views).filter(([, view]) => allowed(view) && !view.under && !view.unlisted);
+  const link = ([name, { title }]) => h("a", { href: `/${name}`, "aria-current": name === here && "page" }, title);
+  fill(
+    document.getElementById("bar"),
+    h("a.brand", { href: "/" }, h("img", { src: "/static/logo.svg", alt: "" }), "narrows"),
+    h("nav", { "aria-label": "Main" }, listed.length > 1 && listed.map(link)),
+    h("span.who", me.name),
+    h("button.quiet", { onclick: () => session.end() }, "Sign out"),
+  );
+}

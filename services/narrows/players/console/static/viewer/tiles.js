@@ -1,0 +1,49 @@
+// Fetching an image's tiles, and keeping the latest. The layout is that of tiles.py.
+import { get } from "../lib/api.js";
+
+const TILE = 512;
+const KEPT = 160;
+const tiles = new Map();
+const images = new Map();
+
+/** The image with its true size, once the console has its tiles ready. */
+export function prepare({ digest }) {
+  if (!images.has(digest)) {
+    images.set(digest, get(`/images/${digest}`));
+    images.get(digest).catch(() => images.delete(digest));
+  }
+  return images.get(digest);
+}
+
+export const topLevel = ({ width, height }) => 32 - Math.clz32(Math.floor((Math.max(width, height) - 1) / TILE));
+
+/** The tiles of a level that cover a rectangle, each as its path and the rectangle that it spans. */
+export function cover(image, level, [left, top, right, bottom]) {
+  const side = TILE << level;
+  const found = [];
+  for (let y = Math.max(0, Math.floor(top / side)); y * side < Math.min(bottom, image.height); y++) {
+    for (let x = Math.max(0, Math.floor(left / side)); x * side < Math.min(right, image.width); x++) {
+      const end = [Math.min((x + 1) * side, image.width), Math.min((y + 1) * side, image.height)];
+      found.push({ path: `/images/${image.digest}/${level}/${x}/${y}`, spans: [x * side, y * side, ...end] });
+    }
+  }
+  return found;
+}
+
+export const peek = (path) => tiles.get(path);
+
+/** `loaded` settles when the tile has its `bitmap`. */
+export function load(path) {
+  let tile = tiles.get(path);
+  if (!tile) {
+    tile = {};
+    tile.loaded = get(path, {}, undefined, "blob")
+      .then(createImageBitmap)
+      .then((bitmap) => (tile.bitmap = bitmap));
+    tile.loaded.catch(() => tiles.delete(path));
+  }
+  tiles.delete(path);
+  tiles.set(path, tile);
+  if (tiles.size > KEPT) tiles.delete(tiles.keys().next().value);
+  return tile;
+}

@@ -1,0 +1,117 @@
+// What an analyst sees: what is sought, the question, and the answers.
+import { sleep } from "../../lib/api.js";
+import { fill, h, live } from "../../lib/dom.js";
+import { bindKeys } from "../../lib/keys.js";
+import { empty, toast } from "../../lib/widgets.js";
+import { capital, sentence, span } from "../../lib/words.js";
+import { picture } from "../../viewer/picture.js";
+import { answerButtons } from "./answers.js";
+import { showKeys } from "./help.js";
+import { Stage } from "./stage.js";
+
+export class Screen {
+  constructor(root, replies, signal) {
+    this.replies = replies;
+    this.title = h("h1", { "aria-live": "polite" });
+    this.hint = h("p.muted");
+    this.answers = h("div.answers", { role: "group", "aria-label": "Answers" });
+    this.history = h("section.history");
+    this.undo = h("button", { onclick: () => this.takeBack() }, "Undo", h("kbd", "U"));
+    this.stage = new Stage(signal);
+    const sought = h("section.sought");
+    this.showSought = live(sought, drawSought);
+    const keys = h("button.quiet", { onclick: showKeys }, "Keys", h("kbd", "?"));
+    this.element = h(
+      "div.analyst",
+      h("aside", { "aria-label": "The search" }, sought, this.stage.locator, this.history),
+      h("div.asking", h("div.question", this.title, this.hint), h("div.row", keys, this.undo)),
+      this.stage.element,
+      this.answers,
+    );
+    fill(root, this.element);
+    bindKeys({ u: () => this.takeBack(), Backspace: () => this.takeBack(), "?": showKeys }, signal);
+  }
+
+  /** An undo that comes while the answer is still on its way waits for it. */
+  takeBack() {
+    if (!this.choose) this.undoNext = true;
+    else if (this.replies.history.length) this.choose({ kind: "undo" });
+    else toast("There is nothing to undo.");
+  }
+
+  /** Show a turn, or that there is none, and resolve to what the analyst does. */
+  show(turn, { signal, pause, onready }) {
+    const chosen = new Promise((resolve) => (this.choose = resolve));
+    signal.addEventListener("abort", () => this.setState("sending"));
+    signal.addEventListener("abort", () => (this.choose = null));
+    this.drawHistory();
+    this.element.dataset.kind = !turn ? "none" : turn.scene ? "scene" : turn.picture ? "picture" : "words";
+    this.element.dataset.question = turn ? `${turn.search_id}/${turn.question.id}` : "";
+    document.title = turn ? "● A question for you · narrows" : "Waiting · narrows";
+    if (turn) this.ask(turn, signal, pause, onready).catch(() => {});
+    else this.wait();
+    if (this.undoNext) this.takeBack();
+    this.undoNext = false;
+    return chosen;
+  }
+
+  setState(state) {
+    this.element.dataset.state = state;
+  }
+
+  wait() {
+    this.setState("waiting");
+    this.title.textContent = "No question for you now";
+    fill(this.hint);
+    fill(this.answers);
+    this.stage.clear(empty("You are all caught up", "Leave this page open. The next question appears by itself."));
+  }
+
+  async ask(turn, signal, pause, onready) {
+    const { question, scene, description } = turn;
+    this.setState("loading");
+    this.title.textContent = wording(question);
+    fill(this.hint, turn.undone ? `“${turn.undone}” was taken back. Answer again.` : hint(turn));
+    this.showSought({ description, image: scene && turn.picture, scene: Boolean(scene) });
+    // Nothing counts until the image is there to be judged.
+    let seen = true;
+    const choose = (event) => this.element.dataset.state === "ready" && (seen || event.skip) && this.choose(event);
+    fill(this.answers, answerButtons(question.options, choose, signal));
+    try {
+      await Promise.all([this.stage.show(turn, choose, signal), pause && sleep(pause, signal)]);
+    } catch (error) {
+      signal.throwIfAborted();
+      this.stage.clear(empty("The image cannot be shown", `${sentence(error.message)} Tell your supervisor.`));
+      fill(this.answers, answerButtons([], choose, signal));
+      seen = false;
+    }
+    signal.throwIfAborted();
+    this.setState("ready");
+    onready();
+  }
+
+  drawHistory() {
+    const latest = this.replies.history.slice(-5).reverse();
+    const item = ({ turn, said, kind }) =>
+      h("li", h("span", kind === "click" ? "Pointed at it" : wording(turn.question)), h("strong", kind !== "click" && said));
+    fill(this.history, latest.length > 0 && [h("h2", "Your last answers"), h("ol", latest.map(item))]);
+    this.undo.disabled = !latest.length;
+  }
+}
+
+function drawSought({ description, image, scene }) {
+  return [
+    h("div", h("h2", scene ? "Looking for" : "About"), h("p", { tabindex: description.length > 200 && 0 }, description || (scene ? "The target" : "The object to be identified"))),
+    image && picture(image, "A picture of what is sought"),
+  ];
+}
+
+function wording({ text, region }) {
+  if (!region) return capital(text);
+  return region.boxes.length === 1 ? "Is it in this box?" : `Is it in any of these ${region.boxes.length} boxes?`;
+}
+
+function hint({ scene, question }) {
+  if (scene?.image) return "Go by its centre. If you can see it, click it.";
+  return scene && question.region.boxes.length === 1 && span(question.region.boxes[0], scene);
+}

@@ -1,0 +1,138 @@
+// The imagery of a question: its region close up, a contact sheet of its boxes, or the object's picture.
+import { fill, h } from "../../lib/dom.js";
+import { bindKeys } from "../../lib/keys.js";
+import { busy } from "../../lib/widgets.js";
+import { span } from "../../lib/words.js";
+import { enclose, Frame } from "../../viewer/frame.js";
+import { steer, STEERING } from "../../viewer/gestures.js";
+import { COLOURS, drawBoxes, drawRegion, drawSight } from "../../viewer/marks.js";
+import { prepare } from "../../viewer/tiles.js";
+import { TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
+import { Viewer } from "../../viewer/viewer.js";
+
+const SHEET_BOXES = 64; // More are shown in place, on the image.
+const LISTED_BOXES = 200;
+
+export class Stage {
+  constructor(signal) {
+    this.element = h("div.stage");
+    this.locator = h("section.locator");
+    this.viewers = [];
+    const steerFirst = (event) => {
+      this.viewers[0]?.element.focus();
+      if (this.viewers[0]) steer(this.viewers[0], event);
+    };
+    bindKeys({ ...Object.fromEntries(STEERING.map((key) => [key, steerFirst])), ...TONE_KEYS }, signal);
+  }
+
+  clear(...content) {
+    this.viewers = [];
+    this.digest = null;
+    fill(this.element, content);
+    fill(this.locator);
+  }
+
+  /** Resolves when it is all on screen. `choose` is told if the analyst points at the target. */
+  async show({ scene, picture, question }, choose, signal) {
+    const image = scene ? scene.image : picture;
+    if (!scene && !image) return this.clear();
+    if (scene && scene.bounds.low.length > 2) return this.clear(listed(question.region.boxes, scene));
+    if (!scene && this.digest === `picture ${image.digest}`) return this.viewers[0].ready; // Keep their zoom.
+    if (image && image.digest !== this.digest) this.clear(busy("Preparing the image…"));
+    const actual = image && (await prepare(image));
+    signal.throwIfAborted();
+    this.digest = scene ? image?.digest : `picture ${image.digest}`;
+    if (scene) this.showRegion(new Frame(scene, actual), question.region.boxes, choose, signal);
+    else this.mount([new Viewer(Frame.of(actual), { label: "The object to be identified" })]);
+    await Promise.all(this.viewers.map((viewer) => viewer.ready));
+  }
+
+  showRegion(frame, boxes, choose, signal) {
+    const rectangles = boxes.map((box) => frame.rectangle(box));
+    const pointing = this.pointing(frame, choose, signal);
+    const view = (shown, label) => {
+      const marks = (context, viewer) => {
+        drawRegion(context, viewer, shown);
+        pointing.draw(context, viewer);
+      };
+      const viewer = new Viewer(frame, { label, marks, onpick: pointing.pick });
+      viewer.show(enclose(shown));
+      return viewer;
+    };
+    const canSheet = frame.image && boxes.length > 1 && boxes.length <= SHEET_BOXES;
+    const lay = (sheet) => {
+      const viewers = sheet
+        ? rectangles.map((one, i) => view([one], `Box ${i + 1}: ${span(boxes[i], frame.scene)}`))
+        : [view(rectangles, boxes.length > 1 ? `${boxes.length} boxes` : `The box: ${span(boxes[0], frame.scene)}`)];
+      flip = () => canSheet && lay(!sheet);
+      const attributes = { onclick: flip, "data-key": "layout" };
+      this.mount(viewers, canSheet && h("button.small", attributes, sheet ? "Overview" : "Contact sheet", h("kbd", "O")), pointing.prompt);
+    };
+    let flip;
+    lay(canSheet);
+    bindKeys({ o: () => flip() }, signal);
+
+    const marks = (context, viewer) => drawBoxes(context, viewer, rectangles, COLOURS.region);
+    const whole = new Viewer(frame, { label: "Where the question lies in the whole scene", marks, still: true });
+    const style = { aspectRatio: Math.max(1, frame.size[0] / frame.size[1]) };
+    fill(this.locator, h("h2", "Where this is"), h("div.picture", { style }, whole.element));
+  }
+
+  mount(viewers, extra, prompt) {
+    this.viewers = viewers;
+    viewers[0].element.dataset.key = "viewer";
+    const sheet = h("div.sheet", viewers.map((viewer) => viewer.element));
+    fill(this.element, h("div.view", sheet, prompt), toolbar(() => this.viewers, viewers[0].frame.image, extra));
+    if (viewers.length > 1) {
+      const arrange = () => sheet.style.setProperty("--columns", columns(viewers.length, sheet));
+      arrange();
+      new ResizeObserver(arrange).observe(sheet);
+    }
+  }
+
+  /** A click only marks a place, since a slip while panning must not become evidence. A second one sends it. */
+  pointing(frame, choose, signal) {
+    let mark = null;
+    const send = () => {
+      if (!mark) return;
+      const spread = frame.scene.tolerance.map((tolerance, axis) =>
+        Math.max(tolerance / 3, (mark.reach * frame.sides[axis]) / frame.size[axis]),
+      );
+      choose({ kind: "click", said: "It’s here", point: frame.coordinates(mark.pixel), spread });
+    };
+    const set = (value) => {
+      mark = value;
+      prompt.hidden = !mark;
+      for (const viewer of this.viewers) viewer.redraw();
+    };
+    const prompt = h(
+      "div.prompt",
+      { hidden: true },
+      h("button.primary", { onclick: send }, "It’s here", h("kbd", "Enter")),
+      h("button", { onclick: () => set(null) }, "Cancel", h("kbd", "Esc")),
+    );
+    bindKeys({ Enter: send, Escape: () => set(null) }, signal);
+    return {
+      prompt,
+      pick(pixel, reach) {
+        const again = mark && Math.hypot(pixel[0] - mark.pixel[0], pixel[1] - mark.pixel[1]) < reach;
+        if (again) send();
+        else set({ pixel, reach });
+      },
+      draw: (context, viewer) => mark && drawSight(context, viewer, mark.pixel, COLOURS.best),
+    };
+  }
+}
+
+/** The number of columns that makes a sheet's cells largest. */
+function columns(cells, { clientWidth, clientHeight }) {
+  const side = (n) => Math.min(clientWidth / n, clientHeight / Math.ceil(cells / n));
+  return Array.from({ length: cells }, (_, i) => i + 1).reduce((best, n) => (side(n) > side(best) ? n : best));
+}
+
+/** A scene of three dimensions or more can only be put in words. */
+function listed(boxes, scene) {
+  const items = boxes.slice(0, LISTED_BOXES).map((box) => h("li", span(box, scene)));
+  const more = boxes.length > LISTED_BOXES && h("li", `and ${boxes.length - LISTED_BOXES} more`);
+  return h("ul.boxes", { tabindex: 0, "aria-label": "The boxes" }, items, more);
+}

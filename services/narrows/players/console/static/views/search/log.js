@@ -1,0 +1,113 @@
+// A search's log in words, newest first, with what has been retracted struck out.
+import { fill, h } from "../../lib/dom.js";
+import { action } from "../../lib/widgets.js";
+import { clock, count, duration, OUTCOMES, place, span } from "../../lib/words.js";
+
+const PAGE = 100;
+
+export class Log {
+  /** `highlight(boxes)` is told of the region whose line the pointer or the focus is on. */
+  constructor(scene, steering, highlight) {
+    Object.assign(this, { scene, steering, highlight, revision: 0, shown: PAGE, changed: false });
+    this.element = h("ol.log", { tabindex: 0, "aria-label": "Events, newest first" });
+    this.questions = new Map();
+    this.lines = [];
+    /** The lines that count, by what would retract them. */
+    this.counting = new Map();
+  }
+
+  /** The evidence that counts. */
+  get looks() {
+    return [...this.counting.values()].flatMap(({ evidence }) => evidence ?? []);
+  }
+
+  add(entries) {
+    for (const { events, time, status } of entries) {
+      this.startingBits ??= status.entropy_bits ?? 0;
+      for (const event of events) {
+        const [[kind, value]] = Object.entries(event);
+        const line = this.read(kind, value);
+        if (line) this.lines.push(Object.assign(line, { time }));
+        if (line?.what) this.counting.set(JSON.stringify(line.what), line);
+      }
+    }
+    this.revision += entries.length;
+    this.changed ||= entries.length > 0;
+  }
+
+  read(kind, value) {
+    switch (kind) {
+      case "created":
+        return { text: "The search began" };
+      case "joined":
+        return { player: value.name, text: "joined" };
+      case "asked":
+        return void this.questions.set(value.question.id, value.question);
+      case "answered":
+      case "skipped":
+        return this.readReply(value);
+      case "observed":
+        return { player: value.player, text: this.sighting(value), evidence: value, what: { look: value.look }, boxes: value.detections?.boxes };
+      case "retracted":
+        return this.readRetraction(value);
+      case "rejected":
+        return { text: `Rejected ${place(value, this.scene)}` };
+      case "confirmed":
+        return { text: value.target ? `Confirmed ${place(value.target, this.scene)}` : "Confirmed absent" };
+      case "stopped":
+        return { text: `Stopped: ${OUTCOMES[value].toLowerCase()}` };
+    }
+  }
+
+  readReply({ question_id, value, seconds }) {
+    const { player, text, region } = this.questions.get(question_id);
+    const boxes = region?.boxes;
+    const about = boxes ? (boxes.length > 1 ? `${boxes.length} boxes` : span(boxes[0], this.scene)) : text;
+    return { player, said: value ?? "can’t tell", about, seconds, boxes, what: { question: { id: question_id } } };
+  }
+
+  readRetraction({ question_id, look, player }) {
+    const key = JSON.stringify(question_id ? { question: { id: question_id } } : { look });
+    const struck = player ? [...this.counting].filter(([, line]) => line.player === player) : [[key, this.counting.get(key)]];
+    for (const [name, line] of struck) {
+      this.counting.delete(name);
+      if (line) Object.assign(line, { struck: true, element: null });
+    }
+    return player && { player, text: "was retracted" };
+  }
+
+  sighting({ click, detections, score_map }) {
+    if (click) return `pointed at ${place(click, this.scene)}`;
+    if (detections) return `reported ${count(detections.boxes.length, "detection")}`;
+    return score_map ? "sent a score map" : "sent class probabilities";
+  }
+
+  draw() {
+    this.changed = false;
+    const earlier = () => {
+      this.shown += PAGE;
+      this.draw();
+    };
+    const items = this.lines.slice(-this.shown).map((line) => (line.element ??= this.drawLine(line))).reverse();
+    const more = this.lines.length > this.shown && h("li.pager", action("Show earlier", earlier, { kind: "small" }));
+    const { scrollTop, scrollHeight } = this.element;
+    fill(this.element, items, more);
+    // Somebody reading further down keeps their place as new lines arrive above.
+    if (scrollTop && this.drawn < this.lines.length) this.element.scrollTop = scrollTop + this.element.scrollHeight - scrollHeight;
+    this.drawn = this.lines.length;
+  }
+
+  drawLine({ time, player, text, said, about, seconds, boxes, what, struck }) {
+    const words = [player, text, said, about && `to ${about}`].filter(Boolean).join(" ");
+    const retract = () => this.steering.retract(what, "Retract this?", `${words}. It stops counting, which may reopen the search.`);
+    const [on, off] = [() => this.highlight(boxes), () => this.highlight()];
+    return h(
+      `li.${struck ? "struck" : ""}`,
+      { onpointerenter: on, onfocusin: on, onpointerleave: off, onfocusout: off },
+      h("time", clock(time)),
+      h("span.event", player && [h("strong", player), " "], text, said && [h("span.said", said), " ", h("span.muted", about)]),
+      h("span.muted", seconds !== undefined && duration(seconds)),
+      what && (struck ? h("span.badge", "Retracted") : action("Retract", retract, { kind: "quiet.small", key: JSON.stringify(what), name: `Retract: ${words}` })),
+    );
+  }
+}
