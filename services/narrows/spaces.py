@@ -91,9 +91,7 @@ class Scene(scene.Scene):
             tolerance: In pixels. By default a hundredth of the longer side, and at least 2.
             prior: Weights over the image, as rows by columns at any one scale.
         """
-        from narrows.formats.images import read_image
+        from narrows.formats.images import read_image, scene_arguments
 
         found = read_image(image)
-        if tolerance is None:
-            tolerance = max(2.0, found.width / 100, found.height / 100)
-        return cls([(0, found.width), (0, found.height)], tolerance, prior, found)
+        return cls(*scene_arguments(found, tolerance), prior, found)

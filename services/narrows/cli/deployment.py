@@ -13,17 +13,25 @@ from narrows.runtime.settings import Settings
 
 
 @asynccontextmanager
-async def private_deployment(*, split: bool) -> AsyncIterator[str]:
-    """Fusion's address: in this process on SQLite, or if `split` in a process of its own, on Redis."""
+async def private_deployment(detector: str, *, split: bool) -> AsyncIterator[str]:
+    """Fusion's address. The services run here on SQLite, or if `split` each in its own process, on Redis.
+
+    `detector` is what the sensor adapter is given as `--detector`.
+    """
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="narrows-")))
         if split:
-            redis = stack.enter_context(PrivateRedis(folder))
-            selector = ServeProcess("selector", "--store", redis.url)
-            fusion = ServeProcess("fusion", "--store", redis.url, "--selector", selector.address)
-            for process in (selector, fusion):
-                await asyncio.to_thread(stack.enter_context, process)
+            store = "--store", stack.enter_context(PrivateRedis(folder)).url
+            selector = ServeProcess("selector", *store)
+            fusion = ServeProcess("fusion", *store, "--selector", selector.address)
+            sensor = ServeProcess("sensor", *store, "--server", fusion.address, "--detector", detector)
+            for process in (selector, fusion, sensor):
+                process.start(wait=False)
+                stack.push(process)
+            for process in (selector, fusion, sensor):
+                await asyncio.to_thread(process.wait_until_ready)
             yield fusion.address
         else:
             settings = Settings(store=f"sqlite:///{folder}/narrows.sqlite", listen=Address("127.0.0.1", 0))
-            yield str((await stack.enter_async_context(serving(settings, ["selector", "fusion"]))).address)
+            services = serving(settings, ["selector", "fusion", "sensor"], detector=[detector])
+            yield str((await stack.enter_async_context(services)).address)

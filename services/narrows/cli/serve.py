@@ -25,6 +25,7 @@ PACKAGES = {
     "selector": "narrows.selector",
     "fusion": "narrows.fusion",
     "study": "narrows.study",
+    "sensor": "narrows.players.sensor",
     "console": "narrows.players.console",
 }
 SERVICES: dict[str, Service] = {
@@ -112,6 +113,8 @@ def command(names: Sequence[str], log_level: str, log_format: str | None, **opti
     logs.configure(log_level, as_json=as_json, secrets=secrets)
     if given["invite"]:
         given |= prepare_for_team(given, names)
+    if set(names) == {"sensor"} and not given["listen"]:
+        given["listen"] = Address("127.0.0.1", 0)  # Nothing calls it, and fusion may have the usual port.
     settings = Settings(**{name: value for name, value in given.items() if value is not None})
     if sys.platform == "win32":
         from asyncio import run

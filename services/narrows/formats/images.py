@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput
@@ -38,6 +39,12 @@ def read_image(source: Source, name: str = "image") -> Image:
         name, data = read_file(source, name)
         pixels = read_pixels(data, name)
     return Image.of(data, pixels.shape[1], pixels.shape[0])
+
+
+def scene_arguments(image: Image, tolerance: ArrayLike | None) -> tuple[ArrayLike, ArrayLike]:
+    """The bounds and the tolerance of a scene in an image's pixels."""
+    usual = max(2.0, image.width / 100, image.height / 100)
+    return [(0, image.width), (0, image.height)], usual if tolerance is None else tolerance
 
 
 def read_pixels(source: Source, name: str = "image") -> Array:

@@ -59,8 +59,9 @@ class Endpoint:
             return grpc.insecure_channel(target, options)
         return grpc.secure_channel(target, credentials, options)
 
-    def aio_channel(self) -> grpc.aio.Channel:
+    def aio_channel(self, *, pings: bool = True) -> grpc.aio.Channel:
         target, credentials, options = self._route()
+        options = [option for option in options if pings or "keepalive" not in option[0]]
         if credentials is None:
             return grpc.aio.insecure_channel(target, options)
         return grpc.aio.secure_channel(target, credentials, options)

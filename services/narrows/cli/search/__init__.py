@@ -2,7 +2,7 @@
 
 import click
 
-from narrows.cli.search import create, read, steer, transfer
+from narrows.cli.search import create, looks, read, results, steer, transfer
 
 command = click.Group(
     "search",
@@ -16,6 +16,9 @@ command = click.Group(
         steer.retract,
         steer.confirm,
         steer.reject,
+        looks.evidence,
+        results.identify,
+        results.report,
         transfer.export,
         transfer.import_searches,
         transfer.delete,

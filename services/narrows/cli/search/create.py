@@ -1,68 +1,161 @@
 """`narrows search create`."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.options import json_option, server_options
+from narrows.cli.options import FILE, json_option, server_options
 from narrows.cli.output import print_json
 from narrows.cli.search import values
+from narrows.cli.search.looks import look_options
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
+from narrows.engine.player import Player
 from narrows.runtime.endpoint import Endpoint
 from narrows.spaces import Catalog, Scene
+
+if TYPE_CHECKING:
+    from narrows.formats.looks import LookReader
+
+_FILES = ("detections", "scores", "prior")
+_OF_AN_ENTRY = ("id", "description", "priority", "labels", "picture", *_FILES)
+
+player_option = click.option(
+    "--player",
+    "players",
+    multiple=True,
+    metavar="NAME[:MODEL][,KEY=VALUE...]",
+    help="Who answers, such as ana or radar:symmetric,error=0.2,cost_seconds=0.1. Repeat it for more.",
+)
+detector_option = click.option(
+    "--detector",
+    "detectors",
+    multiple=True,
+    metavar="NAME",
+    help="A player that only scans, as served by `narrows serve --detector`.",
+)
+
+
+def team(players: Sequence[str], detectors: Sequence[str]) -> list[Player]:
+    if not (players or detectors):
+        raise InvalidInput("--player: name at least one player")
+    return [*map(values.player, players), *(Player(name, max_questions=0) for name in detectors)]
+
+
+def catalog_from(text: str) -> Catalog | str:
+    """A file's table, or else a stored catalog's name."""
+    return Catalog.read(text) if Path(text).exists() or Path(text).name != text else text
 
 
 @click.command()
 @click.option("--catalog", metavar="FILE|NAME", help="Search a table's objects, or a stored catalog's.")
 @click.option("--bounds", metavar="LOW:HIGH,...", help="Search a scene with these edges on each axis.")
+@click.option("--image", type=FILE, help="Search an image: PNG, JPEG, TIFF or .npy.")
+@click.option("--manifest", type=FILE, help="Search each image that a table lists. It is safe to repeat.")
 @click.option(
-    "--tolerance", metavar="LENGTH[,...]", help="How near is found. By default a thousandth of each side."
+    "--tolerance",
+    metavar="LENGTH[,...]",
+    help="How near is found. By default a thousandth of each side, or a hundredth of an image's longer side.",
 )
-@click.option(
-    "--player",
-    "players",
-    multiple=True,
-    required=True,
-    metavar="NAME[:MODEL][,KEY=VALUE...]",
-    help="Who answers, such as ana or radar:symmetric,error=0.2,cost_seconds=0.1. Repeat it for more.",
-)
+@player_option
+@detector_option
 @click.option("--id", help="The search's id. With one, the same command again creates nothing new.")
+@click.option("--description", default="", help="What is sought, as players are shown it.")
+@click.option("--picture", type=FILE, help="A picture of what is sought, or of the thing to identify.")
+@values.label_option
+@click.option("--priority", type=int, default=0, help="Players get a higher priority's questions first.")
+@click.option("--prior", type=FILE, help="Weights over the image, as an image file of one band.")
+@look_options
 @click.option("--policy", help="What chooses the questions.")
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="Stop when this sure.")
 @click.option("--absent", type=float, help="The prior probability that the target is not there.")
 @click.option("--max-questions", type=int, help="Stop after this many answers.")
 @click.option("--seed", type=int, help="For policies that draw random numbers.")
-@click.option("--description", default="", help="What is sought, as players are shown it.")
-@values.label_option
-@click.option("--priority", type=int, default=0, help="Players get a higher priority's questions first.")
+@click.option(
+    "--known", metavar="OBJECT|X,Y", help="The truth, to measure players or feed a simulated sensor."
+)
 @server_options
 @json_option
 def create(
     catalog: str | None,
     bounds: str | None,
+    image: Path | None,
+    manifest: Path | None,
     tolerance: str | None,
     players: Sequence[str],
+    detectors: Sequence[str],
+    reader: "LookReader",
     server: Endpoint,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Start a search, and print its id."""
-    space, team = _space(catalog, bounds, tolerance), [values.player(text) for text in players]
-    with connect(server) as client:
-        search = client.create_search(space, team, **settings)
-    if as_json:
-        print_json({"id": search.id, "created": search.created})
+    """Start a search, or a manifest's searches, and print each one's id."""
+    if sum(space is not None for space in (catalog, bounds, image, manifest)) != 1:
+        raise InvalidInput("--catalog, --bounds, --image or --manifest: give one of them")
+    if catalog is not None and tolerance is not None:
+        raise InvalidInput("--tolerance: a catalog has none; leave it out")
+    reach = None if tolerance is None else values.numbers(tolerance, "--tolerance")
+    if catalog is None and settings["known"] is not None:
+        settings["known"] = tuple(values.numbers(settings["known"], "--known"))
+    if image or manifest:
+        own = {name: settings.pop(name) for name in _OF_AN_ENTRY} | {"tolerance": reach}
+        made = _of_images(server, image, manifest, own, team(players, detectors), reader, settings)
     else:
-        click.echo(search.id)
+        edges = [values.numbers(axis, "--bounds", ":") for axis in bounds.split(",")] if bounds else []
+        space = Scene(edges, reach) if catalog is None else catalog_from(catalog)
+        made = [_of_space(server, space, team(players, detectors), **settings)]
+    if as_json:
+        rows = [{"id": search_id, "created": created} for search_id, created in made]
+        print_json(rows if manifest else rows[0])
+        return
+    click.echo("\n".join(search_id for search_id, _ in made))
+    if manifest:
+        new = sum(created for _, created in made)
+        click.echo(f"Created {new}; {len(made) - new} were already there.", err=True)
 
 
-def _space(catalog: str | None, bounds: str | None, tolerance: str | None) -> Catalog | Scene | str:
-    if bounds is not None and catalog is None:
-        edges = [values.numbers(axis, "--bounds", ":") for axis in bounds.split(",")]
-        return Scene(edges, None if tolerance is None else values.numbers(tolerance, "--tolerance"))
-    if catalog is None or bounds is not None or tolerance is not None:
-        raise InvalidInput("--catalog or --bounds: give one of them, and --tolerance only with --bounds")
-    return Catalog.read(catalog) if Path(catalog).exists() or Path(catalog).name != catalog else catalog
+def _of_space(
+    server: Endpoint,
+    space: Catalog | Scene | str,
+    players: list[Player],
+    picture: Path | None,
+    **settings: Any,
+) -> tuple[str, bool]:
+    from narrows.formats.images import read_image
+
+    for name in _FILES:
+        if settings.pop(name):
+            raise InvalidInput(f"--{name}: give it with --image or --manifest")
+    with connect(server) as client:
+        search = client.create_search(space, players, picture=picture and read_image(picture), **settings)
+    return search.id, search.created
+
+
+def _of_images(
+    server: Endpoint,
+    image: Path | None,
+    manifest: Path | None,
+    own: dict[str, Any],
+    players: list[Player],
+    reader: "LookReader",
+    shared: dict[str, Any],
+) -> list[tuple[str, bool]]:
+    from narrows.cli.search.batch import Batch
+    from narrows.formats.manifest import Entry, read_manifest
+
+    if manifest and own["id"]:
+        raise InvalidInput("--id: a manifest's searches each need their own; give it a column 'id'")
+    if manifest:
+        entries = read_manifest(manifest, **own)
+    else:
+        assert image
+        entries = [Entry(image=image, **own | {"labels": {"image": image.name} | own["labels"]})]
+    batch = Batch(players, reader, **shared)
+    jobs = batch.check(entries)
+    if unseen := [job.entry.image.name for job in jobs if job.entry.detections and not job.detected]:
+        note = f"The detections leave out {len(unseen)} of the images, such as {unseen[0]!r}"
+        click.echo(f"{note}; those count as not looked at.", err=True)
+    return asyncio.run(batch.create(server, jobs))

@@ -1,6 +1,8 @@
 """`narrows search export`, `import` and `delete`."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,8 @@ import click
 
 from narrows.cli.options import FILE, json_option, server_options
 from narrows.cli.output import print_json
-from narrows.cli.search.read import summary_json
 from narrows.cli.search.values import filter_options
-from narrows.client import Client, connect
-from narrows.client.asynchronous import OPEN
+from narrows.client import connect, connect_async
 from narrows.engine.errors import InvalidInput
 from narrows.formats.spreadsheet import write_csv
 from narrows.replica.copies import no_such_search
@@ -26,7 +26,8 @@ from narrows.wire import pb
     "-o",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="FILE.zip for whole searches, which `import` reads; FILE.csv for one row of results for each.",
+    help="FILE.zip for whole searches, which `import` reads; FILE.csv for one row of results for each; "
+    "FILE.geojson for results in GeoTIFFs.",
 )
 @filter_options
 @server_options
@@ -35,15 +36,17 @@ def export(search_ids: Sequence[str], output: Path, server: Endpoint, as_json: b
     """Write the named searches, or all that pass the filters, to a file."""
     if search_ids and any(filters.values()):
         raise InvalidInput("ID: give ids or filters, not both")
-    if output.suffix.lower() not in (".zip", ".csv"):
-        raise InvalidInput("--output: end the name with .zip for whole searches, or .csv for their results")
+    if output.suffix.lower() not in (".zip", ".csv", ".geojson"):
+        raise InvalidInput(
+            "--output: end the name with .zip for whole searches, or .csv or .geojson for results"
+        )
     with connect(server) as client:
         summaries = [
             client.get_search(search_id).describe().summary for search_id in dict.fromkeys(search_ids)
         ]
         summaries = summaries or list(client.list_searches(**filters))[::-1]
-        if output.suffix.lower() == ".csv":
-            write_csv(output, list(_rows(client, summaries)))
+        if output.suffix.lower() != ".zip":
+            asyncio.run(_write_results(server, summaries, output))
         else:
             client.export_searches([summary.search_id for summary in summaries], output)
     if as_json:
@@ -52,32 +55,14 @@ def export(search_ids: Sequence[str], output: Path, server: Endpoint, as_json: b
         click.echo(f"Wrote {len(summaries)} search{'es' * (len(summaries) != 1)} to {output}.")
 
 
-def _rows(client: Client, summaries: Sequence[pb.SearchSummary]) -> Iterator[list[Any]]:
-    """A point has a column for each axis, and each label has one."""
-    axes = max((len(summary.settings.space.scene.bounds.low) for summary in summaries), default=0)
-    labels = sorted({key for summary in summaries for key in summary.settings.labels})
-    first, last = (
-        ["id", "outcome", "confirmed", "probability"],
-        ["answers", "description", "parent", "created", "updated"],
-    )
-    axis_names = "xyz"[:axes] if axes <= 3 else [f"axis_{axis}" for axis in range(axes)]
-    yield [*first, "object", *axis_names, *last, *(f"label:{key}" for key in labels)]
-    for summary in summaries:
-        row = summary_json(summary)
-        if row["outcome"] is None:
-            estimate = client.get_search(summary.search_id).estimate
-            row |= {"outcome": OPEN, "best": estimate.best, "probability": estimate.probability}
-        elif summary.status.outcome == pb.OUTCOME_ABSENT:
-            row |= {"best": None, "probability": None}
-        best = row["best"]
-        point = list(best) if isinstance(best, tuple) else []
-        yield [
-            *(row[name] for name in first),
-            best if isinstance(best, str) else None,
-            *point + [None] * (axes - len(point)),
-            *(row[name] for name in last),
-            *(row["labels"].get(key) for key in labels),
-        ]
+async def _write_results(server: Endpoint, summaries: Sequence[pb.SearchSummary], output: Path) -> None:
+    from narrows.cli.search import rows
+
+    async with connect_async(server) as client:
+        if output.suffix.lower() == ".csv":
+            write_csv(output, await rows.table(client, summaries))
+        else:
+            output.write_text(json.dumps(await rows.feature_collection(client, summaries)) + "\n")
 
 
 @click.command("import")

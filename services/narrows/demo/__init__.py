@@ -1,0 +1,1 @@
+"""What `narrows demo` searches, and the detector that it searches with."""

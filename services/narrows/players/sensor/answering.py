@@ -1,0 +1,137 @@
+"""Puts one player's questions, from all its searches, to a sensor."""
+
+import asyncio
+import logging
+import secrets
+import time
+from contextlib import suppress
+
+from narrows.client import AsyncClient
+from narrows.engine.errors import Conflict, InvalidInput, NarrowsError, NotFound
+from narrows.players.sensor.base import ATTEMPTS, Fault, Sensor, Unreachable, pause_seconds, persist
+from narrows.wire import pb
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 30.0
+_TURN_SECONDS = 1.0
+"""How long it stays with one search before it looks for a more urgent one."""
+_MOST_TROUBLED = 512
+
+
+class Answering:
+    def __init__(self, client: AsyncClient, sensor: Sensor) -> None:
+        self._client, self._sensor, self._spec = client, sensor, sensor.spec
+        self._expiry_seconds = 2 * sensor.spec.deadline_seconds
+        self._busy: dict[str, asyncio.Task[None]] = {}
+        self._troubled: dict[str, tuple[int, float]] = {}
+        """By search: the sensor's failures there in a row, and when to try it again."""
+        self._changed = asyncio.Event()
+
+    async def run(self) -> None:
+        try:
+            await persist(self._take_work)
+        finally:
+            for task in self._busy.values():
+                task.cancel()
+
+    async def _take_work(self) -> None:
+        while True:
+            self._changed.clear()
+            if len(self._busy) == self._spec.concurrency:
+                await self._changed.wait()
+                continue
+            for assignment in await self._poll(0) or await self._poll_until_changed():
+                self._busy[assignment.brief.search_id] = asyncio.create_task(self._attend(assignment))
+
+    async def _poll(self, wait_seconds: float) -> list[pb.Assignment]:
+        now = time.monotonic()
+        resting = {search_id: until for search_id, (_, until) in self._troubled.items() if until > now}
+        return await self._client.next_questions(
+            self._spec.name,
+            limit=self._spec.concurrency - len(self._busy),
+            wait_seconds=min([wait_seconds, *(until - now for until in resting.values())]),
+            expiry_seconds=self._expiry_seconds,
+            except_search_ids=[*self._busy, *resting],
+        )
+
+    async def _poll_until_changed(self) -> list[pb.Assignment]:
+        """A poll that is cut short loses nothing: an open question is handed out again."""
+        poll, changed = (
+            asyncio.create_task(self._poll(_POLL_SECONDS)),
+            asyncio.create_task(self._changed.wait()),
+        )
+        try:
+            await asyncio.wait((poll, changed), return_when=asyncio.FIRST_COMPLETED)
+            return poll.result() if poll.done() else []
+        finally:
+            poll.cancel()
+            changed.cancel()
+
+    async def _attend(self, assignment: pb.Assignment) -> None:
+        search_id = assignment.brief.search_id
+        try:
+            await self._answer(assignment.brief, assignment.turn)
+        except (NotFound, Conflict):
+            pass  # It was deleted, the player was retracted, or another replica answered first.
+        except Exception as error:
+            self._trouble(search_id)
+            details = {"sensor": self._spec.name, "search_id": search_id, "detail": error}
+            log.warning("an answer was lost", extra=details, exc_info=not isinstance(error, NarrowsError))
+        finally:
+            del self._busy[search_id]
+            self._changed.set()
+
+    async def _answer(self, brief: pb.Brief, turn: pb.Turn) -> None:
+        search_id, until = brief.search_id, time.monotonic() + _TURN_SECONDS
+        del brief.candidates[:], brief.looks[:]  # They would travel with every question.
+        try:
+            answerer = await self._sensor.answerer(self._client, brief)
+            while turn.HasField("question"):
+                began = time.monotonic()
+                reply = await answerer(turn.question)
+                request = self._tell(search_id, turn, time.monotonic() - began)
+                if reply.skip:
+                    request.skip = True
+                else:
+                    request.answer = reply.answer  # Fusion refuses one that is blank or is no option.
+                if time.monotonic() > until:
+                    request.next = pb.NEXT_NEVER
+                turn = (await self._client.call(request)).turn
+                self._sensor.succeeded(began)
+                self._troubled.pop(search_id, None)
+        except (NotFound, Conflict):
+            raise
+        except (Fault, TimeoutError, InvalidInput) as error:
+            self._sensor.failed(search_id, error)
+            await self._hand_back(search_id, turn, isinstance(error, Unreachable))
+            await self._sensor.recover()
+
+    async def _hand_back(self, search_id: str, turn: pb.Turn, unreachable: bool) -> None:
+        """Nobody need wait for the answer. One that keeps failing is skipped, so that the search can end."""
+        with suppress(Conflict):
+            if not unreachable and self._trouble(search_id) % ATTEMPTS == 0:
+                request = self._tell(search_id, turn, 0)
+                request.skip, request.next = True, pb.NEXT_NEVER
+                await self._client.call(request)
+            else:
+                release = pb.ReleaseQuestionRequest(
+                    search_id=search_id, request_id=secrets.token_hex(8), question_id=turn.question.id
+                )
+                await self._client.call(release)
+
+    def _tell(self, search_id: str, turn: pb.Turn, seconds: float) -> pb.TellRequest:
+        return pb.TellRequest(
+            search_id=search_id,
+            request_id=secrets.token_urlsafe(9),
+            question=pb.Question(id=turn.question.id),
+            seconds=seconds,
+            expiry_seconds=self._expiry_seconds,
+        )
+
+    def _trouble(self, search_id: str) -> int:
+        failures = self._troubled.pop(search_id, (0, 0.0))[0] + 1
+        self._troubled[search_id] = failures, time.monotonic() + pause_seconds(failures, most=30)
+        if len(self._troubled) > _MOST_TROUBLED:
+            del self._troubled[next(iter(self._troubled))]
+        return failures

@@ -1,0 +1,151 @@
+"""The process in which a user's function runs, so that a hang or a crash costs one call."""
+
+import asyncio
+import inspect
+import json
+import os
+import queue
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from narrows.engine.arrays import Array
+from narrows.engine.errors import InvalidInput
+from narrows.engine.evidence import Evidence
+from narrows.engine.scale import YES_NO
+from narrows.engine.scene.space import Scene
+from narrows.formats.images import read_pixels
+from narrows.players.sensor.pipes import HEADER, Kind
+from narrows.players.sensor.view import View
+from narrows.wire import pb
+from narrows.wire.blobs import Uploads, decode_image
+from narrows.wire.evidence import encode_evidence
+from narrows.wire.questions import decode_question
+from narrows.wire.spaces import decode_space
+from narrows.wire.v1.sensor_pb2 import AnswerRequest, AnswerResponse, ScanResponse
+
+
+class Child:
+    def __init__(self) -> None:
+        # The function may print or read as it likes, so the frames get descriptors of their own.
+        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._frames: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+        self._runner = asyncio.Runner()
+        self._latest: tuple[bytes, View] | None = None
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        """In a thread, so that a function that hangs does not outlive the adapter."""
+        while len(header := self._input.read(HEADER.size)) == HEADER.size:
+            kind, length = HEADER.unpack(header)
+            self._frames.put((kind, self._input.read(length)))
+        os._exit(0)
+
+    def _send(self, kind: Kind, data: bytes = b"") -> None:
+        self._output.writelines((HEADER.pack(kind, len(data)), data))
+        self._output.flush()
+
+    def serve(self, source: str, scans: bool, parameters: dict[str, Any]) -> None:
+        try:
+            function = load(source, scans, parameters)
+        except Exception as error:
+            self._send(Kind.FAILURE, _explain(error))
+            os._exit(1)
+        self._send(Kind.REPLY)
+        while True:
+            kind, data = self._frames.get()
+            try:
+                reply = self._scan(function, data) if kind == Kind.SCAN else self._answer(function, data)
+            except Exception as error:
+                self._send(Kind.FAILURE, _explain(error))
+            else:
+                self._send(Kind.REPLY, reply.SerializeToString())
+
+    def _answer(self, function: Callable[..., Any], data: bytes) -> AnswerResponse:
+        request = AnswerRequest.FromString(data)
+        key = request.brief.SerializeToString(deterministic=True)
+        if not self._latest or self._latest[0] != key:
+            self._latest = key, self._view(request.brief)
+        question = decode_question(request.question, tuple(request.brief.scene.bounds.high))
+        reply = self._finish(function(question, self._latest[1]))
+        if reply is None:
+            return AnswerResponse(skip=True)
+        if isinstance(reply, bool | np.bool_):
+            return AnswerResponse(answer=YES_NO[bool(reply)])
+        if isinstance(reply, str | Real):
+            return AnswerResponse(answer=str(reply))
+        raise InvalidInput(f"it returned a {type(reply).__name__}; return True, False, an option or None")
+
+    def _scan(self, function: Callable[..., Any], data: bytes) -> ScanResponse:
+        found = self._finish(function(self._view(pb.Brief.FromString(data))))
+        response = ScanResponse()
+        for look in [] if found is None else found if isinstance(found, Iterable) else [found]:
+            if not isinstance(look, Evidence):
+                remedy = "return Detections, a ScoreMap or a Classification, or several"
+                raise InvalidInput(f"it returned a {type(found).__name__}; {remedy}")
+            uploads: Uploads = {}
+            response.evidence.append(encode_evidence(look, uploads))
+            for blob in uploads.values():
+                self._send(Kind.BLOB, blob())
+        return response
+
+    def _finish(self, result: Any) -> Any:
+        return self._runner.run(result) if inspect.iscoroutine(result) else result
+
+    def _view(self, brief: pb.Brief) -> View:
+        scene = decode_space(pb.Space(scene=brief.scene), {}) if brief.HasField("scene") else None
+        assert scene is None or isinstance(scene, Scene)
+        picture = decode_image(brief.picture, "picture")
+        return View(brief.search_id, brief.description, dict(brief.labels), scene, picture, self._pixels)
+
+    def _pixels(self, digest: str) -> Array:
+        self._send(Kind.FETCH, digest.encode())
+        return np.require(read_pixels(self._frames.get()[1]), requirements=["C", "W"])
+
+
+def load(source: str, scans: bool, parameters: dict[str, Any]) -> Callable[..., Any]:
+    """The function that `module:function` or `path/to/file.py:function` names, with its parameters."""
+    module, _, name = source.rpartition(":")
+    if not (module and name):
+        raise InvalidInput(f"write {source!r} as module:function, FILE.py:function or grpc://HOST:PORT")
+    folder, module = (Path(module).parent, Path(module).stem) if module.endswith(".py") else (Path(), module)
+    sys.path.insert(0, str(folder.resolve()))
+    try:
+        found = import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise
+        raise InvalidInput(f"there is no {source.rpartition(':')[0]}; check its name and folder") from None
+    if not callable(function := getattr(found, name, None)):
+        raise InvalidInput(f"{found.__file__} has no function {name!r}; check its name")
+    arguments = ["view"] if scans else ["question", "view"]
+    try:
+        inspect.signature(function).bind(*arguments, **parameters)
+    except TypeError as error:
+        raise InvalidInput(
+            f"{error}; it is called as {name}({', '.join([*arguments, *parameters])})"
+        ) from None
+    return partial(function, **parameters)
+
+
+def _explain(error: Exception) -> bytes:
+    text = (
+        str(error)
+        if isinstance(error, InvalidInput)
+        else "".join(traceback.format_exception(error, limit=-3))
+    )
+    return text.strip()[-4000:].encode(errors="replace")
+
+
+if __name__ == "__main__":
+    Child().serve(*json.loads(sys.argv[1]))

@@ -1,0 +1,66 @@
+"""A sensor that serves `SensorService`."""
+
+from collections.abc import Awaitable, Iterator
+from typing import Any, TypeVar
+
+import grpc
+
+from narrows.client import AsyncClient
+from narrows.engine import checks
+from narrows.players.sensor.base import Answerer, Fault, Sensor, Unreachable
+from narrows.players.sensor.spec import Spec
+from narrows.runtime.endpoint import Endpoint
+from narrows.wire import pb
+from narrows.wire.blobs import CHUNK_BYTES, Uploads
+from narrows.wire.v1.sensor_pb2 import AnswerRequest, AnswerResponse, ScanRequest
+from narrows.wire.v1.sensor_pb2_grpc import SensorServiceStub
+
+T = TypeVar("T")
+
+_FILES = ("ca", "cert", "key")
+
+
+class RemoteSensor(Sensor):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        for name in spec.parameters.keys() - _FILES:
+            raise checks.unknown(spec.option, name, ("concurrency", "deadline", *_FILES))
+        files = {name: str(path) for name, path in spec.parameters.items()}
+        # Stock servers hang up on a client that pings during a long call. Deadlines do the same job here.
+        self._channel = Endpoint(spec.source.removeprefix("grpc://"), **files).aio_channel(pings=False)
+        self._stub: Any = SensorServiceStub(self._channel)
+
+    async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
+        async def answer(question: pb.Question) -> AnswerResponse:
+            request = AnswerRequest(brief=brief, question=question)
+            return await _reply(self._stub.Answer(request, timeout=self.spec.deadline_seconds))
+
+        return answer
+
+    async def scan(self, client: AsyncClient, brief: pb.Brief) -> tuple[list[pb.Evidence], Uploads]:
+        digest = brief.scene.image.digest or brief.picture.digest
+        data = await client.read_blob(digest) if digest else b""
+
+        def requests() -> Iterator[ScanRequest]:
+            yield ScanRequest(brief=brief)
+            for start in range(0, len(data), CHUNK_BYTES):
+                yield ScanRequest(chunk=data[start : start + CHUNK_BYTES])
+
+        response = await _reply(self._stub.Scan(requests(), timeout=self.spec.deadline_seconds))
+        return list(response.evidence), {}
+
+    async def reachable(self) -> None:
+        await self._channel.channel_ready()
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+
+async def _reply(call: Awaitable[T]) -> T:
+    try:
+        return await call
+    except grpc.aio.AioRpcError as error:
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            raise TimeoutError from None
+        kind = Unreachable if error.code() == grpc.StatusCode.UNAVAILABLE else Fault
+        raise kind(f"{error.code().name}: {error.details()}") from None

@@ -1,0 +1,64 @@
+"""A sensor as it is named on the command line."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`scans` tells a detector, which looks at pixels once, from a sensor, which answers questions."""
+
+    name: str
+    source: str
+    scans: bool
+    concurrency: int
+    deadline_seconds: float
+    parameters: dict[str, Any]
+
+    @classmethod
+    def parse(cls, text: str, *, scans: bool) -> Self:
+        option = "--detector" if scans else "--sensor"
+        pairs = [[word.strip() for word in part.split("=", 1)] for part in text.split(",")]
+        if not all(len(pair) == 2 and all(pair) for pair in pairs):
+            raise InvalidInput(
+                f"{option}: write {text!r} as NAME=SOURCE[,KEY=VALUE...], such as radar=radar.py:answer"
+            )
+        (name, source), given = pairs[0], {key: _value(value) for key, value in pairs[1:]}
+        # Each call of a function at once takes a process, and a detector's may hold a large model.
+        usual = 1 if scans else 4 if is_function(source) else 32
+        return cls(
+            checks.name(option, name),
+            source,
+            scans,
+            checks.whole(f"{option} concurrency", given.pop("concurrency", usual), 1, 256),
+            checks.number(f"{option} deadline", given.pop("deadline", 300 if scans else 30), 0, 86400, "(]"),
+            given,
+        )
+
+    @property
+    def option(self) -> str:
+        """For messages."""
+        return f"{'--detector' if self.scans else '--sensor'} {self.name}"
+
+
+def is_remote(source: str) -> bool:
+    return "://" in source
+
+
+def is_simulated(source: str) -> bool:
+    return source.partition(":")[0] == "simulated"
+
+
+def is_function(source: str) -> bool:
+    return not (is_remote(source) or is_simulated(source))
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except ValueError:
+        return text
