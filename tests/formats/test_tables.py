@@ -147,6 +147,24 @@ def test_a_table_with_a_column_for_each_object():
     )
 
 
+def test_a_table_with_a_row_for_each_answer():
+    long = "rater,question,animal,answer\na,Big?,cat,no\nb,big?,cat,yes\na,Big?,bat,no\na,Flies?,bat,yes\n"
+    assert read(long).catalog == read("object,Big?,Flies?\ncat,0.5,\nbat,0,1").catalog
+    with pytest.raises(InvalidInput, match=r"cell D6 \(for 'Big\?'\): 'yse'"):
+        read(long + "b,Big?,bat,yse\n")
+
+
+def test_doubt_about_names_and_free_text_is_pointed_out():
+    assert "--names 'animal'" in read("colour,animal\nblack,cat\nwhite,cat\nblack,dog\n").warnings[0]
+    reading = read("object,Big?,Story\n" + "".join(f"o{n},yes,story {n}\n" for n in range(30)))
+    assert reading.catalog.questions == ("Big?",)
+    assert "'Story' holds free text" in reading.warnings[0]
+
+
+def test_a_markdown_table():
+    assert shares(read("| name | Big? |\n|---|---|\n| cat | no |\n| cow | yes |\n")) == [0, 1]
+
+
 def test_priors_costs_players_and_kinds():
     catalog = read(
         "object,prior,Hot?,Zone\ncost,,30,2 min\nplayers,,ana|ben,\nkind,,,category\na,3,yes,1\nb,1,no,2\n"
@@ -179,6 +197,7 @@ def test_a_rare_slip_is_unknown_and_is_named(tmp_path):
         ("A?,B?\n1,0\n0,1\n", r"no column clearly names.*--names", {"names": "A?"}),
         ("cat,yes,no\ndog,no,no\n", r"no header", None),
         ("cat,1,0,0\ndog,0,1,1\n", r"no header", None),
+        ("Pet,Colour,\ncat,black,house\ndog,brown,kennel\n", r"may be row 1 or row 2", None),
         ("object,Q,q\na,1,0\nb,0,1\n", r"both columns B and C", None),
         ("object,Q,R\na,1,0\n,1,1\nb,0,0\n", r"cell A3 .*no name", None),
         ("object,Q,,R\na,1,1,0\nb,0,0,1\n", r"cell C2 .*no header", None),

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,6 +53,7 @@ def _depths(_: click.Context, __: click.Parameter, text: str) -> list[int]:
     callback=_depths,
     help="For each one-shot game, how many questions are already answered.",
 )
+@click.option("--about", help="Tell participants what sort of thing the objects are.")
 @click.option("--seed", type=int, help="By default a random one. Whoever knows it can work out the targets.")
 @table_options
 @store_options
@@ -62,6 +63,7 @@ def generate(
     files: Sequence[str],
     games: int,
     depths: list[int],
+    about: str | None,
     seed: int | None,
     table: dict[str, Any],
     as_json: bool,
@@ -70,6 +72,8 @@ def generate(
     """Make a study of a table, or of the built-in catalog."""
     catalog = read_tables(files, table).catalog
     made = design.Design.generate(catalog, secrets.randbits(48) if seed is None else seed, games, depths)
+    usual = "" if files else "It is a vehicle, a vessel or an aircraft."
+    made = replace(made, about=checks.text("--about", usual if about is None else about))
     _run(lambda opened: Archive(opened).create(name, made), existing=False, **store)
     offered = [text for game in made.one_shot for text in game.options]
     if made.most_questions < design.MOST_QUESTIONS or len(set(offered)) < len(offered):

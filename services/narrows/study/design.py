@@ -31,6 +31,8 @@ class Design:
     seed: int
     complete_games: int
     one_shot: tuple[OneShotGame, ...] = ()
+    about: str = ""
+    """What participants are told of the objects, whose list they never see."""
 
     @classmethod
     def generate(
@@ -104,7 +106,12 @@ class Design:
     def to_json(self) -> dict[str, object]:
         """All but the catalog."""
         games = [asdict(game) for game in self.one_shot]
-        return {"seed": self.seed, "complete_games": self.complete_games, "one_shot": games}
+        return {
+            "seed": self.seed,
+            "complete_games": self.complete_games,
+            "one_shot": games,
+            "about": self.about,
+        }
 
     @classmethod
     def from_json(cls, catalog: Catalog, stored: dict[str, Any]) -> Self:
@@ -112,7 +119,7 @@ class Design:
             OneShotGame(game["target"], [Told(*told) for told in game["setup"]], tuple(game["options"]))
             for game in stored["one_shot"]
         )
-        return cls(catalog, stored["seed"], stored["complete_games"], tuple(games))
+        return cls(catalog, stored["seed"], stored["complete_games"], tuple(games), stored["about"])
 
 
 def spread(observer: Observer, questions: Collection[str]) -> tuple[str, ...]:

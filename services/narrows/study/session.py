@@ -103,6 +103,7 @@ class Session:
         screen: dict[str, Any] = {
             "stage": stage,
             "revision": self.revision,
+            "about": self.design.about,
             "games": self.length,
             "complete_games": self.design.complete_games,
             "most_questions": self.design.most_questions,

@@ -1,7 +1,8 @@
 """Catalogs as the tables that people have: CSV, TSV and xlsx.
 
 Reading goes `files` (rows of text) -> `sheet` (a header and coded cells, whose texts `values` parses) ->
-`layout` (objects and questions) -> `cells`, `kinds` and `answers` (each column) -> `reading` (pooling).
+`shapes` and `layout` (objects and questions) -> `cells`, `kinds` and `answers` (each column) ->
+`reading` (pooling).
 """
 
 import warnings

@@ -119,13 +119,15 @@ def _unit(cells: Cells) -> str:
 
 
 def _ranges(cells: Cells, unit: str) -> Answers:
-    """Cut at round numbers, into ranges that hold about as many objects each."""
+    """Cut at round numbers, near even quantiles. Repeats count for less, lest one value take every cut."""
     ends = np.r_[cells.low, cells.high]
     least, most = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
     reach = (most - least) / 4 or 1.0
     low, high = np.maximum(cells.low, least - reach), np.minimum(cells.high, most + reach)
     shares = np.arange(1, _RANGES) / _RANGES
-    cuts = np.quantile(np.r_[low, high], shares, weights=np.tile(cells.counts, 2), method="inverted_cdf")
+    cuts = np.quantile(
+        np.r_[low, high], shares, weights=np.tile(np.sqrt(cells.counts), 2), method="inverted_cdf"
+    )
     cuts = np.unique(cuts[cuts > low.min()]) if cuts.max() > low.min() else np.unique(np.r_[low, high])[1:2]
     gaps = np.diff(np.r_[low.min(), cuts, max(high.max(), 2 * cuts[-1] - low.min())])
     places = -np.floor(np.log10(np.minimum(gaps[:-1], gaps[1:]))).astype(int)

@@ -159,15 +159,16 @@ def _choose_sheet(name: str, sheets: list[Any], wanted: str | None) -> Any:
             if sheet.title.casefold() == wanted.casefold():
                 return sheet
         raise checks.unknown("sheet", wanted, (sheet.title for sheet in sheets))
-    tables = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _holds_table(sheet)]
-    if len(tables) > 1:
-        titles = ", ".join(repr(sheet.title) for sheet in tables)
-        remedy = f"choose one with {option('sheet', repr(tables[0].title))}"
-        raise InvalidInput(f"{name}: the sheets {titles} each hold a table; {remedy}")
-    return (tables or sheets)[0]
+    sizes = [_wide_rows(sheet) if sheet.sheet_state == "visible" else 0 for sheet in sheets]
+    titles = [repr(sheet.title) for sheet, size in zip(sheets, sizes, strict=True) if size > 1]
+    if len(titles) > 1:
+        remedy = f"choose one with {option('sheet', titles[0])}"
+        raise InvalidInput(f"{name}: the sheets {', '.join(titles)} each hold a table; {remedy}")
+    return sheets[sizes.index(max(sizes))]
 
 
-def _holds_table(sheet: Any) -> bool:
+def _wide_rows(sheet: Any) -> int:
+    """How many of its first rows have several cells, counted no further than two."""
     sheet.reset_dimensions()
     sample = islice(sheet.iter_rows(values_only=True), SAMPLE_ROWS)
-    return any(islice((row for row in sample if len(row) - row.count(None) > 1), 1, None))
+    return len(list(islice((row for row in sample if len(row) - row.count(None) > 1), 2)))

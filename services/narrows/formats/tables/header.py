@@ -37,6 +37,16 @@ def find_header(name: str, sample: list[list[str]], options: Options, remarks: R
             f"{name}, row {start + 1}: it holds answers, and no header comes before it; add a row of"
             f" questions at the top, or point to one with {option('header_row', str(start + 1))}"
         )
+    if (
+        start
+        and scores[start - 1]
+        and sample[start - 1][0]
+        and any(s >= 0.6 * scores[start] for s in scores[start + 1 :])
+    ):
+        raise InvalidInput(
+            f"{name}: the header may be row {start} or row {start + 1}; give each column its own header, or"
+            f" say which row it is, as with {option('header_row', str(start))}"
+        )
     if any("".join(row).strip() for row in sample[:start]):
         rival = any(sum(map(bool, row)) >= len(filled) for row in rows[:start])
         say = remarks.warn if rival else remarks.note

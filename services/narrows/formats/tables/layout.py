@@ -9,6 +9,7 @@ import numpy as np
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Ints
 from narrows.engine.errors import InvalidInput
+from narrows.formats.tables import shapes
 from narrows.formats.tables.options import Options, option
 from narrows.formats.tables.report import Remarks
 from narrows.formats.tables.sheet import Sheet, letters
@@ -20,6 +21,7 @@ _SERIAL = re.compile(r"|#|no\.?|nr\.?|id|.*[ _]id|index|row|case|unnamed: \d+")
 _BOOKKEEPING = re.compile(r"rater|participant|timestamp|notes?|comments?|remarks?|description|url|link")
 _PRIOR = re.compile(r"prior(?:[ _](?:probability|weight))?(?: \(%\))?")
 _EXTRA_ROW = re.compile(r"\(?(cost|players|kind)\)?(?:[ _]\(?s(?:econds)?\)?)?")
+_RULE = re.compile(r":?[-=_]{3,}:?")
 _FOOTER = re.compile(r"(?:grand )?totals?:?|sum|average|mean|summe|gesamt|(?:source|notes?):.*|[*#`].*")
 
 
@@ -46,10 +48,14 @@ class Layout:
 def lay_out(sheet: Sheet, options: Options, values: Values, remarks: Remarks) -> Layout:
     if not len(sheet.rows):
         raise InvalidInput(f"{sheet.name}: it has a header and nothing else; add a row for each object")
-    if options.names is None and _asks(_texts(sheet, 0, values)) and not _asks(sheet.headers[1:]):
+    if options.names is None and shapes.is_sideways(sheet, values):
         remarks.note(f"{sheet.name}: it has a row for each question, and a column for each object")
-        sheet = _turned(sheet, values)
-    naming = _naming_column(sheet, options, values)
+        sheet = shapes.turn(sheet, values)
+    long = shapes.answer_columns(sheet)
+    naming = _naming_column(sheet, options, values, remarks, long or ())
+    if long:
+        remarks.note(f"{sheet.name}: it has a row for each answer; any other columns are left out")
+        sheet, naming = shapes.widen(sheet, naming, *long, values), 0
     layout = _sort_rows(sheet, naming, values, remarks)
     if not options.pool:
         layout.names = _numbered(layout.names)
@@ -59,22 +65,9 @@ def lay_out(sheet: Sheet, options: Options, values: Values, remarks: Remarks) ->
     return layout
 
 
-def _texts(sheet: Sheet, column: int, values: Values) -> list[str]:
-    return [values.texts[code] for code in sheet.codes[:, column].tolist()]
-
-
-def _asks(texts: list[str]) -> bool:
-    return sum(text.endswith(("?", "\uff1f")) for text in texts) > len(texts) / 2
-
-
-def _turned(sheet: Sheet, values: Values) -> Sheet:
-    names = values.add_names(sheet.headers[1:])
-    codes = np.vstack([names, sheet.codes[:, 1:]]).T.astype(np.uint32)
-    headers = ["object", *_texts(sheet, 0, values)]
-    return Sheet(sheet.name, headers, codes, np.arange(1, len(codes) + 1), turned=True)
-
-
-def _naming_column(sheet: Sheet, options: Options, values: Values) -> int:
+def _naming_column(
+    sheet: Sheet, options: Options, values: Values, remarks: Remarks, taken: tuple[int, ...]
+) -> int:
     headers = [key(header) for header in sheet.headers]
     if options.names is not None:
         if key(options.names.strip()) not in headers:
@@ -92,24 +85,26 @@ def _naming_column(sheet: Sheet, options: Options, values: Values) -> int:
     def is_distinct(column: int) -> bool:
         return len(np.unique(sheet.codes[:, column])) > 0.9 * len(sheet.codes)
 
-    ordinary = [
-        c for c, text in enumerate(headers) if not (_SERIAL.fullmatch(text) or _BOOKKEEPING.fullmatch(text))
-    ]
+    free = [column for column in range(len(headers)) if column not in taken]
+    ordinary = [c for c in free if not (_SERIAL.fullmatch(headers[c]) or _BOOKKEEPING.fullmatch(headers[c]))]
     titled = [headers.index(header) for header in _NAME_HEADERS if header in headers]
-    leading = [column for column in (*ordinary[:1], 0) if is_text(column)]
-    choices = (
-        [0] if not headers[0] and is_text(0) else [],
-        [column for column in titled if headers[column] == "name"],
-        [column for column in leading if is_distinct(column) and column in ordinary],
-        titled,
-        [column for column in leading if is_distinct(column)],
-        leading,
-        [0] if is_distinct(0) and _SERIAL.fullmatch(headers[0]) else [],
-        [column for column in ordinary[-1:] if is_text(column)],
-    )
-    for columns in choices:
-        if columns:
-            return columns[0]
+    first, last = ([column for column in end if is_text(column)] for end in (ordinary[:1], ordinary[-1:]))
+    serial = [0] if _SERIAL.fullmatch(headers[0]) and is_distinct(0) else []
+    clear = [
+        *([0] if not headers[0] and is_text(0) else []),
+        *(column for column in titled if headers[column] == "name"),
+        *filter(is_distinct, first),
+        *(column for column in titled if headers[column] not in ("label", "class") or not first),
+    ]
+    if clear:
+        return clear[0]
+    if likely := list(dict.fromkeys([*filter(is_text, serial), *first, *titled, *serial, *last])):
+        if likely[1:]:
+            remarks.warn(
+                f"{sheet.name}: {brief(sheet.headers[likely[0]])} is taken to name the objects; head the"
+                f" right column 'object', or give {option('names', repr(sheet.headers[likely[1]]))}"
+            )
+        return likely[0]
     raise InvalidInput(
         f"{sheet.name}: no column clearly names the objects; head one 'object', or choose it with"
         f" {option('names', repr(sheet.headers[0]))}"
@@ -119,7 +114,7 @@ def _naming_column(sheet: Sheet, options: Options, values: Values) -> int:
 def _sort_rows(sheet: Sheet, naming: int, values: Values, remarks: Remarks) -> Layout:
     layout = Layout(sheet, np.empty(0, dtype=np.int64), [])
     cases: list[int] = []
-    names = _texts(sheet, naming, values)
+    names = sheet.texts(naming, values)
     end = len(names)
     while end > 1 and (not names[end - 1] or _FOOTER.fullmatch(key(names[end - 1]))):
         end -= 1
@@ -132,10 +127,13 @@ def _sort_rows(sheet: Sheet, naming: int, values: Values, remarks: Remarks) -> L
             if not filled or cells == sheet.headers:
                 continue
             if (row >= end and name and (filled == 1 or word[0] not in "*#`")) or _is_units(row, name, cells):
-                remarks.note(f"{sheet.name}, row {sheet.rows[row]}: it is not an object, and is left out")
+                say = remarks.warn if name and filled > 1 else remarks.note
+                say(f"{sheet.name}, row {sheet.rows[row]}: left out, as totals, units or a note")
                 continue
             if not name:
                 raise InvalidInput(f"{sheet.place(row, naming)}: the row has no name; name it, or delete it")
+        if _RULE.fullmatch(name):
+            continue
         if extra := _EXTRA_ROW.fullmatch(word):
             layout.extras[extra[1]] = row
             continue

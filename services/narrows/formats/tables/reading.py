@@ -58,7 +58,7 @@ class Table:
             raise checks.unknown("kinds", header, self.headers)
         self._signed = np.zeros(self.values.file[-1] + 1, dtype=bool)
         for layout in self.layouts:
-            self._signed[self.values.file[layout.sheet.codes[0, -1]]] = self._is_signed(layout)
+            self._signed[self.values.file[layout.sheet.codes[0, 1:].max()]] = self._is_signed(layout)
 
     def _is_signed(self, layout: Layout) -> bool:
         """Whether the file as a whole runs from -1 to 1, so that 0 is "unsure" in a column with no -1."""
@@ -83,7 +83,8 @@ class Table:
             kind, found = self._answers(cells, stated)
             if found is None:
                 self.remarks.warn(
-                    f"{brief(cells.header)} holds free text or too many categories, and is left out"
+                    f"{brief(cells.header)} holds free text, and is left out; if it has at most"
+                    f" {limits.OPTIONS} categories, keep it with {kind_option(cells.header, Kind.CATEGORY)}"
                 )
             else:
                 yield Question(cells, kind, found, cells.mix(found.distributions))
@@ -103,7 +104,10 @@ class Table:
         if not len(cells.codes):
             kind = Kind.YES_NO
         if kind is Kind.CATEGORY:
-            return kind, answers.categories(cells)
+            found = answers.categories(cells)
+            # With an option for each object, it is a second name or a description, and no question.
+            unique = found and len(found.options) > max(2 * kinds.FEW_OPTIONS, 0.95 * len(self.objects))
+            return kind, None if unique and stated is None else found
         if kind is Kind.NUMBER:
             return kind, answers.numbers(cells)
         unsigned: Flags = np.zeros(len(cells.codes), dtype=bool)
@@ -187,7 +191,9 @@ def _column(table: Table, question: Question, levels: Floats) -> Column:
         place, code = extra
         cost = float(values.low[code]) * {"": 1, "s": 1, "min": 60}.get(values.units.get(code, ""), np.nan)
         if not (values.form[code] == Form.NUMBER and 0 <= cost < np.inf):
-            raise InvalidInput(f"{place}: {brief(values.texts[code])} is not a cost; give seconds, from 0 up")
+            raise InvalidInput(
+                f"{place}: {brief(values.texts[code])} is not a cost; give seconds, or rename the row"
+            )
     if (extra := table.extra("players", key(header))) and key(values.texts[extra[1]]) not in ("*", "all"):
         players = tuple(filter(None, re.split(r" ?[|,;] ?", values.texts[extra[1]])))
     return Column(header, question.answers.options, levels, question.answers.edges, cost, players)

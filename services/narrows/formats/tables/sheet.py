@@ -3,7 +3,7 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from operator import itemgetter
@@ -39,14 +39,14 @@ class Sheet:
     Attributes:
         codes: [row, column], into `Values`.
         rows: [row], each one's number in the file, as a spreadsheet shows it.
-        turned: Whether the file has a column for each object, so that rows and columns have been swapped.
+        origin: Where a row and column's cell is in the file, if that has another shape.
     """
 
     name: str
     headers: list[str]
     codes: Codes
     rows: Ints
-    turned: bool = False
+    origin: Callable[[int, int], str] | None = None
     _slab: tuple[int, Codes] | None = None
 
     def column(self, column: int) -> Codes:
@@ -61,10 +61,11 @@ class Sheet:
         return codes
 
     def place(self, row: int, column: int) -> str:
-        header = brief(self.headers[column])
-        if self.turned:
-            return f"{self.name}, column {letters(int(self.rows[row]))} of the row {header}"
-        return f"{self.name}, cell {letters(column)}{self.rows[row]} (under {header})"
+        cell = self.origin(row, column) if self.origin else f"{letters(column)}{self.rows[row]}"
+        return f"{self.name}, cell {cell} ({'for' if self.origin else 'under'} {brief(self.headers[column])})"
+
+    def texts(self, column: int, values: Values) -> list[str]:
+        return [values.texts[code] for code in self.codes[:, column].tolist()]
 
 
 def letters(column: int) -> str:

@@ -45,4 +45,4 @@ def _cell(column: Column, level: Floats) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.4f}".rstrip("0").rstrip(".") + "%"
+    return f"{100 * share:.7f}".rstrip("0").rstrip(".") + "%"

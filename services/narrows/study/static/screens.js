@@ -8,17 +8,17 @@ export function draw(screen, move) {
   const [title, ...body] = STAGES[screen.stage](screen, move);
   const heading = h("h1", { tabindex: -1 }, title);
   if (!screen.game) return h("div.page.study.alone", heading, h("section.card.stack", body));
-  return h("div.page.study", status(screen), heading, h("div.sides", h("section.card.stack", body), history(screen)));
+  return h("div.page.study", status(screen), heading, h("div.study-sides", h("section.card.stack", body), history(screen)));
 }
 
-function status({ kind, game, games, total_cents }) {
+function status({ kind, game, games, target, total_cents }) {
   const place = kind === "practice" ? "Practice game" : `Game ${game - 1} of ${games - 1}`;
-  return h("div.status.muted", h("span", place), meter((game - 1) / (games - 1)), h("span", `Earned ${money(total_cents)}`));
+  return h("div.study-status.muted", h("span", place), meter((game - (target ? 0 : 1)) / games), h("span", `Earned ${money(total_cents)}`));
 }
 
 function history({ told }) {
   const line = ({ question, answer }) => h("li", h("span", question), h("strong", answer));
-  const lines = told.length ? h("ol.told", told.map(line)) : h("p.muted", "Nothing has been asked yet.");
+  const lines = told.length ? h("ol.study-told", told.map(line)) : h("p.muted", "Nothing has been asked yet.");
   return h("div", { "aria-live": "polite" }, card("Answers so far", lines));
 }
 
@@ -37,6 +37,7 @@ const STAGES = {
   welcome: (screen, move) => [
     "Twenty questions",
     h("p", "The computer has a secret object in mind. Find out what it is by asking good questions."),
+    screen.about && h("p", h("strong", screen.about)),
     h(
       "ul",
       h("li", `At each step, choose one of six questions. You may ask up to ${screen.most_questions} in a game.`),
@@ -51,7 +52,7 @@ const STAGES = {
   ask: (screen, move) => [
     "Which question do you want to ask?",
     h("p.muted", `Question ${screen.told.length + 1} of at most ${screen.most_questions}. ${stake(screen)}`),
-    h("div.choices", screen.options.map((text) => h("button", { onclick: move("ask", text) }, text))),
+    h("div.study-choices", screen.options.map((text) => h("button", { onclick: move("ask", text) }, text))),
     h("div.row.end", h("button.primary", { onclick: move("stop") }, "Guess now")),
   ],
 
@@ -64,7 +65,7 @@ const STAGES = {
   guess: (screen, move) => [
     "Which object is it?",
     h("p.muted", stake(screen)),
-    h("div.choices.objects", screen.options.map((name) => h("button", { onclick: move("guess", name) }, name))),
+    h("div.study-choices.objects", screen.options.map((name) => h("button", { onclick: move("guess", name) }, name))),
   ],
 
   result: (screen, move) => [
@@ -89,11 +90,11 @@ function ranking(options, move) {
     const choice = (text) => {
       const place = order.indexOf(text) + 1;
       const onclick = () => update(place ? order.filter((other) => other !== text) : [...order, text]);
-      return h("button", { onclick, "data-key": text, "aria-pressed": String(place > 0) }, h("span.place", place || ""), text);
+      return h("button", { onclick, "data-key": text, "aria-pressed": String(place > 0) }, h("span.study-place", place || ""), text);
     };
     const done = { onclick: move("rank", order), disabled: order.length < options.length };
     const again = h("button.quiet", { onclick: () => update([]), "data-key": "again" }, "Start again");
-    return fill(element, h("div.choices", options.map(choice)), h("div.row.end", again, h("button.primary", done, "Ask my favourite")));
+    return fill(element, h("div.study-choices", options.map(choice)), h("div.row.end", again, h("button.primary", done, "Ask my favourite")));
   };
   return update([]);
 }
