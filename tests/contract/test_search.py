@@ -77,7 +77,8 @@ def test_players_go_at_their_own_pace(start, policy):
     assert play(search, "ana", SPOT, 5) == play(local, "ana", SPOT, 5)
     for either in (search, local):
         either.tell(slow, truthful(slow, SPOT))
-        play(either, "ana", SPOT)
+        while play(either, "ana", SPOT, 3) + play(either, "bo", SPOT, 1):
+            pass
     assert search.outcome == "found" and is_right(search, SPOT)
     assert search.answers == local.answers
 

@@ -32,3 +32,11 @@ def play(search, player, target, most=500):
         search.tell(question, truthful(question, target))
         asked.append(question)
     return asked
+
+
+async def play_async(search, player, target, most=500):
+    asked = []
+    while len(asked) < most and (question := await search.ask(player)):
+        await search.tell(question, truthful(question, target))
+        asked.append(question)
+    return asked

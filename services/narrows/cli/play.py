@@ -2,6 +2,7 @@
 
 import getpass
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,13 @@ import click
 from narrows.cli.options import json_option, optional_server_options
 from narrows.cli.output import print_json, printable
 from narrows.cli.results import estimate_json, percent, target_text
+from narrows.cli.tables import read_tables, table_options
 from narrows.engine.errors import Forbidden, InvalidInput, NotFound
 from narrows.engine.estimate import Outcome
 from narrows.engine.player import Player
 from narrows.engine.question import Question
 from narrows.engine.scale import FIVE_POINT
 from narrows.engine.search import Search
-from narrows.spaces import Catalog
 
 if TYPE_CHECKING:
     from narrows.client import RemoteSearch
@@ -118,43 +119,45 @@ class Game:
 
 
 @click.command("play")
-@click.argument("catalog", required=False)
+@click.argument("paths", nargs=-1, metavar="[CATALOG]...")
 @click.option("--player", help="Your name, under which a server keeps your record. By default your login.")
 @click.option("--policy", help="What chooses the questions.")
 @click.option(
     "--confidence", type=float, default=0.95, show_default=True, help="How sure to be before guessing."
 )
 @click.option("--max-questions", type=click.IntRange(1), help="Guess after this many answers.")
+@table_options
 @optional_server_options
 @json_option
 def command(
-    catalog: str | None, player: str | None, server: "Endpoint | None", as_json: bool, **settings: Any
+    paths: Sequence[str],
+    player: str | None,
+    table: dict[str, Any],
+    server: "Endpoint | None",
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Think of something, and answer questions until it is guessed.
 
-    CATALOG is a table of objects and questions, or with --server the name of a stored one. By default it is
-    the built-in catalog of vehicles, vessels and aircraft.
+    CATALOG is a table of objects and questions (several are pooled), or with --server the name of a stored
+    one. By default it is the built-in catalog of vehicles, vessels and aircraft.
     """
-    stored = (
-        catalog is not None
-        and server is not None
-        and not Path(catalog).exists()
-        and Path(catalog).name == catalog
-    )
+    stored = server is not None and len(paths) == 1 and _is_name(paths[0])
     with ExitStack() as stack:
         search: Search | RemoteSearch
         if server is None:
             name = player or "you"
-            search = Search(_read(catalog), [Player(name)], **settings)
+            search = Search(read_tables(paths, table).catalog, [Player(name)], **settings)
         else:
             from narrows.client import connect
 
-            name, client = player or getpass.getuser(), stack.enter_context(connect(server))
-            search = client.create_search(
-                catalog if catalog and stored else _read(catalog), [Player(name)], **settings
+            name, space = (
+                player or getpass.getuser(),
+                paths[0] if stored else read_tables(paths, table).catalog,
             )
+            search = stack.enter_context(connect(server)).create_search(space, [Player(name)], **settings)
         game = Game(search, name, quiet=as_json)
-        subject = f"something in {printable(catalog)}" if catalog else "a vehicle, a vessel or an aircraft"
+        subject = f"something in {printable(paths[0])}" if paths else "a vehicle, a vessel or an aircraft"
         game.say(f"Think of {subject}.")
         game.say(_HELP)
         try:
@@ -169,5 +172,6 @@ def command(
             print_json(result | {"estimate": estimate_json(search.estimate)})
 
 
-def _read(path: str | None) -> Catalog:
-    return Catalog.builtin() if path is None else Catalog.read(path)
+def _is_name(text: str) -> bool:
+    """Whether it can only be a stored catalog's name."""
+    return Path(text).name == text and not Path(text).exists()

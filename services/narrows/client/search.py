@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,14 @@ _FRESH_SECONDS = 0.25
 """How long the question that came with an answer's reply stands in for asking."""
 
 
+class _Ahead(NamedTuple):
+    """What `tell` has fetched for `ask` to return: the next question, or None at an outcome."""
+
+    player: str
+    question: Question | None
+    time: float
+
+
 class AsyncSearch:
     """What is a property of a local search is a coroutine here: `await search.estimate()`.
 
@@ -54,8 +62,7 @@ class AsyncSearch:
         self.ceiling = ceiling
         self._settings: Settings | None = None
         self._asked: Question | None = None
-        # The next question, if `tell` has fetched it and `ask` has yet to return it; and when it came.
-        self._ahead: tuple[Question, float] | None = None
+        self._ahead: _Ahead | None = None
 
     def __repr__(self) -> str:
         return f"<Search {self.id} at {self._transport.endpoint.address}>"
@@ -65,8 +72,8 @@ class AsyncSearch:
     async def ask(self, player: str | Player) -> Question | None:
         """The player's open question, or a new one. None if there is nothing that they can add now."""
         name, ahead = _name(player), self._ahead
-        if ahead and ahead[0].player == name and time.monotonic() - ahead[1] < _FRESH_SECONDS:
-            question: Question | None = ahead[0]
+        if ahead and ahead.player == name and time.monotonic() - ahead.time < _FRESH_SECONDS:
+            question = ahead.question
         else:
             response = await self._transport.call(
                 pb.AskRequest(search_id=self.id, player=name, skip_round=True)
@@ -108,16 +115,17 @@ class AsyncSearch:
         turn = (await self._transport.call(request)).turn
         if in_rhythm:
             self._asked, following = None, self._question_of(turn)
-            self._ahead = following and (following, time.monotonic())
+            if following or turn.outcome:
+                self._ahead = _Ahead(question.player, following, time.monotonic())
 
     async def _put_back(self) -> None:
         """A question that was fetched ahead was chosen too early if anything else happens first."""
-        if ahead := self._ahead:
+        if question := self._ahead and self._ahead.question:
             release = pb.ReleaseQuestionRequest(
-                search_id=self.id, request_id=_request_id(), question_id=ahead[0].id
+                search_id=self.id, request_id=_request_id(), question_id=question.id
             )
             await self._transport.call(release)
-            self._ahead = None
+        self._ahead = None
 
     def _question_of(self, turn: pb.Turn) -> Question | None:
         return decode_question(turn.question, self.ceiling) if turn.HasField("question") else None
@@ -218,7 +226,7 @@ class AsyncSearch:
     async def pending(self) -> list[Question]:
         """The open questions."""
         questions = [decode_question(question, self.ceiling) for question in (await self.describe()).pending]
-        return [question for question in questions if not (self._ahead and question == self._ahead[0])]
+        return [question for question in questions if not (self._ahead and question == self._ahead.question)]
 
     async def settings(self) -> Settings:
         """It downloads the space, but no image: `read_blob` gives an image's data."""
@@ -289,7 +297,7 @@ class AsyncSearch:
 
 
 def _request_id() -> str:
-    return secrets.token_urlsafe(9)
+    return secrets.token_hex(6)
 
 
 def _name(player: str | Player) -> str:

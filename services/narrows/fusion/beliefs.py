@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.engine import checks
+from narrows.engine import checks, scoring
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
@@ -34,8 +34,6 @@ def picture(search: Search, request: pb.GetBeliefRequest) -> pb.GetBeliefRespons
 
 
 def progress(search: Search) -> pb.GetProgressResponse:
-    from narrows.engine import scoring
-
     contributions = (
         pb.Contribution(
             player=name,

@@ -51,7 +51,7 @@ class Dealer:
             if may_stop or not choice.outcome:
                 search.accept(choice, time.time() + expiry_seconds if expiry_seconds else None)
 
-    async def ask(self, request: pb.AskRequest) -> pb.Turn:
+    async def ask(self, request: pb.AskRequest) -> pb.AskResponse:
         player, until = request.player, _until(request.wait_seconds)
         expiry_seconds = check_expiry(request.expiry_seconds)
 
@@ -64,12 +64,12 @@ class Dealer:
 
         moment = await self._ledger.change(request.search_id, step)
         if settled(moment):
-            return questions.turn(moment, player)
+            return pb.AskResponse(turn=questions.turn(moment, player))
         async with self._store.subscribe(indexes.log_topic(request.search_id)) as changes:
             while not settled(moment := await self._ledger.change(request.search_id, step)):
                 deadline = indexes.next_deadline(moment.state) or math.inf
                 await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
-            return questions.turn(moment, player)
+            return pb.AskResponse(turn=questions.turn(moment, player))
 
     async def next_questions(self, request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
         until = _until(request.wait_seconds)

@@ -1,11 +1,13 @@
 """Lists of searches. They are made from each log's first and last entries, with no replay and no blob."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
 from narrows.fusion import indexes, limits
+from narrows.runtime.batches import Batches
 from narrows.store.interface import Listed, Store
 from narrows.wire import pb
 from narrows.wire.questions import decode_outcome
@@ -16,6 +18,11 @@ OPENINGS = "openings"
 _PAST_THE_END = limits.LOG_ENTRIES + 1
 _MOST_READ = 2000
 """How many searches one request examines, however few of them pass its filters."""
+
+
+def reader(store: Store, collection: str) -> Batches[str, bytes | None]:
+    """Reads one record at a time, in as few round trips as it can."""
+    return Batches(partial(store.get, collection))
 
 
 def opening_record(first: pb.Entry) -> bytes:

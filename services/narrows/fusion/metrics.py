@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from prometheus_client import Counter, Gauge
+from prometheus_client import REGISTRY, Counter, Gauge, Metric
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
 
 from narrows.engine import events
 from narrows.engine.estimate import Outcome
 
 CREATED = Counter("narrows_searches_created", "Searches that were started.")
 OUTCOMES = Counter("narrows_outcomes", "Times that a search stopped, by its outcome.", ["outcome"])
-ANSWERS = Counter("narrows_answers", "Answers that were logged.")
 SKIPS = Counter("narrows_skips", "Questions that a player could not answer.")
 EXPIRIES = Counter("narrows_expiries", "Questions that expired or were released.")
 LOOKS = Counter("narrows_looks", "Pieces of evidence that were fused.")
 RETRACTIONS = Counter("narrows_retractions", "Answers, looks and players that were taken back.")
 VERDICTS = Counter("narrows_verdicts", "Results that were confirmed or rejected.", ["verdict"])
-PLAYER_SECONDS = Counter("narrows_player_seconds", "The time that players spent on answers and skips.")
 GAIN_BITS = Counter("narrows_gain_bits", "By how much searches' entropy fell, counted as each one stops.")
 CONFLICTS = Counter("narrows_commit_conflicts", "Commits that were tried again since another came first.")
 SELECTOR_FAILURES = Counter("narrows_selector_failures", "Answers that were committed with no next question.")
@@ -26,7 +26,6 @@ CACHED_SEARCHES = Gauge("narrows_fusion_cached_searches", "Searches held in memo
 
 _OUTCOMES = {outcome: OUTCOMES.labels(outcome.value) for outcome in Outcome}
 _COUNTS = {
-    events.Answered: ANSWERS,
     events.Skipped: SKIPS,
     events.Expired: EXPIRIES,
     events.Observed: LOOKS,
@@ -36,11 +35,28 @@ _COUNTS = {
 }
 
 
+class _Answers(Collector):
+    """Counted in plain numbers, since a `Counter` takes a lock, and this happens with every answer."""
+
+    count = 0
+    seconds = 0.0
+
+    def collect(self) -> Iterable[Metric]:
+        yield CounterMetricFamily("narrows_answers", "Answers that were logged.", self.count)
+        yield CounterMetricFamily("narrows_player_seconds", "Time spent on answers and skips.", self.seconds)
+
+
+_ANSWERS = _Answers()
+REGISTRY.register(_ANSWERS)
+
+
 def count(committed: Iterable[events.Event]) -> None:
     for event in committed:
-        if counter := _COUNTS.get(type(event)):
-            counter.inc()
-            if isinstance(event, events.Answered | events.Skipped):
-                PLAYER_SECONDS.inc(event.seconds)
-        elif isinstance(event, events.Stopped):
+        if type(event) is events.Answered:
+            _ANSWERS.count += 1
+            _ANSWERS.seconds += event.seconds
+        elif type(event) is events.Stopped:
             _OUTCOMES[event.outcome].inc()
+        elif counter := _COUNTS.get(type(event)):
+            counter.inc()
+            _ANSWERS.seconds += getattr(event, "seconds", 0.0)

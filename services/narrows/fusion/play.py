@@ -42,7 +42,7 @@ class PlayService:
 
     async def Ask(self, request: pb.AskRequest, caller: Caller) -> pb.AskResponse:
         caller.require_player(request.player)
-        return pb.AskResponse(turn=await self._dealer.ask(request))
+        return await self._dealer.ask(request)
 
     async def Tell(self, request: pb.TellRequest, caller: Caller) -> pb.TellResponse:
         if not request.skip and not request.HasField("answer"):

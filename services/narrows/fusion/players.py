@@ -4,15 +4,16 @@ A record sums one credit for each search whose truth is known. The credit is kep
 is replaced in the same append that changes the truth or the answers, so it is never lost and never doubled.
 """
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from narrows.engine import checks
+from narrows.engine import checks, scoring
 from narrows.engine.errors import NotFound
 from narrows.engine.record import Record
-from narrows.fusion.directory import page_size, record_token
-from narrows.fusion.ledger import has_truth
+from narrows.fusion.commits import has_truth
+from narrows.fusion.directory import page_size, reader, record_token
 from narrows.replica.copy import Copy
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store, Write
@@ -25,19 +26,17 @@ _PLAYERS, _CREDITS = "players", "credits"
 class PlayerService:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._read = reader(store, _PLAYERS)
 
     async def fill_in(self, players: Sequence[pb.Player]) -> None:
         """Give their record to those who were not given one."""
         strangers = [player for player in players if not player.HasField("record")]
-        if strangers:
-            names = [checks.name("name", player.name) for player in strangers]
-            for player, value in zip(strangers, await self._store.get(_PLAYERS, names), strict=True):
-                if value:
-                    player.record.CopyFrom(pb.StoredPlayer.FromString(value).record)
+        names = [checks.name("name", player.name) for player in strangers]
+        for player, value in zip(strangers, await asyncio.gather(*map(self._read, names)), strict=True):
+            if value:
+                player.record.CopyFrom(pb.StoredPlayer.FromString(value).record)
 
     async def learn(self, copy: Copy) -> list[Write]:
-        from narrows.engine import scoring
-
         earned: dict[str, Record] = {}
         if has_truth(copy.search.state):
             records = await copy.run(lambda search: scoring.records(search.state))

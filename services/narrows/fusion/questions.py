@@ -14,7 +14,7 @@ from narrows.fusion.ledger import Moment
 from narrows.wire import pb
 from narrows.wire.blobs import encode_image
 from narrows.wire.geometry import decode_boxes, encode_box, encode_boxes
-from narrows.wire.questions import ceiling_of, decode_topic, encode_outcome, encode_question
+from narrows.wire.questions import ceiling_of, decode_topic, encode_outcome, question_fields
 
 
 def recognise(search: Search, message: pb.Question) -> Question:
@@ -47,11 +47,12 @@ def player_of(state: State, message: pb.Question) -> str:
     return state.question(message.id).player if message.id else message.player
 
 
-def turn(moment: Moment, player: str) -> pb.Turn:
+def turn(moment: Moment, player: str) -> Any:
+    """The fields of a `Turn`."""
     state, revision = moment
     if asked := state.open.get(player):
-        return pb.Turn(question=encode_question(asked.question), deadline=asked.deadline, revision=revision)
-    return pb.Turn(outcome=encode_outcome(state.outcome), revision=revision)
+        return {"question": question_fields(asked.question), "deadline": asked.deadline, "revision": revision}
+    return {"outcome": encode_outcome(state.outcome), "revision": revision}
 
 
 def brief(search_id: str, state: State) -> pb.Brief:

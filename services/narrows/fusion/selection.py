@@ -6,7 +6,7 @@ from narrows.client.multiplex import Multiplexer
 from narrows.engine.turns import Choice
 from narrows.replica.copy import Copy
 from narrows.wire import pb
-from narrows.wire.events import encode_event
+from narrows.wire.events import event_fields
 from narrows.wire.questions import ceiling_of, decode_outcome, decode_topic
 
 
@@ -30,7 +30,7 @@ class RemoteSelector:
         position = pb.Position(
             search_id=copy.id,
             head=pb.Head(revision=copy.head.revision, hash=copy.head.digest),
-            uncommitted=[encode_event(event, {}) for event in copy.uncommitted],
+            uncommitted=[event_fields(event, {}) for event in copy.uncommitted],
             recent=copy.recent,
         )
         response: pb.ChooseResponse = await self._stream.call(

@@ -42,7 +42,7 @@ async def run(
         copies = Copies(host.store, fusion_cache_mb << 20)
         ledger, waits = Ledger(host.store, copies), Waits(host.draining)
         catalogs, players = CatalogService(ledger), PlayerService(host.store)
-        ledger.learners += (players.learn, catalogs.learn)
+        ledger.commits.learners += (players.learn, catalogs.learn)
         searches = SearchService(ledger, waits, catalogs, players)
         dealer = Dealer(ledger, chooser, waits)
         play = PlayService(ledger, dealer, searches, host.draining, host.settings.max_calls)

@@ -79,7 +79,7 @@ class Copies:
             return
         self._count(copy, _COPY_BYTES + copy.log_bytes + copy.belief_bytes, copy.shared)
         self._finished.pop(copy.id, None)
-        if copy.status.outcome:
+        if copy.outcome:
             self._finished[copy.id] = None
         while len(self._finished) > _FINISHED or self.nbytes > self._budget_bytes:
             oldest = next(iter(self._finished or self._copies))

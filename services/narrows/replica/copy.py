@@ -1,8 +1,10 @@
 """One search as this process knows it."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Sequence
 from time import perf_counter, thread_time
+from types import CodeType
 from typing import TypeVar
 
 from narrows.engine import events
@@ -21,7 +23,10 @@ T = TypeVar("T")
 _QUICK_SECONDS = 0.004
 """Work that is expected to take longer than this goes to a thread, so that it holds up no other search."""
 _QUICK_EVENTS = 64
-_RECENT_ENTRIES = 3
+_WEIGH_EVERY = 8
+_ENTRY_BYTES = 500
+"""Roughly what the objects made from an entry take, besides a few times its stored size."""
+_RECENT_ENTRIES = 2
 _RECENT_BYTES = 4096
 
 
@@ -47,12 +52,13 @@ class Copy:
 
     def reset(self) -> None:
         self.head = Head()
-        self.recent: list[bytes] = []
+        self.recent: deque[bytes] = deque(maxlen=_RECENT_ENTRIES)
         """The last few entries, as stored."""
         self.requests: dict[str, tuple[bytes, int]] = {}
         """By request id: the request's hash, and the revision that it made."""
         self.resting: Sequence[str] = ()
         self.status = pb.Status()
+        self.outcome = self.status.outcome
         self.entropy_bits = 0.0
         """As last logged."""
         self.creation_hash = b""
@@ -65,7 +71,8 @@ class Copy:
         """Whether another replica wrote last, so that it is worth looking before writing."""
         self._ends: list[int] = []
         self._tried: Sequence[pb.Event] = ()
-        self._step_seconds = 0.0
+        self._quick: dict[CodeType, bool] = {}
+        self._quick_elsewhere: dict[CodeType, bool] = {}
         self._cold = False
 
     @property
@@ -86,7 +93,10 @@ class Copy:
         self.shared = await self._shelf.space(settings.space)
         self.settings = settings
         self.search = Search.replay([events.Created(decode_settings(settings, self.shared.space))])
-        self._step_seconds = self.shared.step_seconds
+        models = frozenset(player.model.name for player in settings.players)
+        self._quick_elsewhere = self.shared.timings(
+            (settings.policy.SerializeToString(), len(settings.players), models)
+        )
 
     async def extend(self, stored: Sequence[bytes], head: Head, *, trusted: bool = True) -> None:
         """Take in committed entries, which lead to `head`."""
@@ -139,17 +149,20 @@ class Copy:
         ends = self._ends
         if not ends:
             self.creation_hash, self.create_time = entries[0].request_hash, entries[0].time
-        for entry in entries:
-            ends.append((ends[-1] if ends else 0) + len(entry.events))
+        end = ends[-1] if ends else 0
+        for entry, data in zip(entries, stored, strict=True):
+            ends.append(end := end + len(entry.events))
             if request_id := entry.request_id:
                 self.requests[request_id] = entry.request_hash, len(ends)
-            self.entropy_bits = entry.status.entropy_bits or self.entropy_bits
+            status = entry.status
+            self.entropy_bits = status.entropy_bits or self.entropy_bits
+            self.log_bytes += _ENTRY_BYTES + 3 * len(data)
+            if len(data) <= _RECENT_BYTES:
+                self.recent.append(data)
+            else:
+                self.recent.clear()
         self.head, self.update_time, self.resting = head, entry.time, entry.resting[:]
-        self.status = entry.status
-        # What the engine makes of an entry is several times its stored size.
-        self.log_bytes += 4 * sum(map(len, stored)) + 200 * len(stored)
-        recent = [*self.recent, *stored][-_RECENT_ENTRIES:]
-        self.recent = recent if sum(map(len, recent)) <= _RECENT_BYTES else []
+        self.status, self.outcome = status, status.outcome
 
     def roll_back(self) -> None:
         """Drop what is not committed. A thread that is still at work keeps the old search to itself."""
@@ -159,12 +172,21 @@ class Copy:
             self._cold = True
 
     async def run(self, work: Callable[[Search], T], *, heavy: bool = False) -> T:
-        """Do work that needs the belief: here if it is known to be quick, and otherwise in a thread."""
-        search = self.search
-        if self._step_seconds < _QUICK_SECONDS and not (heavy or self._cold):
+        """Do work that needs the belief: here if the same was quick last time, and otherwise in a thread.
+
+        "Last time" is in this search or, at first, in another with the same space, policy and models.
+        """
+        search, site = self.search, work.__code__
+        quick = self._quick.get(site)
+        if quick is None:
+            quick = self._quick[site] = self._quick_elsewhere.get(site, False)
+        if quick and not (heavy or self._cold):
             started = perf_counter()
             result = work(search)
-            self._took(perf_counter() - started)
+            if perf_counter() - started > _QUICK_SECONDS:
+                self._quick[site] = False
+            if len(self._ends) % _WEIGH_EVERY == 1:
+                self.belief_bytes = search.belief.nbytes
             return result
         try:
             result, seconds = await asyncio.to_thread(_timed, work, search)
@@ -173,15 +195,8 @@ class Copy:
             raise
         self._cold = False
         self.belief_bytes = search.belief.nbytes
-        if not heavy:
-            self._took(seconds)
+        self._quick[site] = self._quick_elsewhere[site] = seconds < _QUICK_SECONDS
         return result
-
-    def _took(self, seconds: float) -> None:
-        # Cheap and dear steps alternate, so a dear one is remembered for a few.
-        self._step_seconds = self.shared.step_seconds = max(min(seconds, 0.1), self._step_seconds / 2)
-        if len(self._ends) % 16 == 0:
-            self.belief_bytes = self.search.belief.nbytes
 
 
 def _timed(work: Callable[[Search], T], search: Search) -> tuple[T, float]:

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
 from hashlib import sha256
+from types import CodeType
 from weakref import WeakValueDictionary
 
 from narrows.engine.catalog.space import Catalog
@@ -16,6 +17,7 @@ from narrows.wire.blobs import space_blob
 from narrows.wire.spaces import decode_space
 
 _DIGEST = re.compile("[0-9a-f]{64}")
+_KINDS = 64
 
 
 @dataclass(eq=False)
@@ -25,10 +27,15 @@ class Shared:
     space: Space
     nbytes: int
     """With what the engine derives from it, roughly."""
-    step_seconds: float
-    """What the latest step in any of its searches took."""
     searches: int = 0
     """How many cached searches hold it."""
+    _timings: dict[Hashable, dict[CodeType, bool]] = field(default_factory=dict)
+
+    def timings(self, kind: Hashable) -> dict[CodeType, bool]:
+        """Whether each piece of work was quick, the last time that a search of this kind timed it."""
+        if len(self._timings) > _KINDS:
+            self._timings.clear()
+        return self._timings.setdefault(kind, {})
 
 
 def check_digest(digest: str) -> str:
@@ -68,5 +75,5 @@ class Shelf:
             nbytes = 2 * space.cells.nbytes + 200 * len(space.objects) + 2000 * len(space.columns)
         else:
             nbytes = 2000 + (0 if space.prior is None else 3 * space.prior.nbytes)
-        shared = self._spaces[key] = Shared(space, nbytes, step_seconds=0.02)
+        shared = self._spaces[key] = Shared(space, nbytes)
         return shared

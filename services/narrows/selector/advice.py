@@ -62,7 +62,7 @@ class SelectorService:
             names = request.players or [name for name in state.seats if name not in state.open]
             pending = search.pending
             for seat in map(state.seat, names):
-                topic = turns._topic(state, search.belief, seat, pending)
+                topic = turns.next_topic(state, search.belief, seat, pending)
                 if topic is not None:
                     pending.append(pose(search.space, seat.player, topic))
             return pending[len(state.open) :]

@@ -1,6 +1,7 @@
 """A log's events, but for the first, which `settings` converts."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput
@@ -12,36 +13,38 @@ from narrows.wire.blobs import Downloads, Uploads
 from narrows.wire.evidence import decode_evidence, encode_evidence
 from narrows.wire.geometry import decode_target, encode_target
 from narrows.wire.players import decode_player, encode_player, given
-from narrows.wire.questions import decode_outcome, decode_question, encode_outcome, encode_question
+from narrows.wire.questions import decode_outcome, decode_question, encode_outcome, question_fields
 
 FORMAT = 1
 """Of a log's entries. It rises only when an older release would misread them."""
 
 
-def encode_event(event: events.Event, uploads: Uploads) -> pb.Event:
+def event_fields(event: events.Event, uploads: Uploads) -> Any:
+    """The fields of an `Event`, which a parent's constructor takes in its place."""
     match event:
-        case events.Answered(question_id, value, seconds):
-            return pb.Event(answered=pb.Answered(question_id=question_id, value=value, seconds=seconds))
-        case events.Asked(question, deadline, own):
-            return pb.Event(asked=pb.Asked(question=encode_question(question), deadline=deadline, own=own))
+        case events.Answered():
+            return {
+                "answered": {"question_id": event.question_id, "value": event.value, "seconds": event.seconds}
+            }
+        case events.Asked():
+            question = question_fields(event.question)
+            return {"asked": {"question": question, "deadline": event.deadline, "own": event.own}}
         case events.Stopped(outcome):
-            return pb.Event(stopped=encode_outcome(outcome))
+            return {"stopped": encode_outcome(outcome)}
         case events.Skipped(question_id, seconds):
-            return pb.Event(skipped=pb.Skipped(question_id=question_id, seconds=seconds))
+            return {"skipped": {"question_id": question_id, "seconds": seconds}}
         case events.Expired(question_id):
-            return pb.Event(expired=pb.Expired(question_id=question_id))
+            return {"expired": {"question_id": question_id}}
         case events.Observed(evidence):
-            return pb.Event(observed=encode_evidence(evidence, uploads))
+            return {"observed": encode_evidence(evidence, uploads)}
         case events.Joined(player):
-            return pb.Event(joined=encode_player(player))
-        case events.Retracted():
-            return pb.Event(
-                retracted=pb.Retracted(question_id=event.question_id, look=event.look, player=event.player)
-            )
+            return {"joined": encode_player(player)}
+        case events.Retracted(answered, look, name):
+            return {"retracted": {"question_id": answered, "look": look, "player": name}}
         case events.Rejected(target):
-            return pb.Event(rejected=encode_target(target))
+            return {"rejected": encode_target(target)}
         case events.Confirmed(truth):
-            return pb.Event(confirmed=pb.Confirmed(target=encode_target(truth)))
+            return {"confirmed": pb.Confirmed(target=encode_target(truth))}
     raise TypeError(f"{event!r} is encoded by encode_settings")
 
 

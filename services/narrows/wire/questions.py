@@ -1,6 +1,7 @@
 """Questions, outcomes and estimates. A scene's regions need its `ceiling`; a catalog's is empty."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.question import Question, Target, Topic
@@ -32,11 +33,16 @@ def ceiling_of(space: Space) -> Point:
     return space.ceiling if isinstance(space, Scene) else ()
 
 
-def encode_question(question: Question) -> pb.Question:
+def question_fields(question: Question) -> Any:
+    """A parent's constructor takes these in place of the message, and is then twice as fast."""
     question_id, player, topic, options, header = question
     if isinstance(topic, Region):
-        return pb.Question(id=question_id, player=player, region=_encode_region(topic), options=options)
-    return pb.Question(id=question_id, player=player, column=topic, text=header, options=options)
+        return {"id": question_id, "player": player, "region": _region_fields(topic), "options": options}
+    return {"id": question_id, "player": player, "column": topic, "text": header, "options": options}
+
+
+def encode_question(question: Question) -> pb.Question:
+    return pb.Question(**question_fields(question))
 
 
 def decode_question(message: pb.Question, ceiling: Point) -> Question:
@@ -49,7 +55,7 @@ def decode_topic(message: pb.Question, ceiling: Point) -> Topic:
 
 
 def encode_ranking(ranking: Iterable[tuple[Question, float]]) -> list[pb.RankedQuestion]:
-    return [pb.RankedQuestion(question=encode_question(question), score=score) for question, score in ranking]
+    return [pb.RankedQuestion(question=question_fields(question), score=score) for question, score in ranking]
 
 
 def encode_guess(guess: Guess) -> pb.Guess:
@@ -68,7 +74,7 @@ def encode_estimate(estimate: Estimate) -> pb.Estimate:
         absent=estimate.absent,
         runners_up=map(encode_guess, estimate.runners_up),
         credible_objects=None if isinstance(credible, Region) else credible,
-        credible_region=_encode_region(credible) if isinstance(credible, Region) else None,
+        credible_region=_region_fields(credible) if isinstance(credible, Region) else None,
         entropy_bits=estimate.entropy_bits,
         median=None if estimate.median is None else pb.Point(coordinates=estimate.median),
         box=encode_box(estimate.box),
@@ -102,8 +108,8 @@ def _target(message: pb.Target) -> Target:
     return target
 
 
-def _encode_region(region: Region) -> pb.Region:
-    return pb.Region(boxes=encode_boxes(region.array))
+def _region_fields(region: Region) -> Any:
+    return {"boxes": encode_boxes(region.array)}
 
 
 def _decode_region(message: pb.Region, ceiling: Point) -> Region:

@@ -32,7 +32,9 @@ class Evidence(_message.Message):
     CLICK_FIELD_NUMBER: _builtins.int
     CLASSIFICATION_FIELD_NUMBER: _builtins.int
     look: _builtins.str
-    """Which pixels or which moment it came from. Each look is fused once, however often it is sent."""
+    """Which pixels or which moment it came from. Each look is fused once, however often it is sent. By default
+    it is a hash of the content, or for a click a random id.
+    """
     player: _builtins.str
     """Who gave it, if anyone."""
     @_builtins.property

@@ -1,0 +1,147 @@
+"""Long polls, expiry, and a player's work across searches."""
+
+import asyncio
+
+import pytest
+from prometheus_client import REGISTRY
+
+from narrows import Catalog, Detections
+from narrows.engine.errors import Unavailable
+from narrows.engine.image import Image
+from narrows.engine.scene.space import Scene
+from narrows.fusion import indexes
+from narrows.wire import pb
+from tests.support.games import CATALOG, SCENE, SPOT, careful
+from tests.support.waiting import eventually
+
+TINY = Catalog.from_values(["a", "b"], ["Is it a?"], [[1], [-1]])
+
+
+async def waiting(count=1):
+    await eventually(lambda: REGISTRY.get_sample_value("narrows_waiting_calls") == count)
+
+
+def ids(assignments):
+    return [assignment.brief.search_id for assignment in assignments]
+
+
+async def test_questions_come_by_priority_and_then_age(client):
+    for name, priority in (("old", 0), ("new", 0), ("urgent", 5), ("idle", -1), ("done", 9)):
+        search = await client.create_search(CATALOG, [careful("ana")], id=name, priority=priority)
+    await search.confirm()
+    await client.create_search(CATALOG, [careful("bo")], priority=99)
+    everything = await client.next_questions("ana", limit=9)
+    assert ids(everything) == ["urgent", "old", "new", "idle"]
+    assert await client.next_questions("ana") == everything[:1]
+    assert ids(await client.next_questions("ana", limit=2, except_search_ids=["urgent", "new"])) == [
+        "old",
+        "idle",
+    ]
+
+
+async def test_an_assignment_has_what_is_needed_to_show_it(client):
+    image, picture = Image.of(b"the scene", 100, 100), Image.of(b"the sought", 8, 8)
+    scene = Scene(SCENE.bounds, 2, image=image)
+    search = await client.create_search(scene, [careful("ana")], description="a red boat", picture=picture)
+    await search.add_evidence(Detections([[(28, 34), (74, 80)]], [0.9], look="pass 1"))
+    ((brief, turn),) = [(each.brief, each.turn) for each in await client.next_questions("ana")]
+    assert (brief.description, brief.looks, brief.candidates[0].low) == ("a red boat", ["pass 1"], [28, 74])
+    assert await client.read_blob(brief.scene.image.digest) == b"the scene"
+    assert await client.read_blob(brief.picture.digest) == b"the sought"
+    assert turn.question.region.boxes
+
+
+async def test_a_poll_is_woken_by_a_search_made_on_another_replica(deployment, background):
+    other, client = await deployment.replica(), await deployment.replica()
+    poll = background(client.next_questions("ana", wait_seconds=300))
+    await waiting()
+    await other.create_search(SCENE, [careful("ana")], id="fresh")
+    assert ids(await asyncio.wait_for(poll, 20)) == ["fresh"]
+
+
+async def test_a_poll_ends_empty_after_its_wait(client):
+    assert await client.next_questions("ana", wait_seconds=0.05) == []
+
+
+@pytest.mark.parametrize("across", [False, True], ids=["one search", "across searches"])
+async def test_a_joint_round_waits_for_everyone(client, background, across):
+    search = await client.create_search(SCENE, [careful("ana"), careful("bo")], policy="joint")
+    first = await search.wait_for_question("ana")
+    turn = (
+        await client.call(pb.TellRequest(search_id=search.id, question={"id": first.id}, answer="no"))
+    ).turn
+    assert not turn.HasField("question") and not turn.outcome
+    poll = background(
+        client.next_questions("ana", wait_seconds=300) if across else search.wait_for_question("ana")
+    )
+    await waiting()
+    await search.tell(await search.ask("bo"), "yes")
+    assert await asyncio.wait_for(poll, 20)
+    assert [question.player for question in await search.pending()] == ["ana", "bo"]
+
+
+@pytest.mark.parametrize("across", [False, True], ids=["one search", "across searches"])
+async def test_a_round_goes_on_past_a_deadline_and_the_late_answer_counts(client, across):
+    search = await client.create_search(SCENE, [careful("ana"), careful("bo")], policy="joint")
+    await client.call(pb.AskRequest(search_id=search.id, player="ana", expiry_seconds=0.3))
+    mine, late = await search.pending()
+    await search.tell(mine, "no")
+    poll = client.next_questions("ana", wait_seconds=300) if across else search.wait_for_question("ana", 300)
+    assert await asyncio.wait_for(poll, 20)
+    assert any(event.expired.question_id == late.id for _, e in await entries(search) for event in e.events)
+    await search.tell(late, "yes")
+    assert len(await search.answers()) == 2
+
+
+async def entries(search):
+    return [item async for item in search.watch(follow=False)]
+
+
+async def test_a_search_with_nothing_for_a_player_leaves_their_work_until_it_changes(deployment):
+    host = await deployment.start()
+    client = await deployment.connect(host)
+    search = await client.create_search(TINY, [careful("ana", 0.3), careful("bo", 0.3)], policy="information")
+    await search.tell(question := await search.ask("ana"), "yes")
+    for _ in range(2):
+        assert await client.next_questions("ana") == []
+    assert await host.store.count(indexes.work("ana")) == 0
+    assert [list(entry.resting) for _, entry in await entries(search)][-2:] == [[], ["ana"]]
+    await search.retract(question)
+    assert ids(await client.next_questions("ana")) == [search.id]
+
+
+async def test_a_released_question_closes_and_comes_again(client):
+    search = await client.create_search(CATALOG, [careful("ana")])
+    question = await search.ask("ana")
+    await client.call(pb.ReleaseQuestionRequest(search_id=search.id, question_id=question.id))
+    assert await search.pending() == []
+    assert await search.ask("ana") == question
+
+
+async def test_a_sensor_learns_of_each_search_that_lists_it(client):
+    scanner = careful("scanner", max_questions=0)
+    await client.create_search(SCENE, [scanner], id="before")
+    await (await client.create_search(SCENE, [scanner], id="done")).confirm(SPOT)
+    joined = await client.create_search(SCENE, [careful("ana")], id="joined")
+    briefs = client.follow_searches("scanner")
+    assert (await anext(briefs)).search_id == "before"
+    await client.create_search(SCENE, [scanner], id="after")
+    assert (await anext(briefs)).search_id == "after"
+    await joined.add_player(scanner)
+    assert (await anext(briefs)).search_id == "joined"
+    await briefs.aclose()
+
+
+async def test_draining_ends_polls_and_streams(deployment, background):
+    host = await deployment.start()
+    client = await deployment.connect(host, retry_seconds=0)
+    search = await client.create_search(SCENE, [careful("ana")])
+    calls = [
+        background(client.next_questions("bo", wait_seconds=300)),
+        background(anext(search.watch(after=1))),
+    ]
+    await waiting(2)
+    host.draining.set()
+    for call in calls:
+        with pytest.raises(Unavailable, match="shutting down"):
+            await asyncio.wait_for(call, 20)

@@ -1,0 +1,142 @@
+"""Players' records and named catalogs each sum one share for every confirmed search."""
+
+import asyncio
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+
+from narrows import Catalog, Conflict, InvalidInput, NotFound, Player, Record, Search
+from narrows.engine import scoring
+from narrows.engine.catalog.learning import Lesson, improve
+from narrows.wire.players import decode_record
+from tests.support.games import CATALOG, OBJECT, careful, play_async
+
+VALUES = np.where(CATALOG.cells == 4, 1.0, -1.0)
+VALUES[CATALOG.row(OBJECT), :4] = np.nan
+PATCHY = Catalog.from_values(CATALOG.objects, CATALOG.questions, VALUES)
+
+
+async def answered(client, space=CATALOG, count=4, **settings):
+    """A search in which ana has said "yes" to the first columns."""
+    search = await client.create_search(space, [careful("ana")], confidence=None, **settings)
+    for column in range(count):
+        await search.tell(await search.question("ana", column), "yes")
+    return search
+
+
+async def record(client):
+    return decode_record((await client.get_player("ana")).record)
+
+
+async def test_a_record_comes_only_from_the_truth_and_is_replaced_with_it(client):
+    search = await answered(client)
+    assert await client.list_players() == []
+    for _ in range(2):
+        await search.confirm("object 15")
+        assert await record(client) == Record(hits=4)
+    await search.confirm("object 1")
+    assert await record(client) == Record(hits=1, false_alarms=3)
+    await search.retract((await search.answers())[3])
+    assert await record(client) == Record(hits=1, false_alarms=2)
+    await search.reject("object 1")
+    assert await client.list_players() == []
+
+
+async def test_a_known_answer_search_counts_once_it_stops(client):
+    await answered(client, count=2, known="object 15", max_questions=3)
+    assert await client.list_players() == []
+    await answered(client, count=3, known="object 15", max_questions=3)
+    assert await record(client) == Record(hits=3)
+
+
+async def test_a_new_search_logs_the_record_that_it_started_from(client):
+    await (await answered(client)).confirm("object 15")
+    search = await client.create_search(CATALOG, [Player("ana"), Player("bo")], id="next")
+    given = await client.create_search(CATALOG, [Player("ana", record=Record(misses=1))])
+    await (await answered(client)).confirm("object 0")
+    await search.add_player(Player("ana"))
+    assert not (await client.create_search(CATALOG, [Player("ana"), Player("bo")], id="next")).created
+    assert [player.record for player in (await search.settings()).players] == [Record(hits=4), Record()]
+    assert (await given.players())[0].record == Record(misses=1)
+
+
+async def test_confirmations_that_race_all_count(deployment):
+    replicas = [await deployment.replica() for _ in range(3)]
+    searches = [await answered(replica) for replica in replicas * 4]
+    await asyncio.gather(*(search.confirm("object 15") for search in searches))
+    assert await record(replicas[0]) == Record(hits=48)
+    assert (await replicas[0].get_player("ana")).searches == 12
+
+
+async def test_a_forgotten_record_starts_afresh(client):
+    old, new = await answered(client), await answered(client, count=1)
+    await old.confirm("object 15")
+    assert await client.delete_player("ana")
+    await new.confirm("object 15")
+    await old.reject("object 15")
+    assert await record(client) == Record(hits=1)
+
+
+async def test_deleting_and_importing_a_search_does_not_double_it(client, tmp_path):
+    search = await client.create_search(CATALOG, [Player("ana")])
+    await play_async(search, "ana", OBJECT, 5)
+    await search.confirm(OBJECT)
+    expected = scoring.records(Search.replay(await search.log()).state)["ana"]
+    await client.export_searches([search.id], tmp_path / "a.zip")
+    await client.delete_search(search.id)
+    await client.import_searches(tmp_path / "a.zip")
+    assert astuple(await record(client)) == pytest.approx(astuple(expected))
+
+
+async def test_a_catalog_learns_and_searches_keep_their_version(deployment, client):
+    for _ in range(2):
+        assert (await client.put_catalog("bits", PATCHY)).reference.version == 1
+    earlier, search = await answered(client, "bits"), await answered(client, "bits")
+    await search.confirm(OBJECT)
+    learnt = improve(PATCHY, [Lesson.of(Search.replay(await search.log()).state)])
+    assert learnt != PATCHY
+    for replica in (client, await deployment.replica()):
+        assert await replica.get_catalog("bits") == learnt
+        assert await replica.get_catalog("bits", version=1) == PATCHY
+    assert await (await answered(client, "bits")).space() == learnt
+    assert await earlier.space() == PATCHY
+
+    await search.reject(OBJECT)
+    (summary,) = await client.list_catalogs()
+    assert (summary.reference.version, summary.lessons) == (3, 0)
+    assert [await client.get_catalog("bits", version) for version in (0, 2)] == [PATCHY, learnt]
+
+
+async def test_a_frozen_or_replaced_catalog_does_not_learn(client):
+    await client.put_catalog("bits", PATCHY, frozen=True)
+    first, second = await answered(client, "bits"), await answered(client, "bits")
+    await first.confirm(OBJECT)
+    assert await client.get_catalog("bits") == PATCHY
+    await client.put_catalog("bits", CATALOG)
+    await second.confirm("object 0")
+    assert await client.get_catalog("bits") == CATALOG
+
+
+async def test_a_missing_object_is_added_once(client):
+    await client.put_catalog("bits", CATALOG)
+    search = await answered(client, "bits")
+    assert [(await search.add_object("newcomer")).reference.version for _ in range(2)] == [2, 2]
+    await search.confirm(absent=True)
+    catalog = await client.get_catalog("bits")
+    assert catalog.objects == (*CATALOG.objects, "newcomer")
+    assert catalog.columns[0].levels[catalog.cells[-1, 0], 1] > 0.8
+    with pytest.raises(Conflict, match="object"):
+        await search.add_object("Object 3")
+    with pytest.raises(InvalidInput, match="named catalog"):
+        await (await answered(client)).add_object("newcomer")
+
+
+async def test_a_deleted_catalog_leaves_its_searches_alone(deployment, client):
+    await client.put_catalog("bits", CATALOG)
+    search = await answered(client, "bits")
+    assert await client.delete_catalog("bits") and not await client.delete_catalog("bits")
+    with pytest.raises(NotFound, match="catalog"):
+        await answered(client, "bits")
+    await (await (await deployment.replica()).get_search(search.id)).confirm(OBJECT)
+    assert await client.list_catalogs() == []
