@@ -14,7 +14,7 @@ BOXES = Detections.from_corners(SHIPS).boxes
 
 
 def searched(*looks, scene=SCENE, player=None, **settings):
-    search = Search(scene, [player or Player("ana", models.Symmetric(0.1))], **settings)
+    search = Search(scene, [player or Player("ana", models.Symmetric(0.1))], absent=0.1, **settings)
     for look in looks:
         search.add_evidence(look)
     return search

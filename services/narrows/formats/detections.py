@@ -163,7 +163,8 @@ class DetectionFile:
         layout, names = next((pair for pair in _LAYOUTS if set(pair[1]) <= set(table.fields)), ("", []))
         if not layout:
             raise InvalidInput(
-                f"{file.name}: x and y could be a box's corner or its centre; name them left and top, or cx and cy"
+                f"{file.name}: x and y could be a box's corner or its centre; "
+                "name them left and top, or cx and cy"
             )
         edges = [table.column([name]) or 0 for name in names]
         score, image = table.column(_SCORE), table.column(_IMAGE)
@@ -230,7 +231,7 @@ def read_detections(
 
 
 def _yolo_rows(name: str, text: str) -> Iterator[_Row]:
-    """Each line is a class, a box's centre and size or an oriented box's four corners, and perhaps a score."""
+    """A line is a class, a box's centre and size or an oriented box's corners, and perhaps a score."""
     for number, line in enumerate(text.splitlines(), 1):
         if not (words := line.split()):
             continue
@@ -244,8 +245,8 @@ def _yolo_rows(name: str, text: str) -> Iterator[_Row]:
             )
         if np.abs(values).max() > 1.5:
             raise InvalidInput(
-                f"{name}, line {number}: {np.abs(values).max():g} is outside the image; YOLO's coordinates and "
-                "scores run from 0 to 1, so put pixels in a table with columns xmin, ymin, xmax and ymax"
+                f"{name}, line {number}: {np.abs(values).max():g} is outside the image; YOLO's numbers "
+                "run from 0 to 1, so put pixels in a table with columns xmin, ymin, xmax and ymax"
             )
         points = values[: len(values) // 2 * 2].reshape(-1, 2)
         corners = _corners(_CENTRE, *points.flat) if len(points) == 2 else (*points.min(0), *points.max(0))

@@ -122,7 +122,7 @@ class Finding:
         )
 
     def frame(self, picture: Picture, point: Point) -> Box:
-        """The pixels that show what is at a point. Without a detection its size is unknown, so they are more."""
+        """The pixels that show what is at a point. They are more where its size is unknown."""
         assert self.scene
         return picture.around(
             in_pixels(self.scene, self.box_at(point)), 0.5 if self.detection_at(point) else 2.5

@@ -77,7 +77,7 @@ class Batch:
         return self._settings | own | {"picture": picture}
 
     async def create(self, server: Endpoint, jobs: Sequence[Job]) -> list[tuple[str, bool]]:
-        """Each search's id, and whether it is new. One that differs from its namesake does not stop the rest."""
+        """Each search's id, and whether it is new. A conflict does not stop the other rows."""
         results: dict[int, tuple[str, bool]] = {}
         conflicts: list[InvalidInput] = []
         waiting = enumerate(jobs)

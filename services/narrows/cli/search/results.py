@@ -32,7 +32,7 @@ def identify(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Start a linked catalog search that shows each located target, and print its id. It is safe to repeat."""
+    """Start a linked catalog search of each located target's crop, and print its id."""
     from narrows import imagery
 
     space, chosen = catalog_from(catalog), team(players, detectors)

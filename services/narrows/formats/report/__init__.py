@@ -98,7 +98,8 @@ def _where(finding: Finding, picture: Picture | None) -> dict[str, Any]:
     with suppress(NarrowsError):  # Most images are no maps.
         if point:
             longitude, latitude = geo.to_earth(scene, [point])[0]
-            earth = f"{abs(latitude):.6f}° {'NS'[int(latitude < 0)]}, {abs(longitude):.6f}° {'EW'[int(longitude < 0)]}"
+            angles = (latitude, "NS"), (longitude, "EW")
+            earth = ", ".join(f"{abs(angle):.6f}° {sides[int(angle < 0)]}" for angle, sides in angles)
     box = point and finding.detection_at(point)
     return _standing(finding) | {
         "place": point and _place(scene, point),

@@ -80,7 +80,7 @@ class Sensor(ABC):
 
     async def recover(self) -> None:
         """Pause after a failure, so that a broken sensor does not run through every search."""
-        await asyncio.sleep(pause_seconds(self._failures // self.spec.concurrency, most=5))
+        await asyncio.sleep(pause_seconds(self._failures // (ATTEMPTS * self.spec.concurrency), most=5))
         await self.reachable()
 
 

@@ -1,0 +1,58 @@
+"""Sensors, sound and broken, that do what a search's label `does` says."""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from narrows import Classification, Detections, ScoreMap
+
+TARGET = (123.0, 45.0)
+
+
+def misbehave(view):
+    does = view.labels.get("does")
+    if "log" in view.labels:
+        with open(view.labels["log"], "a") as log:
+            print(os.getpid(), file=log)
+    if "mended" in view.labels and Path(view.labels["mended"]).exists():
+        return None
+    if does == "hang":
+        time.sleep(3600)
+    if does == "raise":
+        raise RuntimeError("the lens cap is on")
+    if does == "crash":
+        os._exit(3)
+    return {"word": "perhaps not", "number": 0.0, "blank": "", "list": [False], "array": np.ones((2, 2))}.get(
+        does
+    )
+
+
+def answer(question, view):
+    print("what a sensor prints goes to the log")
+    if (nonsense := misbehave(view)) is not None:
+        return nonsense
+    return None if view.labels.get("does") == "shrug" else np.bool_(question.contains(TARGET))
+
+
+async def slowly(question, view, seconds):
+    misbehave(view)
+    await asyncio.sleep(seconds)
+    return question.contains(TARGET)
+
+
+def detect(view):
+    if (nonsense := misbehave(view)) is not None:
+        return nonsense
+    does, pixels = view.labels.get("does"), view.pixels
+    if view.scene is None:
+        return Classification({view.labels["class"]: pixels.mean() / 255})
+    if does == "tiles":
+        half = pixels.shape[1] // 2
+        return (ScoreMap(pixels[:, x : x + half], area=((x, x + half), (0, len(pixels)))) for x in (0, half))
+    if does == "stray":
+        return Detections.from_corners([(5000, 5000, 5010, 5010)])
+    y, x = np.unravel_index(pixels.argmax(), pixels.shape)
+    return Detections.from_corners([(x - 5, y - 5, x + 5, y + 5)])

@@ -1,0 +1,228 @@
+"""The sensor adapter, as a real process beside a real fusion."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import psutil
+import pytest
+
+from narrows import Player, Scene, connect, models, read_image
+from narrows.engine import events
+from narrows.runtime.processes import ServeProcess
+from narrows.wire.v1 import sensor_pb2, sensor_pb2_grpc
+from tests.support.games import CATALOG, OBJECT
+from tests.support.waiting import wait_for
+
+DEVICES = Path(__file__).with_name("devices.py")
+SCENE, TARGET = Scene([(0, 400), (0, 300)], tolerance=5), (123, 45)
+PIXELS = np.zeros((300, 400), np.uint16)
+PIXELS[45, 123] = 40_000
+
+
+def radar(name="radar"):
+    return Player(name, models.Symmetric(0.1))
+
+
+def eye(name="eye"):
+    return Player(name, max_questions=0)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    options = [
+        f"--store=sqlite:///{tmp_path_factory.mktemp('server')}/narrows.sqlite",
+        f"--sensor=radar={DEVICES}:answer",
+        f"--sensor=hasty={DEVICES}:answer,deadline=1.5,concurrency=2",
+        f"--sensor=slow={DEVICES}:slowly,seconds=0.01,concurrency=3",
+        "--sensor=pretend=simulated,error=0.02",
+        f"--detector=eye={DEVICES}:detect",
+    ]
+    with ServeProcess("fusion", "sensor", *options) as process:
+        yield process
+        print(process.output[-5000:])
+
+
+@pytest.fixture
+def client(server):
+    with connect(server.address) as client:
+        yield client
+        for summary in list(client.list_searches()):
+            client.delete_search(summary.search_id)
+
+
+def found(search):
+    return wait_for(lambda: search.outcome) == "found" and np.allclose(search.estimate.best, TARGET, atol=5)
+
+
+def lines(log):
+    return log.read_text().split() if log.exists() else []
+
+
+def test_many_searches_are_served_by_a_bounded_number_of_processes(client, tmp_path):
+    log = tmp_path / "log"
+    searches = [client.create_search(SCENE, [radar("slow")], labels={"log": str(log)}) for _ in range(12)]
+    assert all(map(found, searches))
+    assert 1 < len(set(lines(log))) <= 3
+    assert all(answer.seconds >= 0.009 for answer in searches[0].answers)
+
+
+@pytest.mark.parametrize("does", ["raise", "crash", "word", "number", "blank", "list"])
+def test_a_broken_sensor_gives_no_answer_and_takes_up_again_when_mended(client, does, tmp_path):
+    labels = {"does": does, "mended": str(tmp_path / "mended")}
+    search = client.create_search(SCENE, [radar()], labels=labels)
+    wait_for(lambda: any(isinstance(event, events.Expired) for event in search.log))
+    assert search.answers == []
+    (tmp_path / "mended").touch()
+    assert found(search)
+
+
+def test_a_question_that_always_fails_is_skipped_and_the_cause_is_logged(client, server):
+    search = client.create_search(SCENE, [radar()], labels={"does": "raise"})
+    wait_for(lambda: search.progress().contributions[0].skips)
+    assert search.answers == []
+    assert "the lens cap is on" in server.output
+    assert 'narrows_sensor_failures_total{cause="error",sensor="radar"}' in server.page("/metrics")[1]
+
+
+def test_a_sensor_that_hangs_is_killed_and_holds_up_no_other_search(client, tmp_path):
+    log = tmp_path / "log"
+    stuck = client.create_search(
+        SCENE, [radar("hasty")], labels={"does": "hang", "log": str(log)}, priority=9
+    )
+    assert found(client.create_search(SCENE, [radar("hasty")]))
+    wait_for(lambda: lines(log) and not psutil.pid_exists(int(lines(log)[0])))
+    assert stuck.answers == []
+
+
+def test_none_means_that_it_cannot_tell(client):
+    search = client.create_search(SCENE, [radar()], labels={"does": "shrug"})
+    assert wait_for(lambda: search.outcome) == "exhausted"
+    assert search.answers == []
+
+
+def test_a_simulated_sensor_plays_scenes_and_catalogs_from_the_known_truth(client, server):
+    player = Player("pretend", models.Symmetric(0.02))
+    assert found(client.create_search(SCENE, [player], known=TARGET, confidence=0.999, seed=1))
+    search = client.create_search(CATALOG, [player], known=OBJECT, seed=1)
+    wait_for(lambda: search.outcome)
+    assert search.estimate.best == OBJECT
+    clueless = client.create_search(SCENE, [player])
+    wait_for(lambda: "needs the truth" in server.output)
+    assert clueless.answers == []
+
+
+def test_a_detector_scans_in_pixels_whatever_the_scenes_units(client):
+    image = read_image(PIXELS)
+    search = client.create_search(Scene([(1000, 1800), (0, 150)], image=image), [eye()])
+    assert wait_for(lambda: search.estimate.box) == ((1236, 1256), (20, 25))
+    assert search.brief().looks == ["eye"]
+    assert search.answers == []
+
+
+def test_a_detector_may_give_a_score_map_for_each_tile(client):
+    search = client.create_search(Scene.read(PIXELS), [eye()], labels={"does": "tiles"})
+    wait_for(lambda: search.brief().looks == ["eye/1", "eye"])
+    assert np.allclose(search.estimate.best, TARGET, atol=4.6)
+
+
+def test_a_classifier_scans_a_catalog_searchs_picture(client):
+    picture = read_image(np.full((8, 8), 230, np.uint8))
+    search = client.create_search(CATALOG, [eye()], picture=picture, labels={"class": OBJECT})
+    wait_for(lambda: search.brief().looks)
+    assert search.estimate.best == OBJECT
+
+
+@pytest.mark.parametrize("does", ["raise", "array", "stray"])
+def test_a_broken_detector_is_given_up_and_leaves_the_scene_not_looked_at(client, server, does):
+    search = client.create_search(Scene.read(PIXELS), [eye()], labels={"does": does}, absent=0.1)
+    wait_for(lambda: any("given up" in line and search.id in line for line in server.output.splitlines()))
+    assert not search.brief().looks
+    assert search.estimate.absent == pytest.approx(0.1)
+
+
+def test_restarts_of_either_side_lose_no_search_and_repeat_no_look(serve, tmp_path):
+    log, fusion = tmp_path / "log", serve("fusion")
+    options = (
+        f"--server={fusion.address}",
+        f"--detector=eye={DEVICES}:detect",
+        f"--sensor=radar={DEVICES}:answer",
+    )
+    adapter = serve("sensor", *options)
+    with connect(fusion.address) as client:
+        kept = client.create_search(Scene.read(PIXELS), [eye()], labels={"log": str(log)})
+        retracted = client.create_search(Scene.read(PIXELS), [eye()])
+        wait_for(lambda: kept.brief().looks and retracted.brief().looks)
+        retracted.retract_look("eye")
+        stuck = client.create_search(SCENE, [radar()], labels={"does": "hang", "log": str(tmp_path / "hung")})
+        orphan = psutil.Process(int(wait_for(lambda: lines(tmp_path / "hung"))[0]))
+        adapter.kill()
+        wait_for(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE)
+        client.delete_search(stuck.id)
+        adapter.start()
+        fusion.kill()
+        fusion.start()
+        later = client.create_search(Scene.read(PIXELS), [eye()])
+        assert found(client.create_search(SCENE, [radar()]))
+        wait_for(lambda: later.brief().looks)
+        assert len(lines(log)) == 1
+        assert not retracted.brief().looks
+    assert adapter.stop() == 0
+
+
+class Flaky(sensor_pb2_grpc.SensorServiceServicer):
+    """Hangs, fails and says nothing, once each, and is then sound."""
+
+    def __init__(self):
+        self.calls = 0
+
+    def Answer(self, request, context):
+        self.calls += 1
+        if self.calls == 1:
+            context.add_callback((ended := threading.Event()).set)
+            ended.wait(30)
+        if self.calls == 2:
+            context.abort(grpc.StatusCode.INTERNAL, "overheated")
+        boxes = request.question.region.boxes
+        inside = any(
+            np.less_equal(box.low, TARGET).all() and np.less(TARGET, box.high).all() for box in boxes
+        )
+        return sensor_pb2.AnswerResponse(answer=None if self.calls <= 3 else "yes" if inside else "no")
+
+
+def test_a_grpc_sensor_that_hangs_fails_or_says_nothing_is_never_taken_to_say_no(serve):
+    device = grpc.server(ThreadPoolExecutor(4))
+    sensor_pb2_grpc.add_SensorServiceServicer_to_server(Flaky(), device)
+    port = device.add_insecure_port("127.0.0.1:0")
+    device.start()
+    try:
+        server = serve("fusion", "sensor", f"--sensor=radar=grpc://127.0.0.1:{port},deadline=1")
+        with connect(server.address) as client:
+            search = client.create_search(SCENE, [radar()])
+            assert found(search)
+            assert all((a.value == "yes") == a.question.contains(TARGET) for a in search.answers)
+        assert all(cause in server.output for cause in ("no reply within 1 s", "overheated", "not an option"))
+    finally:
+        device.stop(None)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--sensor=radar", "NAME=SOURCE"),
+        ("--sensor=radar=nowhere.py:answer", "there is no nowhere.py"),
+        (f"--sensor=radar={DEVICES}:anwser", "no function 'anwser'"),
+        (f"--detector=eye={DEVICES}:answer", "it is called as answer(view)"),
+        (f"--sensor=radar={DEVICES}:answer,concurency=2", "concurency"),
+        ("--detector=eye=simulated", "give it as --sensor"),
+    ],
+)
+def test_a_sensor_that_can_never_work_is_refused_at_the_start(option, cause, tmp_path):
+    command = [sys.executable, "-m", "narrows", "serve", "fusion", "sensor", "--listen=127.0.0.1:0", option]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 2
+    assert cause in result.stderr
