@@ -118,12 +118,15 @@ def _tiff(name: str, data: bytes) -> Array:
 
     with TiffFile(io.BytesIO(data)) as file:
         page = file.pages.first
-        _check(name, (page.imagelength, page.imagewidth, page.samplesperpixel), np.dtype(page.dtype))
+        if page.dtype is None:
+            raise ValueError("its depth is unknown")
+        _check(name, (page.imagelength, page.imagewidth, page.samplesperpixel), page.dtype)
         if page.imagedepth > 1:
             raise InvalidInput(f"{name}: this TIFF is a volume; give one plane of it")
-        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > len(data):
+        ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        if len(ends) < math.prod(page.chunked) or max(ends) > len(data):  # They would be read as black.
             raise EOFError("pixels are missing")
-        pixels: Array = page.asarray()
+        pixels: Array = page.asarray().reshape(page.shape)
         if page.axes[0] == "S":
             pixels = np.moveaxis(pixels, 0, -1)
         if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:

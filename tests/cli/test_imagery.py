@@ -1,0 +1,163 @@
+"""From a manifest of images to a table, a map and a report, against a real server."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from click.testing import CliRunner
+
+from narrows import connect
+from narrows.cli.main import main
+from tests.support import deployments
+
+ANA = "--player=ana:symmetric,error=0.05"
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with deployments.embedded(tmp_path_factory.mktemp("server")) as process:
+        yield process.address
+
+
+@pytest.fixture
+def client(address):
+    with connect(address) as client:
+        yield client
+        for summary in list(client.list_searches()):
+            client.delete_search(summary.search_id)
+
+
+@pytest.fixture
+def run(address, client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, ["search", *arguments], env={"NARROWS_SERVER": address})
+        assert result.exit_code == status, result.output or result.exception
+        return json.loads(result.stdout) if "--json" in arguments else result.output
+
+    return run
+
+
+def draw(path, seed=0):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(np.random.default_rng(seed).integers(0, 255, (40, 60), np.uint8)).save(path)
+
+
+def exported(run):
+    run("export", "-o", "results.csv")
+    return list(csv.DictReader(Path("results.csv").read_text(encoding="utf-8-sig").splitlines()))
+
+
+def test_a_manifest_of_500_images_runs_once_however_it_is_moved_or_saved(run, client):
+    rows = [f"images/{n}.png,site {n % 7},{n % 3}" for n in range(500)]
+    for n in range(500):
+        draw(f"job/images/{n}.png", n)
+    Path("job/all.csv").write_text("\n".join(["image,site,priority", *rows]))
+    Path("boxes.json").write_text(
+        json.dumps([{"image_id": n, "bbox": [n % 50, 5, 10, 10]} for n in range(490)])
+    )
+    options = "--detections=boxes.json", ANA
+    first = run("create", "--manifest=job/all.csv", *options, "--json")
+    assert sum(row["created"] for row in first) == 500
+    client.get_search(first[0]["id"]).retract_look("detections")
+    revisions = {summary.search_id: summary.revision for summary in client.list_searches()}
+
+    shutil.move("job", "moved")
+    again = "\r\n".join(["Night shift", "Image;site;Priority ", *rows[::-1], ";;"])
+    Path("moved/all.csv").write_text(again.replace(",", ";").replace("/", "\\"), encoding="utf-16")
+    printed = run("create", "--manifest=moved/all.csv", *options)
+    assert "Created 0; 500 were already there" in printed
+    assert "leave out 10 of the images" in printed
+    assert {summary.search_id: summary.revision for summary in client.list_searches()} == revisions
+
+    table = {row["label:image"]: row for row in exported(run)}
+    assert len(table) == 500
+    row = table["images/123.png"]
+    assert (row["label:site"], row["outcome"], row["left"], row["x"]) == ("site 4", "open", "23.0", "28.0")
+
+
+def test_every_fault_of_a_manifest_is_named_and_nothing_is_started(run, client):
+    for name in ("good", "cut", "boxed", "scored"):
+        draw(f"{name}.png")
+    Path("cut.png").write_bytes(Path("cut.png").read_bytes()[:-200])
+    Path("far.csv").write_text("xmin,ymin,xmax,ymax\n100,100,120,120")
+    np.save("turned.npy", np.ones((60, 40)))
+    rows = ["good.png", "cut.png", "gone.png", "boxed.png,far.csv", "scored.png,,turned.npy", "good.png"]
+    Path("all.csv").write_text("\n".join(["image,detections,scores", *rows]))
+    printed = run("create", "--manifest=all.csv", ANA, status=2)
+    for words in (
+        "row 3: cut.png: this PNG file is corrupt",
+        "row 4: gone.png: No such file",
+        "row 5: far.csv, row 2: the box (100, 100, 120, 120) is outside the image",
+        "row 6: turned.npy: scores: 60 rows by 40 columns is not the shape",
+        "row 7: it repeats all.csv, row 2",
+    ):
+        assert words in printed
+    Path("all.csv").write_text("image,detection\ngood.png,far.csv")
+    assert "is the column 'detection' 'detections'?" in run("create", "--manifest=all.csv", ANA, status=2)
+    assert not list(client.list_searches())
+
+
+def test_a_changed_row_is_refused_and_a_run_that_was_cut_short_is_completed(run, client):
+    draw("a.png", 1)
+    draw("b.png", 2)
+    Path("all.csv").write_text("image,id,tolerance\na.png,first,3\n")
+    run("create", "--manifest=all.csv", ANA)
+    Path("labels").mkdir()
+    Path("labels/a.txt").write_text("0 .5 .5 .2 .2")
+    run("create", "--manifest=all.csv", "--detections=labels", ANA)
+    assert client.get_search("first").brief().looks == ["detections"]
+    Path("all.csv").write_text("image,id,tolerance\na.png,first,4\nb.png,second,\n")
+    assert "row 2" in run("create", "--manifest=all.csv", ANA, status=2)
+    assert [summary.search_id for summary in client.list_searches()] == ["second", "first"]
+
+
+def test_a_file_of_evidence_counts_once(run, client):
+    draw("a.png")
+    run("create", "--image=a.png", "--picture=a.png", "--id=a", ANA)
+    scores = np.full((20, 30), np.nan)
+    scores[:, :15], scores[5, 10] = 0, 1
+    np.save("scores.npy", scores)
+    assert [run("evidence", "a", "--scores=scores.npy", "--json")["new"] for _ in range(2)] == [True, False]
+    search = client.get_search("a")
+    assert search.estimate.best == pytest.approx((21, 11), abs=1.1)
+    left, right = search.heat_map((2, 1))[:, 0]
+    assert left == pytest.approx(right)
+
+
+def test_from_a_geotiff_to_its_class_a_row_a_map_and_a_report(run, client):
+    keys = (34735, "H", 12, (1, 1, 0, 2, 1024, 0, 1, 2, 2048, 0, 1, 4326))
+    tags = [(33550, "d", 3, (0.01, 0.01, 0)), (33922, "d", 6, (0, 0, 0, 10, 50, 0)), keys]
+    tifffile.imwrite("map.tif", np.arange(2400, dtype=np.uint16).reshape(40, 60), extratags=tags)
+    Path("boxes.csv").write_text("xmin,ymin,xmax,ymax\n10,10,20,20\n40,20,50,30")
+    Path("kinds.csv").write_text("name,Is it long?\nbarge,yes\ntug,no")
+    run("create", "--image=map.tif", "--detections=boxes.csv", "--id=port", ANA)
+    identify = "identify", "port", "--catalog=kinds.csv", ANA, "--json"
+    assert "nothing yet" in run(*identify[:-1], status=2)
+
+    run("confirm", "port", "15,15")
+    wrong = run(*identify)
+    run("confirm", wrong["id"], "tug")
+    run("confirm", "port", "45,25")
+    run("report", "port")
+    assert "tug" not in Path("port.html").read_text(encoding="utf-8").split("</style>")[1].split("<svg")[0]
+
+    right = run(*identify)
+    assert right["created"] and not run(*identify)["created"]
+    assert client.get_search(right["id"]).settings.parent == "port"
+    run("confirm", right["id"], "barge")
+    run("delete", wrong["id"])
+    (row,) = exported(run)
+    assert (row["id"], row["object"], row["x"], row["bottom"]) == ("port", "barge", "45.0", "30.0")
+    run("export", "-o", "found.geojson")
+    point, _ = json.loads(Path("found.geojson").read_text())["features"]
+    assert (point["geometry"]["coordinates"], point["properties"]["class"]) == ([10.45, 49.75], "barge")
+    run("report", "port", "-o", "final.html")
+    page = Path("final.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("49.750000° N, 10.450000° E", ">barge<", "1 scan"))

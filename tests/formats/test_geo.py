@@ -1,0 +1,111 @@
+"""GeoJSON, against the TIFF's own tags and a textbook's inverse of the UTM projection."""
+
+import io
+import math
+
+import numpy as np
+import pytest
+import tifffile
+
+import narrows
+from narrows import Click, Detections, InvalidInput, Player, Scene, Search, models
+from narrows.engine.simulation import World, play
+
+
+def from_utm(east, north, zone):
+    """Krüger's series on WGS 84, for the northern hemisphere. It is good to about a millimetre."""
+    n = 1 / (2 * 298.257223563 - 1)
+    radius = 0.9996 * 6378137 / (1 + n) * (1 + n**2 / 4 + n**4 / 64)
+    place = complex(north, east - 500_000) / radius
+    betas = n / 2 - 2 * n**2 / 3 + 37 * n**3 / 96, n**2 / 48 + n**3 / 15, 17 * n**3 / 480
+    place -= sum(beta * np.sin(2 * j * place) for j, beta in enumerate(betas, 1))
+    chi = math.asin(math.sin(place.real) / math.cosh(place.imag))
+    deltas = 2 * n - 2 * n**2 / 3 - 2 * n**3, 7 * n**2 / 3 - 8 * n**3 / 5, 56 * n**3 / 15
+    latitude = chi + sum(delta * math.sin(2 * j * chi) for j, delta in enumerate(deltas, 1))
+    longitude = math.atan2(math.sinh(place.imag), math.cos(place.real))
+    return 6 * zone - 183 + math.degrees(longitude), math.degrees(latitude)
+
+
+def geotiff(keys, **tags):
+    codes = {"scale": 33550, "ties": 33922, "matrix": 34264}
+    extra = [(codes[name], "d", len(values), values) for name, values in tags.items()]
+    directory = [1, 1, 0, len(keys), *(word for key in sorted(keys) for word in (key, 0, 1, keys[key]))]
+    extra += [(34735, "H", len(directory), directory)] if keys else []
+    tifffile.imwrite(file := io.BytesIO(), np.zeros((100, 200), np.uint16), extratags=extra)
+    return Scene.read(file.getvalue())
+
+
+UTM_33 = {1024: 1, 1025: 1, 3072: 32633}
+DEGREES = {1024: 2, 1025: 1, 2048: 4326}
+
+
+def located(scene):
+    search = Search(scene, [Player("ana")])
+    search.add_evidence(Detections.from_corners([(150, 20, 170, 40)]))
+    search.add_evidence(Click((155, 25), player="ana"))
+    return search
+
+
+def geometries(search):
+    point, box = (feature["geometry"]["coordinates"] for feature in narrows.geojson(search)["features"])
+    return point, np.array(box[0])
+
+
+def test_a_search_of_a_real_geotiff_lands_on_its_tree(data):
+    path = data / "aerial/OSBS_029.tif"
+    scene = Scene.read(path)
+    search = Search(scene, [Player("ana", models.Symmetric(0.05))])
+    search.add_evidence(narrows.read_detections(data / "aerial/OSBS_029.csv", scene))
+    play(search, World(scene, (215, 78.5), 1))
+    with tifffile.TiffFile(path) as file:
+        tags = file.geotiff_metadata
+    assert tags["ProjectedCSTypeGeoKey"] == 32617
+    (width, height, _), (*_, east, north, _) = tags["ModelPixelScale"], tags["ModelTiepoint"]
+    expected = from_utm(east + 215 * width, north - 78.5 * height, 17)
+    assert geometries(search)[0] == pytest.approx(expected, abs=5e-8)  # Half a centimetre.
+    assert f"{expected[1]:.6f}° N, {-expected[0]:.6f}° W" in narrows.report(search)
+
+
+@pytest.mark.parametrize(
+    ("scene", "expected"),
+    [
+        (geotiff(UTM_33, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0)), from_utm(401_600, 5_999_700, 33)),
+        (
+            geotiff(UTM_33 | {1025: 2}, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0)),
+            from_utm(401_595, 5_999_705, 33),
+        ),
+        (
+            geotiff(UTM_33, matrix=(8, 6, 0, 4e5, -6, 8, 0, 6e6, 0, 0, 0, 0, 0, 0, 0, 1)),
+            from_utm(4e5 + 8 * 160 + 6 * 30, 6e6 - 6 * 160 + 8 * 30, 33),
+        ),
+        (geotiff(DEGREES, scale=(0.001, 0.001, 0), ties=(0, 0, 0, -70, -33, 0)), (-69.84, -33.03)),
+        (geotiff(DEGREES, scale=(0.001, 0.001, 0), ties=(0, 0, 0, 179.845, 5, 0)), (-179.995, 4.97)),
+        (
+            geotiff(DEGREES, ties=(0, 0, 0, 10, 50, 0, 200, 0, 0, 12, 50, 0, 0, 100, 0, 10, 49, 0)),
+            (11.6, 49.7),
+        ),
+    ],
+    ids=["utm", "pixels are points", "rotated and mirrored", "degrees", "date line", "control points"],
+)
+def test_the_point_and_the_box_land_where_the_tags_say(scene, expected):
+    point, ring = geometries(located(scene))
+    assert point == pytest.approx(expected, abs=5e-8)
+    assert ring[:4].mean(axis=0) == pytest.approx(expected, abs=1e-6)
+    assert ring[0].tolist() == ring[-1].tolist()
+    (a, b), (c, d) = ring[1] - ring[0], ring[2] - ring[1]
+    assert a * d > b * c, "an outer ring runs anticlockwise"
+
+
+def test_an_absent_target_has_no_place():
+    search = located(geotiff(UTM_33, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0)))
+    search.confirm(absent=True)
+    (feature,) = narrows.geojson(search)["features"]
+    assert (feature["geometry"], feature["properties"]["outcome"]) == (None, "absent")
+
+
+@pytest.mark.parametrize(
+    "scene", [geotiff({}), geotiff(UTM_33), Scene.read(np.zeros((100, 200))), Scene([(0, 200), (0, 100)])]
+)
+def test_an_image_that_is_no_map_is_refused(scene):
+    with pytest.raises(InvalidInput, match="where on earth"):
+        narrows.geojson(located(scene))
