@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from narrows.engine.policies import Policy, Ranking, Turn
+from narrows import policies
 
 
 @dataclass(frozen=True)
-class OffCentre(Policy):
+class OffCentre(policies.Policy):
     """Ask about the lowest `share` of the belief, or the highest, by turns."""
 
     share: float = 0.5
 
-    def rank(self, turn: Turn) -> Ranking:
+    def rank(self, turn: policies.Turn) -> policies.Ranking:
         belief, scene = turn.belief, turn.belief.space
         low, high = scene.bounds[0]
         if len(turn.answers) % 2:

@@ -1,0 +1,63 @@
+"""`narrows simulate`: a grid of simulated searches."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from narrows.cli.experiments import conduct, figure, run_options, with_interval
+from narrows.cli.options import FILE
+from narrows.cli.output import print_table
+
+if TYPE_CHECKING:
+    from narrows.experiments.results import Results
+
+
+@click.command("simulate")
+@click.argument("file", type=FILE)
+@click.option("--trials", type=int, help="How many searches each arm plays, in place of the file's number.")
+@click.option("--by-trial", is_flag=True, default=None, help="Also write a row for each trial of each arm.")
+@run_options
+def command(file: Path, **options: Any) -> None:
+    """Play the searches that a TOML file describes. A list in place of a value sweeps it.
+
+    \b
+        trials = 1000
+        [space]
+        bounds = [[0, 1], [0, 1]]    # or: catalog = "animals.csv"
+        tolerance = 0.01
+        [[player]]
+        name = "radar"
+        model = { name = "symmetric", error = 0.1 }                      # what the search assumes
+        follows.model = { name = "symmetric", error = [0.1, 0.2, 0.3] }  # what the player does
+        [search]
+        policy = ["bisection", { name = "majority", votes = [3, 5] }]
+        confidence = 0.95
+    """
+    conduct("simulate", file, _show, **options)
+
+
+def _show(results: "Results") -> None:
+    rows = results["arms"]
+    labels = list(rows[0])[: list(rows[0]).index("trials")]
+    located = any(row["error"] is not None for row in rows)
+    headers = ["Right", "Claimed", "Declared", "Right if so", "Questions", "Seconds"]
+    print_table(
+        [*labels, *headers, *(["Median error", "90% within"] if located else [])],
+        (
+            [
+                *(row[name] for name in labels),
+                with_interval(row, "right", ".1%"),
+                figure(row["probability"], ".1%"),
+                figure(row["ended_found"] + row["ended_absent"], ".1%"),
+                figure(row["right_when_declared"], ".1%"),
+                with_interval(row, "questions", ".1f"),
+                figure(row["seconds"], ".1f"),
+                *(figure(row[name], ".3g") for name in ("error_median", "error_p90") if located),
+            ]
+            for row in rows
+        ),
+    )
+    click.echo(
+        f"{rows[0]['trials']:,} trials an arm, with 95% intervals. --json and --output give every figure."
+    )

@@ -1,0 +1,19 @@
+"""Experiments: the human gain ratio, joint questions, and sweeps of simulated searches.
+
+`kinds` turns settings into an `Experiment`, whose chunks `Workers` run. `running` drives a run from this
+machine, and `jobs` from a server. The names here are imported on first use, as every server imports this.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from narrows.experiments.library import Results, Workers, hgr, joint, simulate  # type: ignore[attr-defined]
+
+__all__ = ["Results", "Workers", "hgr", "joint", "simulate"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("narrows.experiments.library"), name)

@@ -1,0 +1,1 @@
+"""Experiments as jobs: `calls` answers gRPC, `board` keeps them in the store, and `runner` drives them."""
