@@ -17,7 +17,7 @@ from narrows.engine.scene.space import Scene
 Space = Catalog | Scene
 
 DEFAULT_POLICY = "thrifty"
-DEFAULT_ABSENT = 0.1
+DEFAULT_ABSENT = 0.15
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
         seats = [other for name, other in state.seats.items() if name not in state.open]
     topics = []
     for member in seats:
-        topic = _topic(state, belief, member, pending)
+        topic = next_topic(state, belief, member, pending)
         if topic is not None:
             topics.append((member.player.name, topic))
             if member is not seats[-1]:
@@ -53,14 +53,20 @@ def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
     if topics or pending:
         return Choice(topics)
     everyone = state.seats.values()
-    if any(_topic(state, belief, other, ()) is not None for other in everyone if other not in seats):
+    if any(next_topic(state, belief, other, ()) is not None for other in everyone if other not in seats):
         return Choice()
-    return Choice(outcome=Outcome.BUDGET if any(other.spent for other in everyone) else Outcome.EXHAUSTED)
+    return Choice(
+        outcome=Outcome.BUDGET
+        if any(other.spent and other.answered for other in everyone)
+        else Outcome.EXHAUSTED
+    )
 
 
-def _topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Topic | None:
+def next_topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Topic | None:
     if seat.dismissed or seat.spent or seat.skips >= _PATIENCE:
         return None
     topic = state.settings.policy.choose(turn(state, belief, seat, pending))
     # A policy may well return one of NumPy's integers.
-    return topic if topic is None or type(topic) is int or hasattr(topic, "array") else belief.space.topic(topic)
+    return (
+        topic if topic is None or type(topic) is int or hasattr(topic, "array") else belief.space.topic(topic)
+    )

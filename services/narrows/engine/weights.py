@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Floats, Ints, Singles, kernel
+from narrows.engine.arrays import Array, Bytes, Floats, Ints, Singles, kernel
 from narrows.engine.player import Player
 
 LEAST_LIKELIHOOD = 1e-12
@@ -21,7 +21,7 @@ class Witness:
         self.log_fit = log_fit
         """[hypothesis], log P(their answers | it), summed over regimes."""
         self.regimes = regimes
-        """[hypothesis, regime], P(regime | it, their answers)."""
+        """[regime, hypothesis], P(regime | it, their answers)."""
 
 
 class Weights:
@@ -40,21 +40,27 @@ class Weights:
         """The log-likelihood of all that came from players with only one regime."""
         self.witnesses: dict[str, Witness] = {}
         self.doubts = doubts or {}
+        self.credits: dict[str, float] = {}
+        """The power to which a witness's likelihood is raised, if not 1. Set it before `hear`."""
         self._probabilities: Floats | None = None
         self._honest: dict[str, Floats] = {}
 
-    def hear(self, player: Player, levels: Array, likelihood: Array) -> None:
-        """Count an answer whose likelihood at hypothesis h is likelihood[levels[h], regime].
+    def hear(self, player: Player, likelihood: Array) -> None:
+        """Count an answer, from its [regime, hypothesis] likelihood."""
+        self._probabilities = None
+        if len(likelihood) == 1:
+            self.log_stated += np.log(np.maximum(likelihood[0], LEAST_LIKELIHOOD))
+        else:
+            witness = self._witness(player)
+            witness.log_fit += np.log(_reweigh(witness.regimes, likelihood.astype(np.float32, copy=False)))
+
+    def hear_levels(self, levels: Bytes, likelihood: Floats) -> None:
+        """A quicker `hear` for one regime, where the likelihood at h is likelihood[levels[h], 0].
 
         Hypotheses past the end of `levels`, and levels past the end of the table, take its last row.
         """
         self._probabilities = None
-        if likelihood.shape[1] == 1:
-            _add_logs(self.log_stated, levels, likelihood)
-        else:
-            witness = self._witness(player)
-            fit = _reweigh(witness.regimes, levels, likelihood.astype(np.float32, copy=False))
-            witness.log_fit += np.log(fit)
+        _add_logs(self.log_stated, levels, likelihood)
 
     def scale(self, log_ratio: Floats, player: Player | None = None) -> None:
         """Count a likelihood ratio at each hypothesis, as part of a player's testimony if it is theirs."""
@@ -70,7 +76,7 @@ class Weights:
         self.log_prior, self.log_stated = _inherit(self.log_prior, self.log_stated, parents, shares)
         for witness in self.witnesses.values():
             witness.log_fit = witness.log_fit.take(parents)
-            witness.regimes = witness.regimes.take(parents, axis=0)
+            witness.regimes = _take_columns(witness.regimes, parents)
 
     def merge(self, starts: Ints) -> None:
         """Replace each run of hypotheses by one with their mass, and the testimony at the heaviest."""
@@ -115,14 +121,15 @@ class Weights:
     def _witness(self, player: Player) -> Witness:
         if player.name not in self.witnesses:
             count = len(self.log_prior)
-            regimes = np.tile(player.response.regimes.astype(np.float32), (count, 1))
+            regimes = player.response.regimes.astype(np.float32)[:, None].repeat(count, axis=1)
             self.witnesses[player.name] = Witness(np.zeros(count), regimes)
         return self.witnesses[player.name]
 
     def _log_likelihood(self) -> Floats:
         total = self.log_stated
         for name, witness in self.witnesses.items():
-            total = total + (self._doubted(name, witness.log_fit) if name in self.doubts else witness.log_fit)
+            log_fit = self._doubted(name, witness.log_fit) if name in self.doubts else witness.log_fit
+            total = total + (self.credits[name] * log_fit if name in self.credits else log_fit)
         return total
 
     def _doubted(self, name: str, log_fit: Floats) -> Floats:
@@ -137,7 +144,7 @@ class Weights:
 
 
 @kernel
-def _add_logs(log_weights: Floats, levels: Array, likelihood: Array) -> None:
+def _add_logs(log_weights: Floats, levels: Bytes, likelihood: Floats) -> None:
     last = len(likelihood) - 1
     logs = np.log(np.maximum(likelihood[:, 0], LEAST_LIKELIHOOD))
     for h in range(len(levels)):
@@ -147,33 +154,40 @@ def _add_logs(log_weights: Floats, levels: Array, likelihood: Array) -> None:
 
 
 @kernel
-def _reweigh(regimes: Singles, levels: Array, likelihood: Singles) -> Floats:
+def _reweigh(regimes: Singles, likelihood: Singles) -> Singles:
     """Update the regimes at each hypothesis, and return the answer's likelihood there."""
-    last, least = len(likelihood) - 1, np.float32(LEAST_LIKELIHOOD)
-    fit = np.empty(len(regimes))
-    for h in range(len(regimes)):
-        row = min(levels[h], last) if h < len(levels) else last
-        total = np.float32(0)
-        for k in range(regimes.shape[1]):
-            # The floor keeps a regime within reach, and single precision clear of slow subnormals.
-            weight = max(regimes[h, k], least) * max(likelihood[row, k], least)
-            regimes[h, k] = weight
-            total += weight
-        scale = np.float32(1) / total
-        for k in range(regimes.shape[1]):
-            regimes[h, k] *= scale
-        fit[h] = total
+    # The floor keeps every regime within reach, and single precision clear of slow subnormals.
+    least = np.float32(LEAST_LIKELIHOOD)
+    fit = np.zeros(regimes.shape[1], dtype=np.float32)
+    for k in range(len(regimes)):
+        for h in range(len(fit)):
+            regimes[k, h] = (regimes[k, h] + least) * (likelihood[k, h] + least)
+            fit[h] += regimes[k, h]
+    scale = np.float32(1) / fit
+    for k in range(len(regimes)):
+        for h in range(len(fit)):
+            regimes[k, h] *= scale[h]
     return fit
 
 
 @kernel
 def _average(regimes: Singles, probabilities: Floats) -> Floats:
-    mean = np.zeros(regimes.shape[1])
-    for h in range(len(regimes)):
-        if probabilities[h] > 1e-4 / len(regimes):
-            for k in range(len(mean)):
-                mean[k] += probabilities[h] * regimes[h, k]
+    weights, mean = (probabilities + 1e-12).astype(np.float32), np.empty(len(regimes))
+    for k in range(len(regimes)):
+        total = np.float32(0)
+        for h in range(len(weights)):
+            total += weights[h] * regimes[k, h]
+        mean[k] = total
     return _normalise(mean)
+
+
+@kernel
+def _take_columns(table: Singles, columns: Ints) -> Singles:
+    taken = np.empty((len(table), len(columns)), dtype=np.float32)
+    for k in range(len(table)):
+        for h in range(len(columns)):
+            taken[k, h] = table[k, np.uint64(columns[h])]
+    return taken
 
 
 @kernel

@@ -5,23 +5,33 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from narrows.engine import information
-from narrows.engine.arrays import Flags, Floats
+from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.belief import CREDIBLE, RUNNERS_UP, Belief
 from narrows.engine.catalog import gains
-from narrows.engine.catalog.layout import layout_of
-from narrows.engine.catalog.space import Catalog
+from narrows.engine.catalog.echoes import Echoes
+from narrows.engine.catalog.layout import Responses, layout_of
+from narrows.engine.catalog.space import BLANK, Catalog
 from narrows.engine.estimate import Estimate, Guess
 from narrows.engine.evidence import Classification
+from narrows.engine.models import Learned
 from narrows.engine.player import Player
 from narrows.engine.question import Answer, Question
 from narrows.engine.state import State
 from narrows.engine.weights import RULED_OUT, Weights
 
 _FUTURES = 8
+_FEWEST_FOR_KIN = 20
+"""In a smaller catalog, an object's nearest others are not really like it."""
+_UNLIKE_ANY = 0.1
+"""The share of absent targets that resemble nothing in the catalog."""
 
 
 class CatalogBelief(Belief[Catalog]):
-    """One hypothesis for each object, and then those for "absent"."""
+    """One hypothesis for each object, and a last one for an absent target that answers like the average.
+
+    With a `Learned` player there are as many again in between: beside each object a stranger, an absent
+    target that resembles it. Without them, a missing object would be taken for its nearest relative.
+    """
 
     def __init__(self, catalog: Catalog, state: State) -> None:
         super().__init__(state)
@@ -33,8 +43,13 @@ class CatalogBelief(Belief[Catalog]):
         for look in state.evidence.values():
             assert isinstance(look, Classification)
             prior = prior * self._ratios(look)
+        learning = [seat.player for seat in state.seats.values() if isinstance(seat.player.model, Learned)]
+        people = {p.name: p.model for p in learning if isinstance(p.model, Learned) and not p.fresh}
+        self._echoes = Echoes(self.layout.kinship, people, len(catalog.columns)) if people else None
+        self._strangers = bool(learning and absent) and self._count >= _FEWEST_FOR_KIN
+        unlisted = np.append(prior * (1 - _UNLIKE_ANY) / (1 - absent), _UNLIKE_ANY) if self._strangers else 1
         with np.errstate(divide="ignore"):
-            self.weights = Weights(np.log(np.append(prior, absent)))
+            self.weights = Weights(np.log(np.append(prior, absent * unlisted)))
         for name in state.rejected:
             self.weights.log_stated[catalog.row(name)] += RULED_OUT
 
@@ -56,9 +71,37 @@ class CatalogBelief(Belief[Catalog]):
         question = answer.question
         assert isinstance(question.topic, int)
         player = self.state.seats[question.player].player
-        responses = self.layout.responses(player.response)
+        responses = self._responses(player)
         likelihood = responses.column(question.topic, question.options.index(answer.value))
-        self.weights.hear(player, self.layout.cells[question.topic], likelihood)
+        if isinstance(responses.model, Learned):
+            self._learn(player, responses.model, question.topic, likelihood.T)
+        elif likelihood.shape[1] == 1:
+            self.weights.hear_levels(self.layout.cells[question.topic], likelihood)
+        else:
+            self.weights.hear(player, likelihood.T.take(self._levels(question.topic), axis=1, mode="clip"))
+
+    def _learn(self, player: Player, model: Learned, topic: int, likelihood: Floats) -> None:
+        """Count an answer as partly one about the target's neighbours, and as partly an echo."""
+        if self._echoes and not player.fresh:
+            likelihood = likelihood ** self._echoes.add(player.name, topic)
+            self.weights.credits = self._echoes.credits()
+        blend = model.blends[:, None]
+        table = np.concatenate([(1 - blend) * likelihood, blend * likelihood], axis=1, dtype=np.float32)
+        self.weights.hear(
+            player, table @ self.layout.kinship.mixtures(topic, likelihood.shape[1], self._strangers)
+        )
+
+    def _responses(self, player: Player) -> Responses:
+        model = player.response
+        if isinstance(model, Learned) and self._count >= _FEWEST_FOR_KIN:
+            model = model.among_kin
+        return self.layout.responses(model)
+
+    def _levels(self, topic: int) -> Ints:
+        """Each hypothesis's level in a column. An absent target's is blank."""
+        levels = np.full(len(self.weights.log_prior), BLANK)
+        levels[: self._count] = self.layout.cells[topic]
+        return levels
 
     @property
     def probabilities(self) -> Floats:
@@ -67,7 +110,7 @@ class CatalogBelief(Belief[Catalog]):
 
     @property
     def absent(self) -> float:
-        return float(self.weights.probabilities[-1]) if self.state.settings.absent else 0.0
+        return float(self.weights.probabilities[self._count :].sum()) if self.state.settings.absent else 0.0
 
     def sure(self, confidence: float) -> bool:
         probabilities = self.probabilities
@@ -109,11 +152,9 @@ class CatalogBelief(Belief[Catalog]):
 
     def likelihood(self, player: Player, topic: int) -> Floats:
         """[answer, hypothesis], P(answer | hypothesis) for one column. Objects come first, in order."""
-        responses, regimes = self.layout.responses(player.response), self.weights.regimes(player)
+        responses, regimes = self._responses(player), self.weights.regimes(player)
         table = np.array([responses.column(topic, a) @ regimes for a in range(responses.table.shape[2])])
-        levels = np.full(len(self.weights.log_prior), table.shape[1] - 1)
-        levels[: self._count] = self.layout.cells[topic]
-        return table.take(levels, axis=1, mode="clip")
+        return table.take(self._levels(topic), axis=1, mode="clip")
 
     def gains_bits(
         self,
@@ -128,18 +169,24 @@ class CatalogBelief(Belief[Catalog]):
         """
         if probabilities is None:
             probabilities = self.weights.probabilities
-        table, row_entropy = self.layout.responses(player.response).average(self.weights.regimes(player))
-        if not pending:
-            return self._gains(probabilities, table, row_entropy, wanted)
-        seats = self.state.seats
-        likelihoods = [self.likelihood(seats[q.player].player, q.topic) for q in pending]  # type: ignore[arg-type]
-        chances, posteriors = information.futures(probabilities, likelihoods, _FUTURES)
-        return np.array(
-            sum(
-                c * self._gains(p, table, row_entropy, wanted)
-                for c, p in zip(chances, posteriors, strict=True)
-            )
-        )
+        if self._strangers:
+            dispersed = self.layout.kinship.disperse(probabilities)
+            probabilities = np.append(dispersed, max(0.0, 1 - dispersed.sum())) if pending else dispersed
+        table, row_entropy = self._responses(player).average(self.weights.regimes(player))
+        if pending:
+            likelihoods = [self._pending_likelihood(question) for question in pending]
+            futures = zip(*information.futures(probabilities, likelihoods, _FUTURES), strict=True)
+            bits = np.array(sum(chance * self._gains(p, table, row_entropy, wanted) for chance, p in futures))
+        else:
+            bits = self._gains(probabilities, table, row_entropy, wanted)
+        if self._echoes and player.name in self._echoes.people:
+            bits /= self._echoes.discount(player.name)
+        return bits
+
+    def _pending_likelihood(self, question: Question) -> Floats:
+        """[answer, hypothesis], without the strangers."""
+        assert isinstance(question.topic, int)
+        return self.likelihood(self.state.seats[question.player].player, question.topic)[:, : self._count + 1]
 
     def _gains(self, probabilities: Floats, table: Floats, row_entropy: Floats, wanted: Flags) -> Floats:
         layout = self.layout

@@ -11,12 +11,15 @@ import numpy as np
 from narrows.engine.arrays import Bytes, Floats, Ints, Singles, kernel
 from narrows.engine.catalog.space import Column
 
-NEIGHBOURS = 10
+_NEIGHBOURS = 10
+"""Or a tenth of the catalog, if that is fewer."""
 _SAMPLE = 2000
 """In a larger catalog, this many evenly spaced objects stand for the rest."""
 _FEATURES = 256
 """Past this many, objects are compared in a random projection of their features."""
 _CHUNK = 8192
+_LIKENESS = 0.2
+"""A stranger, an unlisted object, is this much like one listed object, and otherwise like its neighbours."""
 
 
 class Kinship:
@@ -45,6 +48,18 @@ class Kinship:
             self._overlaps[topic][topic] = 1
         return self._overlaps[topic]
 
+    def mixtures(self, topic: int, levels: int, strangers: bool) -> Singles:
+        """How each hypothesis weighs a column's levels, as [(itself, its neighbours) x level, hypothesis].
+
+        The hypotheses are the objects, then their `strangers` if there are any, then the average object,
+        which like a blank cell takes the last level.
+        """
+        return _mixtures(self._cells[topic], self.neighbours, levels, strangers)
+
+    def disperse(self, probabilities: Floats) -> Floats:
+        """The objects' probabilities, with each stranger's shared among the objects that it resembles."""
+        return _disperse(probabilities, self.neighbours)
+
     def _rows(self, objects: Ints | slice) -> Singles:
         parts = [
             table.take(column[objects], axis=0, mode="clip").T
@@ -58,7 +73,7 @@ class Kinship:
         if count > _SAMPLE and width > _FEATURES:
             projection = np.random.default_rng(0).standard_normal((width, _FEATURES), dtype=np.float32)
         sample = self._sample if projection is None else self._sample @ projection
-        wanted = min(NEIGHBOURS, max(1, count - 1))
+        wanted = min(_NEIGHBOURS, max(1, count // 10))
         nearest = np.empty((count, wanted), dtype=np.int64)
         for begin in range(0, count, _CHUNK):
             rows = self._rows(slice(begin, begin + _CHUNK))
@@ -89,3 +104,34 @@ def _smallest(distances: Singles, names: Ints, begin: int, nearest: Ints) -> Non
                     best[place], nearest[me, place] = best[place - 1], nearest[me, place - 1]
                     place -= 1
                 best[place], nearest[me, place] = distance, names[other]
+
+
+@kernel
+def _mixtures(cells: Bytes, neighbours: Ints, levels: int, strangers: bool) -> Singles:
+    count, last = len(cells), levels - 1
+    mixtures = np.zeros((2 * levels, (1 + strangers) * count + 1), dtype=np.float32)
+    own, near = mixtures[:levels], mixtures[levels:]
+    for o in range(count):
+        own[min(cells[o], last), o] = 1
+    for n in range(neighbours.shape[1]):
+        for o in range(count):
+            near[min(cells[np.uint64(neighbours[o, n])], last), o] += np.float32(1 / neighbours.shape[1])
+    for level in range(levels if strangers else 0):
+        for o in range(count):
+            mixed = np.float32(_LIKENESS) * own[level, o] + np.float32(1 - _LIKENESS) * near[level, o]
+            own[level, count + o] = near[level, count + o] = mixed
+    own[last, -1] = near[last, -1] = 1
+    return mixtures
+
+
+@kernel
+def _disperse(probabilities: Floats, neighbours: Ints) -> Floats:
+    count = len(neighbours)
+    dispersed = probabilities[:count].copy()
+    for o in range(count):
+        stranger = probabilities[count + o]
+        dispersed[o] += _LIKENESS * stranger
+        if stranger > 1e-3 / count:
+            for n in range(neighbours.shape[1]):
+                dispersed[neighbours[o, n]] += (1 - _LIKENESS) * stranger / neighbours.shape[1]
+    return dispersed

@@ -16,11 +16,9 @@ from narrows.engine.scale import FIVE_POINT
 _RATES = (np.arange(1000) + 0.5) / 1000
 _TIED_SLICES = np.array([0.06, 0.16, 0.2, 0.2, 0.18, 0.14, 0.06])
 _SPLIT_SLICES = np.array([0.3, 0.45, 0.25])
-_HEDGES = np.array([[0.97, 0.0], [0.0, 0.97]]) @ np.eye(5)[[0, 4]] + [
-    [0, 0.015, 0.01, 0.005, 0],
-    [0, 0.005, 0.01, 0.015, 0],
-]
+_HEDGES = np.array([[0.97, 0.015, 0.01, 0.005, 0], [0, 0.005, 0.01, 0.015, 0.97]])
 """How a decisive player words "no" and "yes"."""
+_MOST_BLEND = 0.25
 _EXACTNESS = np.array([0.0, 0.5, 0.85])
 """How often a player who uses the whole scale gives just the table's value, and does not follow Table 1."""
 
@@ -36,28 +34,34 @@ class Learned(ResponseModel):
     Attributes:
         error: The error rate to expect.
         trust: How many answers that expectation is worth: the rate's prior is a beta distribution.
-        fooled: The chance of taking something else for the target, all through a search.
-        blind: The chance of never seeing the target. Both apply once a second player can reveal them.
-        echo: How far an answer only repeats earlier ones to similar questions; 0 makes them independent.
         memory: The most answers that a record is worth, since people and scenes change.
+        echo: How far an answer only repeats their own earlier ones to similar questions.
+        shared: In a catalog, how far it repeats other people's: people err on the same hard cases.
+        confusion: In a catalog, the share of mistakes that come of thinking of a similar object.
+        fooled: In a scene, the chance of taking something else for the target, all through the search.
+        blind: The chance of never seeing the target. Both apply once a second person can reveal them.
     """
 
-    error: float = 0.25
-    trust: float = 4.0
+    error: float = 0.15
+    trust: float = 6.0
+    memory: float = 100.0
+    echo: float = 0.3
+    shared: float = 0.4
+    confusion: float = 0.72
     fooled: float = 0.1
     blind: float = 0.05
-    echo: float = 1.0
-    memory: float = 100.0
 
     options = FIVE_POINT
 
     def __post_init__(self) -> None:
         checks.number("error", self.error, 0, 0.5, "()")
         checks.number("trust", self.trust, 0, 1e6, "(]")
-        checks.number("fooled", self.fooled, 0, 0.5, "[)")
-        checks.number("blind", self.blind, 0, 0.5, "[)")
-        checks.number("echo", self.echo, 0)
         checks.number("memory", self.memory, 0)
+        for name in ("echo", "shared"):
+            checks.number(name, getattr(self, name), 0, 1)
+        checks.number("confusion", self.confusion, 0, 1, "[)")
+        for name in ("fooled", "blind"):
+            checks.number(name, getattr(self, name), 0, 0.5, "[)")
 
     def given(self, record: Record) -> "Learned":
         return _informed(self, record)
@@ -70,6 +74,25 @@ class Learned(ResponseModel):
         _, false_alarm, miss = self._regimes
         decisive = yes_or_no(truth[:, None], miss, false_alarm) @ _HEDGES
         return np.concatenate([decisive, _whole_scale(truth)], axis=1)
+
+    @cached_property
+    def blends(self) -> Floats:
+        """In each regime, how often the answer is really about one of the target's neighbours."""
+        return np.zeros(len(self.regimes))
+
+    @cached_property
+    def among_kin(self) -> "Learned":
+        """The same player in a catalog whose objects have neighbours, to which most mistakes are put down.
+
+        A neighbour's answer is wrong about half the time, on the questions that get asked. Table 1 was
+        fitted to all kinds of disagreement, so the regimes that rest on it are left alone.
+        """
+        weights, false_alarm, miss = self._regimes
+        blends = np.minimum(self.confusion * (false_alarm + miss), _MOST_BLEND)
+        stray, variant = 1 - self.confusion, replace(self)
+        regimes = (weights, stray * false_alarm, stray * miss)
+        checks.settle(variant, _regimes=regimes, blends=np.append(blends, 0 * _EXACTNESS))
+        return variant
 
     @cached_property
     def _regimes(self) -> tuple[Floats, Floats, Floats]:

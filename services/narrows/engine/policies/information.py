@@ -31,17 +31,14 @@ class Information(Policy):
     def rank(self, turn: Turn) -> Ranking:
         if isinstance(turn.belief.space, Catalog):
             return ranked(self.column_scores(turn))
-        return list(self._offers(turn).ranked(self.per_second, turn.barred))
+        return list(self._offers(turn).ranked())
 
     def choose(self, turn: Turn) -> Topic | None:
         if isinstance(turn.belief.space, Catalog):
             scores = self.column_scores(turn)
             best = int(scores.argmax())
             return best if scores[best] >= turn.player.min_gain else None
-        offers = self._offers(turn)
-        if offers.settled:
-            return None
-        region, score = next(offers.ranked(self.per_second, turn.barred), (None, -np.inf))
+        region, score = self._offers(turn).best()
         return region if score >= turn.player.min_gain else None
 
     per_second = False
@@ -50,8 +47,7 @@ class Information(Policy):
         belief, player = turn.belief, turn.player
         return belief.gains_bits(player, belief.askable(player, turn.barred), turn.pending)  # type: ignore[no-any-return]
 
-    @staticmethod
-    def _offers(turn: Turn) -> "Offers":
+    def _offers(self, turn: Turn) -> "Offers":
         from narrows.engine.scene.offers import Offers  # Loads the compiler.
 
-        return Offers(turn.belief, turn.player, turn.pending, turn.confidence, bool(turn.barred))
+        return Offers(turn, self.per_second)

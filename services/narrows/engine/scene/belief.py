@@ -17,6 +17,7 @@ from narrows.engine.question import Answer, Question
 from narrows.engine.scene import candidates, distance, measure, partition, score_maps, summary
 from narrows.engine.scene.novelty import Seen
 from narrows.engine.scene.partition import Partition, Refinement
+from narrows.engine.scene.proposals import Proposer
 from narrows.engine.scene.region import Region
 from narrows.engine.scene.space import Scene
 from narrows.engine.state import State
@@ -37,6 +38,7 @@ class SceneBelief(Belief[Scene]):
         self.space = scene
         self.tolerance = np.array(scene.tolerance)
         self._channels: dict[str, Floats] = {}
+        self._proposers: dict[str, Proposer] = {}
         self._join_at = _EXACT_BOXES
         players = [seat.player for seat in state.seats.values() if not seat.dismissed]
         self.seen = {
@@ -50,7 +52,9 @@ class SceneBelief(Belief[Scene]):
         self.partition = partition.whole(scene.extent, field)
         absent = state.settings.absent
         log_prior = np.array([math.log(present * (1 - absent)), math.log(absent) if absent else -np.inf])
-        self.weights = Weights(log_prior, _doubts(scene, [p for p in players if p.name in self.seen]))
+        self.weights = Weights(
+            log_prior, _doubts(scene, [p for p in players if p.name in self.seen and p.max_questions != 0])
+        )
         self.specks: Ints = np.empty(0, dtype=np.int64)
         """Which box of the partition is each candidate's speck."""
         self._detect([look for look in evidence if isinstance(look, Detections)])
@@ -230,6 +234,11 @@ class SceneBelief(Belief[Scene]):
         return measure.grid_masses(self.partition, self.weights.probabilities, frame, cells).reshape(shape)
 
     # For policies.
+
+    def proposer(self, player: Player) -> Proposer:
+        if player.name not in self._proposers:
+            self._proposers[player.name] = Proposer(self, player, self.state.settings.confidence is None)
+        return self._proposers[player.name]
 
     def half(self, pending: Sequence[Question] = (), start: float = 0.0) -> Region | None:
         """A region with half of each part that the pending regions cut the belief into."""

@@ -10,18 +10,27 @@ from narrows.engine.arrays import Floats, Ints, kernel
 from narrows.engine.scene.measure import mass_in, touching, weighty
 from narrows.engine.scene.partition import Partition
 
-_REACHES = (1, 2, 4, 7, 12, 20, 33, 54, 88, 143)
-"""How many times its own size a box is stretched by, to ask about the same cell in a new way."""
+_NEAR_ENOUGH = 0.88
+"""A half of a box with this much of the wanted mass tells 99% as much as a trimmed box, and cuts nothing."""
+_STRETCHES, _GROWTH = 8, 1.8
+"""How many times a box is stretched, and by what factor, to ask about the same cell in a new way."""
 
 
 @kernel
 def boxes_near_half(
-    partition: Partition, probabilities: Floats, frame: Floats, limits: Ints, ladder: bool, vary: bool
+    partition: Partition,
+    probabilities: Floats,
+    frame: Floats,
+    limits: Ints,
+    skew: float,
+    ladder: bool,
+    vary: bool,
 ) -> Floats:
-    """Boxes worth weighing up, on a lattice over `frame`.
+    """Boxes worth weighing up, on a lattice over `frame`. The last is the smallest that holds over half.
 
     Args:
         limits: [(cells in the frame, fewest in a box, most in a box), axis]
+        skew: Where each box is divided, on the way down. Any but a half gives a new family of boxes.
         ladder: Also offer ever smaller boxes, for a player who does worse on large ones.
         vary: Also offer stretched boxes, for a player who cannot be asked the same again.
     """
@@ -32,28 +41,37 @@ def boxes_near_half(
     span[:, 1] = cells
     among = touching(partition, weighty(probabilities, len(partition.base), 1e-4), frame)
     held = mass_in(partition, probabilities, among, frame)
+    half = min(0.5, 0.8 * held)  # The rest may be absent, or out of view.
+    if held < 0.7:
+        spans[count] = span
+        count += 1
     while True:
         axis = _longest(span, fewest, most)
         if axis < 0:
             break
         low, high = span[axis, 0], span[axis, 1]
-        span[axis, 1] = (low + high) // 2
+        middle = min(max(low + int((high - low) * skew), low + fewest[axis]), high - fewest[axis])
+        span[axis, 1] = middle
         lower = mass_in(partition, probabilities, among, _place(span, frame, cells, box))
         span[axis, 1] = high
         heavier = max(lower, held - lower)
-        if heavier < 0.5 and _fits(span, most):
-            if held >= 0.5:
-                count = _trims(partition, probabilities, among, frame, limits, span, spans, count)
-            if not ladder or count + 8 * dimensions + 64 > len(spans):
-                break
+        if heavier < half and _fits(span, most):
+            if held >= half and heavier < _NEAR_ENOUGH * half:
+                count = _trims(partition, probabilities, among, frame, limits, span, axis, half, spans, count)
             spans[count] = span
-            count += 1
-        span[axis, int(lower >= held - lower)] = (low + high) // 2
+            count += ladder
+            if not ladder or count + 72 > len(spans):
+                for side in range(2):
+                    spans[count] = span
+                    spans[count, axis, side] = middle
+                    count += 1
+                break
+        span[axis, int(lower >= held - lower)] = middle
         held, among = heavier, touching(partition, among, _place(span, frame, cells, box))
+    if vary and (axis < 0 or _longest(span // 2, fewest, most) < 0):
+        count = _stretches(span, cells, most, skew, spans, count)
     spans[count] = span
     count += 1
-    if vary and axis < 0:
-        count = _stretches(span, cells, most, spans, count)
     boxes = np.empty((count, dimensions, 2))
     for i in range(count):
         _place(spans[i], frame, cells, boxes[i])
@@ -97,40 +115,39 @@ def _trims(
     frame: Floats,
     limits: Ints,
     span: Ints,
+    axis: int,
+    half: float,
     spans: Ints,
     count: int,
 ) -> int:
-    """Add the span with each face moved in, to just either side of half the mass."""
-    trial, box = span.copy(), np.empty(frame.shape)
-    for axis in range(len(span)):
-        size = span[axis, 1] - span[axis, 0]
-        for side in range(2):
-            inwards, fixed = (1, -1)[side], span[axis, 1 - side]
-            light, heavy = 0, size
-            while heavy - light > 1:
-                middle = (light + heavy) // 2
-                trial[axis, side] = fixed - inwards * middle
-                if mass_in(partition, probabilities, among, _place(trial, frame, limits[0], box)) < 0.5:
-                    light = middle
-                else:
-                    heavy = middle
-            for length in (light, heavy):
-                if limits[1, axis] <= length < size:
-                    spans[count] = span
-                    spans[count, axis, side] = fixed - inwards * length
-                    count += 1
-            trial[axis, side] = span[axis, side]
+    """Add the span with each of an axis's faces moved in, to just either side of half the mass."""
+    box, size = np.empty(frame.shape), span[axis, 1] - span[axis, 0]
+    for side in range(2):
+        trial, inwards, fixed = span.copy(), (1, -1)[side], span[axis, 1 - side]
+        light, heavy = limits[1, axis], size
+        while heavy - light > 1:
+            middle = (light + heavy) // 2
+            trial[axis, side] = fixed - inwards * middle
+            if mass_in(partition, probabilities, among, _place(trial, frame, limits[0], box)) < half:
+                light = middle
+            else:
+                heavy = middle
+        for length in (light, heavy):
+            spans[count] = span
+            spans[count, axis, side] = fixed - inwards * length
+            count += 1
     return count
 
 
 @kernel
-def _stretches(span: Ints, cells: Ints, most: Ints, spans: Ints, count: int) -> int:
+def _stretches(span: Ints, cells: Ints, most: Ints, skew: float, spans: Ints, count: int) -> int:
     """Add the span stretched to each side, and towards each of some corners."""
     dimensions = len(span)
-    for reach in _REACHES:
+    for step in range(_STRETCHES):
+        reach = max(1, int(_GROWTH ** (step + 2.5 * (skew - 0.3))))
         for way in range(2 * dimensions + (4 if dimensions > 1 else 0)):
             # A sliver is hard to look at, so only a square grows far.
-            if count == len(spans) or (dimensions > 1 and way < 2 * dimensions and reach > 4):
+            if count + 1 == len(spans) or (dimensions > 1 and way < 2 * dimensions and reach > 5):
                 continue
             spans[count] = span
             for axis in range(dimensions):

@@ -14,7 +14,9 @@ class Seen:
         self._starts = np.zeros(17, dtype=np.int64)
         self._count = 0
 
-    def add(self, region: Floats) -> None:
+    def add(self, region: Floats) -> float:
+        """Remember a region, and return what its novelty was."""
+        novelty = float(self.novelty(region, np.array([0, len(region)]))[0])
         begin = self._starts[self._count]
         end = begin + len(region)
         if end > len(self._boxes):
@@ -23,11 +25,12 @@ class Seen:
         self._boxes[begin:end] = region
         self._count += 1
         self._starts[self._count] = end
+        return novelty
 
     def novelty(self, boxes: Floats, starts: Ints) -> Floats:
         """For regions given as runs of boxes, the power to which an answer's likelihood is raised.
 
-        It is 1 / (1 + echo x the sum of J^4 over earlier regions), where J is the area that the two share
+        It is 1 / (1 + echo x the sum of J^8 over earlier regions), where J is the area that the two share
         over the area that either covers.
         """
         return _novelty(boxes, starts, self._boxes, self._starts[: self._count + 1], self._echo)
@@ -40,7 +43,7 @@ def _novelty(boxes: Floats, starts: Ints, earlier: Floats, earlier_starts: Ints,
     for region in range(len(areas)):
         likeness = 0.0
         for other in range(len(earlier_areas)):
-            if not 0.2 < areas[region] / earlier_areas[other] < 5:
+            if not 0.4 < areas[region] / earlier_areas[other] < 2.5:
                 continue
             shared = 0.0
             for i in range(starts[region], starts[region + 1]):
@@ -50,7 +53,7 @@ def _novelty(boxes: Floats, starts: Ints, earlier: Floats, earlier_starts: Ints,
                         high = min(boxes[i, axis, 1], earlier[j, axis, 1])
                         common *= max(high - max(boxes[i, axis, 0], earlier[j, axis, 0]), 0.0)
                     shared += common
-            likeness += (shared / max(areas[region] + earlier_areas[other] - shared, shared)) ** 4
+            likeness += (shared / max(areas[region] + earlier_areas[other] - shared, shared)) ** 8
         novelty[region] = 1 / (1 + echo * likeness)
     return novelty
 

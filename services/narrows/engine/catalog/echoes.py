@@ -1,0 +1,45 @@
+"""How far people's answers about a catalog only repeat one another."""
+
+import numpy as np
+
+from narrows.engine.arrays import Floats
+from narrows.engine.catalog.kinship import Kinship
+from narrows.engine.models import Learned
+
+_VARIETY = 0.3
+"""How strongly a question loses its appeal for each r^2 of correlation with those already answered."""
+
+
+class Echoes:
+    """For each person, the sum of r^4 between each column and the columns that they have answered."""
+
+    def __init__(self, kinship: Kinship, people: dict[str, Learned], columns: int) -> None:
+        self.people = people
+        self._kinship = kinship
+        self._topics: dict[str, list[int]] = {}
+        self._own = {name: np.zeros(columns) for name in people}
+        self._tedium = {name: np.ones(columns) for name in people}
+        self._all = np.zeros(columns)
+
+    def add(self, name: str, topic: int) -> float:
+        """Note an answer, and return the power to which its likelihood is raised."""
+        novelty = 1 / (1 + self.people[name].echo * self._own[name][topic])
+        overlap = self._kinship.overlap(topic)
+        self._tedium[name] += _VARIETY * overlap
+        self._own[name] += (likeness := overlap * overlap)
+        self._all += likeness
+        self._topics.setdefault(name, []).append(topic)
+        return float(novelty)
+
+    def credits(self) -> dict[str, float]:
+        """The power of each person's whole testimony: n who answer alike are worth n / (1 + shared (n - 1))."""
+        if len(self._topics) < 2:
+            return {}
+        return {name: float((1 / self._crowd(name)[topics]).mean()) for name, topics in self._topics.items()}
+
+    def discount(self, name: str) -> Floats:
+        """What to divide each column's expected information by."""
+        return self._tedium[name] * self._crowd(name) if len(self.people) > 1 else self._tedium[name]
+
+    def _crowd(self, name: str) -> Floats:
+        return 1 + self.people[name].shared * (self._all - self._own[name])

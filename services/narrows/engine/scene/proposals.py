@@ -1,0 +1,145 @@
+"""The regions that a player could examine next: single boxes, and sheets of tiles or candidates."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from narrows.engine.arrays import Flags, Floats, Ints
+from narrows.engine.player import Player
+from narrows.engine.scene import candidates, lattice, measure
+from narrows.engine.scene.partition import Partition
+
+if TYPE_CHECKING:
+    from narrows.engine.scene.belief import SceneBelief
+
+_MOST_TILES = 2**16
+NEGLECT = 1e-4
+"""Of the belief, when regions are only being compared."""
+
+
+class Proposer:
+    """What one player can be shown in one search.
+
+    Args:
+        endless: Whether the search goes on past the tolerance, and so needs a far finer lattice.
+    """
+
+    def __init__(self, belief: "SceneBelief", player: Player, endless: bool) -> None:
+        self._player = player
+        scene = belief.space
+        self.view = scene.extent if player.coverage is None else scene.topic(player.coverage).array[0]
+        sides = np.diff(self.view)[:, 0]
+        self._cell = 2 * belief.tolerance
+        # One cell more than is needed keeps a target on a cell's edge within the tolerance after rounding.
+        cells = np.floor(sides / self._cell + 1e-9) + 1
+        if endless:
+            cells = np.maximum(cells, np.floor(sides / (16 * belief.partition.grain)))
+        self._limits = self._lattice(sides, cells)
+        self._tiles = np.ceil(sides / (player.largest or sides) - 1e-9)
+        self._tiled = self._tiles.max() > 1
+        self._ladder = player.clear_area is not None or player.response.uses_distance
+
+    def _lattice(self, sides: Floats, cells: Floats) -> Ints:
+        """The `limits` of `boxes_near_half`."""
+        player = self._player
+        fewest = np.ceil(np.multiply(player.smallest or 0, cells / sides) - 1e-9).clip(1, cells)
+        most = np.floor(np.multiply(player.largest or sides, cells / sides) + 1e-9).clip(fewest, cells)
+        return np.array([cells, fewest, most], dtype=np.int64)
+
+    def propose(
+        self,
+        belief: "SceneBelief",
+        parts: Partition,
+        beliefs: Sequence[Floats],
+        skew: float,
+        vary: bool,
+        worth: Callable[[Floats, Floats], Floats],
+    ) -> tuple[Floats, list[Floats]]:
+        """Single boxes, and sheets of several.
+
+        Args:
+            beliefs: On `parts`. With questions pending: the belief now, and after their likeliest answers.
+            skew: As for `boxes_near_half`.
+            vary: Whether some questions are barred, so that others must stand in for them.
+            worth: For boxes and their masses, what it is worth to ask about the first 1, 2, 3... at once.
+        """
+        singles, sheets = [], []
+        for probabilities in beliefs:
+            frame, limits = self.view, self._limits
+            if self._tiled:
+                tiles, masses = self._likeliest_tiles(parts, probabilities)
+                sheets += self._sheets(tiles, masses, vary, worth)
+                frame, sides = tiles[0], np.diff(tiles[0])[:, 0]
+                limits = self._lattice(sides, np.ceil(sides / self._cell - 1e-9))
+            singles.append(
+                lattice.boxes_near_half(parts, probabilities, frame, limits, skew, self._ladder, vary)
+            )
+        if len(beliefs) > 1 and not self._tiled:
+            singles.append(self._middles(parts, beliefs[0], singles[0][-1]))
+        singles += [
+            belief.space.window(click.point)[None] for click in belief.clicks if self._sees(click.point)
+        ]
+        boxes = singles[0] if len(singles) == 1 else np.concatenate(singles)
+        if len(belief.specks):
+            things, specks = belief.candidates.boxes, belief.candidates.specks
+            boxes = candidates.respect(boxes, things)
+            sheets = [
+                np.array([candidates.respect(tile[None], things)[0] for tile in sheet]) for sheet in sheets
+            ]
+            if parts is belief.partition:
+                masses = beliefs[0][belief.specks]
+            else:
+                masses = measure.masses_in(parts, beliefs[1][None], specks, NEGLECT)[0]
+            seen = np.flatnonzero(self._sees(specks[..., 0]))
+            order = seen[np.argsort(-masses[seen], kind="stable")[: self._player.max_tiles + 1]]
+            sheets += self._sheets(things[order], masses[order], vary, worth)
+        return boxes, sheets
+
+    def _sees(self, points: Sequence[float] | Floats) -> Flags:
+        return np.asarray(((self.view[:, 0] <= points) & (points <= self.view[:, 1])).all(axis=-1))
+
+    def _likeliest_tiles(self, parts: Partition, probabilities: Floats) -> tuple[Floats, Floats]:
+        view, shape = self.view, self._tiles
+        if shape.prod() > _MOST_TILES:  # Too many to weigh: tile only the likeliest block of them.
+            blocks = np.ceil(shape / _MOST_TILES ** (1 / len(shape)))
+            view = _likeliest(parts, probabilities, view, blocks.astype(np.int64), 1)[0][0]
+            shape = np.ceil(shape / blocks)
+        return _likeliest(parts, probabilities, view, shape.astype(np.int64), self._player.max_tiles + 8)
+
+    def _sheets(
+        self, boxes: Floats, masses: Floats, vary: bool, worth: Callable[[Floats, Floats], Floats]
+    ) -> list[Floats]:
+        """The best runs of these boxes, which come likeliest first, with and without the first."""
+        most, sheets = self._player.max_tiles, []
+        for first in range(min(2, len(boxes))):
+            run = slice(first, first + most)
+            best = np.argsort(-worth(boxes[run], masses[run]), kind="stable")[: 4 if vary else 1]
+            sheets += [boxes[run][: last + 1] for last in best]
+        if vary:
+            sheets += [boxes[[0, other] if most > 1 else [other]] for other in range(2, min(10, len(boxes)))]
+        return sheets
+
+    def _middles(self, parts: Partition, probabilities: Floats, box: Floats) -> Floats:
+        """The box cut to its middle half on each axis, which crosses a pending cut through its middle."""
+        among = measure.touching(parts, np.arange(len(parts.base)), box)
+        middles, cell = np.repeat(box[None], len(box), axis=0), np.diff(self.view)[:, 0] / self._limits[0]
+        for axis in range(len(box)):
+            edges = [
+                measure.quantile(parts, probabilities, among, box, axis, share) for share in (0.25, 0.75)
+            ]
+            steps = np.rint((edges - box[axis, 0]) / cell[axis])
+            if steps[1] - steps[0] >= self._limits[1, axis]:
+                middles[axis, axis] = np.minimum(box[axis, 0] + steps * cell[axis], box[axis, 1])
+        return middles
+
+
+def _likeliest(
+    parts: Partition, probabilities: Floats, frame: Floats, shape: Ints, count: int
+) -> tuple[Floats, Floats]:
+    """The heaviest cells of a grid over a frame, heaviest first, and their masses."""
+    masses = measure.grid_masses(parts, probabilities, frame, shape)
+    order = np.argsort(-masses, kind="stable")[:count]
+    places = np.add.outer(np.array(np.unravel_index(order, tuple(shape))).T, (0, 1))
+    boxes = frame[:, :1] + places * (np.diff(frame) / shape[:, None])
+    return np.ascontiguousarray(np.where(places == shape[:, None], frame[:, 1:], boxes)), masses[order]
