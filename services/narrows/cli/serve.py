@@ -24,6 +24,7 @@ from narrows.runtime.settings import Settings
 PACKAGES = {
     "selector": "narrows.selector",
     "fusion": "narrows.fusion",
+    "experiments": "narrows.experiments",
     "study": "narrows.study",
     "sensor": "narrows.players.sensor",
     "console": "narrows.players.console",
