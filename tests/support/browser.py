@@ -44,7 +44,7 @@ def visiting(browser, link, device=DESKTOP):
         page = context.new_page()
         page.goto(link)
         yield page
-    assert not faults
+    assert not faults, faults
 
 
 def check_accessibility(page):

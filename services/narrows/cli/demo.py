@@ -1,8 +1,9 @@
 """`narrows demo`: a whole search of a photograph over real gRPC, from a detector's scan to a report."""
 
 import asyncio
+import sys
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -22,17 +23,22 @@ from narrows.engine.player import Player
 from narrows.engine.question import Question
 from narrows.engine.scene.region import Box, as_box
 from narrows.engine.simulation import Actor, World
+from narrows.runtime.caller import Role
+from narrows.runtime.host import Host
 from narrows.wire.geometry import decode_boxes
 
 ANALYST, DETECTOR = "analyst", "detector"
 _ERROR = 0.1
 """How often the simulated analyst is wrong."""
 _SCAN_SECONDS = 600
+_LEGIBLE_PIXELS = 160
+"""In a box any wider, a person cannot make out the marks on a roof."""
 
 Say = Callable[[str], None]
 
 
 @click.command("demo")
+@click.option("--play", is_flag=True, help="Be the analyst yourself, in a browser.")
 @click.option("--split", is_flag=True, help="Run each service in its own process, on a private redis-server.")
 @click.option("--seed", type=click.IntRange(0), help="Repeat the same search.")
 @click.option(
@@ -43,26 +49,30 @@ Say = Callable[[str], None]
     help="Where the report is saved.",
 )
 @json_option
-def command(split: bool, seed: int | None, report: Path, as_json: bool) -> None:
+def command(play: bool, split: bool, seed: int | None, report: Path, as_json: bool) -> None:
     """Hide a tent among decoys on an aerial photograph, and find it with a detector and an analyst."""
-    say: Say = (lambda _: None) if as_json else click.echo
-    result = asyncio.run(_run(split, np.random.default_rng(seed), report, say))
+    result = asyncio.run(_run(play, split, np.random.default_rng(seed), report, as_json))
     if as_json:
         print_json(result)
 
 
-async def _run(split: bool, random: np.random.Generator, report: Path, say: Say) -> dict[str, Any]:
+async def _run(
+    play: bool, split: bool, random: np.random.Generator, report: Path, as_json: bool
+) -> dict[str, Any]:
+    say: Say = (lambda _: None) if as_json else click.echo
     scene, picture, truth = camp.pitch(random)
     seed = int(random.integers(2**32))
     say(f"Sought    {camp.DESCRIPTION}, among {camp.TENTS - 1} decoys on an aerial photograph")
     say("Starting  fusion, the selector and the sensor adapter. A first run compiles for up to a minute.")
+    detector = f"{DETECTOR}={camp.__package__}.detector:detect"
+    traits: dict[str, Any] = {"largest": _LEGIBLE_PIXELS} if play else {"model": models.Symmetric(_ERROR)}
     async with (
-        private_deployment(f"{DETECTOR}={camp.__package__}.detector:detect", split=split) as address,
+        private_deployment(detector, split=split, console=play) as (address, console),
         connect_async(address) as client,
     ):
         players = [
             Player(DETECTOR, max_questions=0),
-            Player(ANALYST, models.Symmetric(_ERROR), cost_seconds=2, tile_seconds=0.25),
+            Player(ANALYST, cost_seconds=2, tile_seconds=0.25, **traits),
         ]
         search = await client.create_search(
             scene,
@@ -75,14 +85,19 @@ async def _run(split: bool, random: np.random.Generator, report: Path, say: Say)
         )
         tents = await _scanned(search)
         say(f"Detector  scanned the pixels, and sees {len(tents)} orange things that it cannot tell apart")
-        await _simulate(search, Actor(World(scene, truth, seed), models.Symmetric(_ERROR)), tents, say)
+        if console:
+            await _seat(search, console, as_json)
+        else:
+            await _simulate(search, Actor(World(scene, truth, seed), models.Symmetric(_ERROR)), tents, say)
         outcome, estimate, answers = await search.outcome(), await search.estimate(), await search.answers()
         page = await imagery.report(client, search.id)
-    say(f"Outcome   {outcome}, after {len(answers)} answers")
-    say(f"Estimate  {_name(estimate.best, tents)}, {percent(estimate.probability)} sure")
-    say(f"Truth     {_name(truth, tents)}")
-    report.write_text(page, encoding="utf-8")
-    say(f"Report    {report.resolve().as_uri()}")
+        say(f"Outcome   {outcome}, after {len(answers)} answers")
+        say(f"Estimate  {_name(estimate.best, tents)}, {percent(estimate.probability)} sure")
+        say(f"Truth     {_name(truth, tents)}")
+        report.write_text(page, encoding="utf-8")
+        say(f"Report    {report.resolve().as_uri()}")
+        if console:
+            await _linger()
     return {
         "outcome": outcome,
         "answers": len(answers),
@@ -104,6 +119,28 @@ async def _scanned(search: AsyncSearch) -> list[Box]:
     return sorted(map(as_box, decode_boxes((await search.brief()).candidates, "candidates")))
 
 
+async def _seat(search: AsyncSearch, console: Host, as_json: bool) -> None:
+    """Print the links, even beside JSON, and wait for the search to end."""
+    assert console.sign_in_link
+    analyst, _ = await console.tokens.create(ANALYST, Role.PLAYER)
+    supervisor, _ = await console.tokens.create("supervisor", Role.SUPERVISOR)
+    watch = console.sign_in_link(supervisor).replace("#", f"?to=/search/{search.id}#")
+    click.echo(f"Play      {console.sign_in_link(analyst)}\nWatch     {watch}", err=as_json)
+    async with aclosing(search.watch()) as entries:
+        async for _, entry in entries:
+            if entry.status.outcome:
+                return
+
+
+async def _linger() -> None:
+    """Somebody at a terminal may want to look round. Otherwise the page only needs its last reply."""
+    if not sys.stdin.isatty():
+        return await asyncio.sleep(1)
+    click.echo("The console stays open until you press Ctrl-C.", err=True)
+    with suppress(asyncio.CancelledError):
+        await asyncio.Event().wait()
+
+
 async def _simulate(search: AsyncSearch, analyst: Actor, tents: list[Box], say: Say) -> None:
     """Play the analyst, and print the belief after each answer."""
     say(f"Analyst   is simulated, and wrong {_ERROR:.0%} of the time. Each row gives the chances in percent")
@@ -112,7 +149,7 @@ async def _simulate(search: AsyncSearch, analyst: Actor, tents: list[Box], say: 
     say(await _row("scan", search, tents))
     while question := await search.ask(ANALYST):
         await search.tell(question, answer := analyst.answer(question))
-        truthful = (answer == "yes") == question.contains(analyst.seen or ())
+        truthful = (answer == "yes") == (isinstance(analyst.seen, tuple) and question.contains(analyst.seen))
         say(await _row(answer, search, tents, question) + ("" if truthful else "   (a wrong answer)"))
     say("")
 

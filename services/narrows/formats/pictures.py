@@ -14,6 +14,8 @@ from narrows.engine.scene.space import Scene
 from narrows.formats.images import Source, read_pixels
 
 Encoding = Literal["jpeg", "png"]
+Edges = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 _CLIPPED = (0.5, 99.9)
 """The percentiles that become black and white. Targets are often the few brightest pixels."""
@@ -50,12 +52,18 @@ class Picture:
             for span, side in zip(box or self.whole, (self.width, self.height), strict=True)
         )
         scale = size / max(right - left, bottom - top)
-        level = min(max(0, math.floor(-math.log2(scale))), len(self._levels) - 1)
-        return self._levels[level].resize(
+        pixels, edges = self._pixels_for(max(0, math.floor(-math.log2(scale))), (left, top, right, bottom))
+        return pixels.resize(
             (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))),
             PIL.Image.Resampling.BICUBIC if scale > 1 else PIL.Image.Resampling.HAMMING,
-            box=(left / 2**level, top / 2**level, right / 2**level, bottom / 2**level),
+            box=edges,
         )
+
+    def _pixels_for(self, level: int, edges: Edges) -> tuple[PIL.Image.Image, Edges]:
+        """Pixels that cover a rectangle, halved at most `level` times, and the rectangle's place in them."""
+        level = min(level, len(self._levels) - 1)
+        left, top, right, bottom = (edge / 2**level for edge in edges)
+        return self._levels[level], (left, top, right, bottom)
 
     def crop(self, box: Box | None = None, size: int = 512, encoding: Encoding = "jpeg") -> bytes:
         """`view`, as a file that any browser shows."""

@@ -92,7 +92,9 @@ class Endpoints:
 
         if not route.upload_bytes:
             body = _object(await request.body())
-            return await (self._while_wanted(handle(body), request) if route.method == "GET" else handle(body))
+            return await (
+                self._while_wanted(handle(body), request) if route.method == "GET" else handle(body)
+            )
         async with request.form(max_files=limits.UPLOAD_FILES, max_fields=1) as form, self._upload:
             parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
             if not parts:

@@ -1,4 +1,4 @@
-"""What stands before every request: it turns away other sites, and tells the browser to trust nothing else."""
+"""What stands before every request: it turns other sites away, and tells the browser what to trust."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse

@@ -65,7 +65,7 @@ SERVICE = Service(
         click.Option(
             ["--console-listen"],
             metavar="HOST:PORT",
-            help="Where the console listens. By default the host of --listen, on port 8051 or else a free one.",
+            help="Where the console listens. By default port 8051, or else a free one, of --listen's host.",
         ),
         click.Option(
             ["--console-url"],

@@ -1,74 +1,18 @@
-"""Images as pyramids of encoded tiles.
-
-Every tile is encoded when its image is first wanted, and the pixels are let go. That takes a fraction of the
-memory, and then an analyst waits for no computation. `viewer/tiles.js` lays tiles out by the same rule.
-"""
+"""The pyramids that one console process holds."""
 
 import asyncio
-import io
-import math
 from collections import OrderedDict
 from contextlib import suppress
-from typing import NamedTuple
-
-import PIL.Image
 
 from narrows.client import AsyncClient
-from narrows.engine.errors import NarrowsError, NotFound
-from narrows.formats.images import read_pixels
-from narrows.formats.pictures import for_display
+from narrows.engine.errors import NarrowsError
 from narrows.players.console import limits
-
-TILE = 512
-_LOSSLESS_PIXELS = 4_000_000
-
-
-class Pyramid(NamedTuple):
-    """Level 0 is full size, each level is half of the one before, and the last is one tile."""
-
-    width: int
-    height: int
-    encoding: str
-    tiles: dict[tuple[int, int, int], bytes]
-    """By level, column and row."""
-    nbytes: int
-
-    def tile(self, level: int, column: int, row: int) -> bytes:
-        if (level, column, row) not in self.tiles:
-            raise NotFound(f"tile: an image of {self.width} x {self.height} has no such tile; ask within it")
-        return self.tiles[level, column, row]
-
-
-def build(data: bytes, name: str) -> Pyramid:
-    pixels = for_display(read_pixels(data, name))
-    height, width = pixels.shape[:2]
-    encoding = "png" if width * height <= _LOSSLESS_PIXELS else "jpeg"
-    tiles: dict[tuple[int, int, int], bytes] = {}
-
-    def cut(level: int, column: int, row: int) -> PIL.Image.Image:
-        """Depth first, so that no second copy of the whole image is ever held."""
-        side = TILE << level
-        left, top = column * side, row * side
-        if level == 0:
-            picture = PIL.Image.fromarray(pixels[top : top + side, left : left + side])
-        else:
-            across, down = (math.ceil(min(side, room) / 2 ** (level - 1)) for room in (width - left, height - top))
-            picture = PIL.Image.new("L" if pixels.ndim == 2 else "RGB", (across, down))
-            for x in range(0, picture.width, TILE):
-                for y in range(0, picture.height, TILE):
-                    picture.paste(cut(level - 1, 2 * column + x // TILE, 2 * row + y // TILE), (x, y))
-            picture = picture.reduce(2)
-        file = io.BytesIO()
-        picture.save(file, encoding, quality=95, subsampling=0, compress_level=1)
-        tiles[level, column, row] = file.getvalue()
-        return picture
-
-    cut(((max(width, height) - 1) // TILE).bit_length(), 0, 0)
-    return Pyramid(width, height, encoding, tiles, sum(map(len, tiles.values())))
+from narrows.players.console.pyramid import Pyramid
+from narrows.wire import pb
 
 
 class Tiles:
-    """The pyramids in use, by their images' digests."""
+    """By their images' digests. The least recently used are let go."""
 
     def __init__(self, client: AsyncClient) -> None:
         self._client = client
@@ -86,19 +30,23 @@ class Tiles:
             task.add_done_callback(lambda _: self._forget(digest))
         return await asyncio.shield(self._loading[digest])
 
+    async def of_search(self, search_id: str) -> Pyramid | None:
+        digest = (await self._client.call(pb.GetBriefRequest(search_id=search_id))).brief.scene.image.digest
+        return await self.get(digest) if digest else None
+
     def _forget(self, digest: str) -> None:
         with suppress(NarrowsError, asyncio.CancelledError):  # Whoever still waits is told.
             self._loading.pop(digest).result()
 
     async def _load(self, digest: str) -> Pyramid:
         async with self.decoding:
-            pyramid = await asyncio.to_thread(build, await self._client.read_blob(digest), "image")
+            pyramid = await asyncio.to_thread(Pyramid, await self._client.read_blob(digest))
         return self._keep(digest, pyramid)
 
     async def add(self, name: str, data: bytes) -> tuple[str, Pyramid]:
         """Store an uploaded file, once all of it is known to decode."""
         async with self.decoding:
-            pyramid = await asyncio.to_thread(build, data, name)
+            pyramid = await asyncio.to_thread(Pyramid, data, name)
             digest = await self._client.write_blob(data)
         return digest, self._keep(digest, pyramid)
 

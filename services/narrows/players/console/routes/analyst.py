@@ -13,7 +13,7 @@ from narrows.runtime.pages import Route, Visit
 from narrows.wire import pb
 
 _EXPIRY_SECONDS = 120.0
-"""After this the others stop counting on somebody who has walked away. Their answer counts whenever it comes."""
+"""After this the others stop counting on somebody who has walked away. A late answer still counts."""
 _AHEAD_PAGE = 1000
 
 
@@ -56,7 +56,9 @@ class Analyst:
         request = pb.ListSearchesRequest(
             player=visit.caller.name, outcome=pb.OUTCOME_UNSPECIFIED, page_size=_AHEAD_PAGE
         )
-        others = [s for s in (await self._client.call(request)).searches if s.search_id != visit.query.get("after")]
+        others = [
+            s for s in (await self._client.call(request)).searches if s.search_id != visit.query.get("after")
+        ]
         first = min(others, key=lambda s: (-s.settings.priority, s.create_time), default=pb.SearchSummary())
         scene = first.settings.space.scene
         return scene.image if scene.HasField("image") else None
@@ -73,8 +75,8 @@ class Analyst:
         request = parse(
             pb.TellRequest, reply, question=_own(visit), expiry_seconds=_EXPIRY_SECONDS, **_ids(visit)
         )
-        await self._client.call(request)
-        return await self._next(visit)
+        outcome = (await self._client.call(request)).turn.outcome
+        return {"finished": bool(outcome), "next": await self._next(visit)}
 
     async def click(self, visit: Visit) -> object:
         click = {"point": {"coordinates": visit.body.get("point")}, "spread": visit.body.get("spread")}
@@ -82,8 +84,8 @@ class Analyst:
         evidence = {"look": look, "player": visit.caller.name, "click": click}
         request = parse(pb.AddEvidenceRequest, {}, evidence=evidence, **_ids(visit))
         await self._seated(visit, request.search_id)
-        await self._client.call(request)
-        return await self._next(visit)
+        outcome = (await self._client.call(request)).outcome
+        return {"finished": bool(outcome), "next": await self._next(visit)}
 
     async def undo(self, visit: Visit) -> object:
         """Take back the answer to `question_id`, or the click whose request id was `click`."""

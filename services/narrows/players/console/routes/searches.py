@@ -122,8 +122,10 @@ class Searches:
         return {"objects": list(belief.objects), "absent": belief.absent}
 
     async def report(self, visit: Visit) -> object:
+        pyramid = await self._tiles.of_search(search_id := visit.path["id"])
         async with self._tiles.decoding:
-            return Content((await imagery.report(self._client, visit.path["id"])).encode(), "text/html")
+            page = await imagery.report(self._client, search_id, decoded=pyramid)
+        return Content(page.encode(), "text/html")
 
     async def revise(self, kind: Any, visit: Visit) -> object:
         return await self._client.call(parse(kind, visit.body, search_id=visit.path["id"]))

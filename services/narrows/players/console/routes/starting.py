@@ -59,7 +59,9 @@ class Starting:
         if not body.get("detections"):
             settings.players.extend(analysts)
             return await self._client.call(request)
-        evidence = parse(pb.Evidence, {"detections": body["detections"]}, look=_DETECTIONS, player=_DETECTIONS)
+        evidence = parse(
+            pb.Evidence, {"detections": body["detections"]}, look=_DETECTIONS, player=_DETECTIONS
+        )
         checks.distinct("analysts", [_DETECTIONS, *_names(visit)])
         if not settings.space.HasField("scene") or settings.space.scene.HasField("prior"):
             raise InvalidInput("detections: they need a scene with no prior; start from an image")
@@ -84,8 +86,8 @@ class Starting:
     async def identify(self, visit: Visit) -> object:
         catalog = checks.name("catalog", visit.body.get("catalog"))
         players = [Player(name, cost_seconds=_QUESTION_SECONDS) for name in _names(visit)]
-        async with self._tiles.decoding:
-            search = await imagery.identify(self._client, visit.path["id"], catalog, players)
+        pyramid = await self._tiles.of_search(search_id := visit.path["id"])
+        search = await imagery.identify(self._client, search_id, catalog, players, decoded=pyramid)
         return {"search_id": search.id}
 
 

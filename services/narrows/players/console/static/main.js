@@ -5,15 +5,21 @@ import { go, route } from "./lib/router.js";
 import * as session from "./lib/session.js";
 import { empty } from "./lib/widgets.js";
 import { sentence } from "./lib/words.js";
+import questions from "./views/analyst/page.js";
+import catalogs from "./views/catalogs.js";
+import players from "./views/players.js";
+import search from "./views/search/page.js";
+import searches from "./views/searches.js";
+import start from "./views/start/page.js";
 import signIn from "./views/sign-in.js";
 
 const VIEWS = {
-  searches: { title: "Searches", module: "./views/searches.js", supervisor: true },
-  search: { title: "Search", module: "./views/search/page.js", supervisor: true, under: "searches" },
-  new: { title: "New search", module: "./views/start/page.js", supervisor: true, under: "searches" },
-  catalogs: { title: "Catalogs", module: "./views/catalogs.js", supervisor: true },
-  players: { title: "Players", module: "./views/players.js", supervisor: true },
-  questions: { title: "My questions", module: "./views/analyst/page.js" },
+  searches: { title: "Searches", draw: searches, supervisor: true },
+  search: { title: "Search", draw: search, supervisor: true, under: "searches" },
+  new: { title: "New search", draw: start, supervisor: true, under: "searches" },
+  catalogs: { title: "Catalogs", draw: catalogs, supervisor: true },
+  players: { title: "Players", draw: players, supervisor: true },
+  questions: { title: "My questions", draw: questions },
 };
 
 let me = null;
@@ -36,8 +42,8 @@ route(async (root, [name, ...path], signal) => {
   } catch (error) {
     if (signal.aborted) return;
     if (!me) return showSignIn(root, error);
-    const title = error.status === 404 ? "It is not here" : "Something went wrong";
-    problem(root, title, sentence(error.message));
+    if (error.status === 404) problem(root, "It is not here", "It was deleted, or the address is wrong.");
+    else problem(root, "Something went wrong", sentence(error.message));
     if (!error.status) throw error;
   }
 });
@@ -49,11 +55,20 @@ session.onEnd((error) => {
 });
 
 function viewsOf(me) {
-  const mounted = me.sections.map(({ name, title, listed, styled }) => [
-    name,
-    { title, module: `./${name}/main.js`, unlisted: !listed, style: styled && `/static/${name}/main.css` },
-  ]);
-  return { ...VIEWS, ...Object.fromEntries(mounted) };
+  return { ...VIEWS, ...Object.fromEntries(me.sections.map((section) => [section.name, mounted(section)])) };
+}
+
+/** The view of another service's pages. */
+function mounted({ name, title, listed, styled }) {
+  const href = `/static/${name}/main.css`;
+  const draw = async (root, context) => {
+    if (styled && !document.querySelector(`link[href="${href}"]`)) {
+      document.head.append(h("link", { rel: "stylesheet", href }));
+    }
+    const module = await import(`./${name}/main.js`);
+    if (!context.signal.aborted) await module.default(root, context);
+  };
+  return { title, draw, unlisted: !listed };
 }
 
 const allowed = (view) => !view.supervisor || me.role === "supervisor";
@@ -61,14 +76,14 @@ const allowed = (view) => !view.supervisor || me.role === "supervisor";
 async function show(root, view, context) {
   if (!view) return problem(root, "There is no such page", "Check the address, or start again.");
   if (!allowed(view)) {
-    return problem(root, "This page is for supervisors", "Seeing what a search believes would bias your answers.");
+    return problem(
+      root,
+      "This page is for supervisors",
+      "Seeing what a search believes would bias your answers.",
+    );
   }
   document.title = `${view.title} · narrows`;
-  if (view.style && !document.querySelector(`link[href="${view.style}"]`)) {
-    document.head.append(h("link", { rel: "stylesheet", href: view.style }));
-  }
-  const { default: draw } = await import(view.module);
-  if (!context.signal.aborted) await draw(root, context);
+  await view.draw(root, context);
 }
 
 function problem(root, title, text) {
@@ -86,7 +101,8 @@ function showSignIn(root, error = refusal) {
 function drawBar(views, current) {
   const here = views[current]?.under ?? current;
   const listed = Object.entries(views).filter(([, view]) => allowed(view) && !view.under && !view.unlisted);
-  const link = ([name, { title }]) => h("a", { href: `/${name}`, "aria-current": name === here && "page" }, title);
+  const link = ([name, { title }]) =>
+    h("a", { href: `/${name}`, "aria-current": name === here && "page" }, title);
   fill(
     document.getElementById("bar"),
     h("a.brand", { href: "/" }, h("img", { src: "/static/logo.svg", alt: "" }), "narrows"),

@@ -16,10 +16,15 @@ async function call(method, path, { body, signal, read = "json" } = {}) {
   let error;
   try {
     const headers = { authorization: `Bearer ${token}` };
-    const response = await fetch(`/api${path}`, { method, body, headers, signal });
+    // A browser holds a request back while another for the same address is open, unless it will keep neither.
+    const cache = path.startsWith("/images/") ? "default" : "no-store";
+    const response = await fetch(`/api${path}`, { method, body, headers, signal, cache });
     if (response.ok) return await response[read]();
     const reply = await response.json().catch(() => ({}));
-    error = new ApiError(response.status, reply.error ?? `The console replied with status ${response.status}`);
+    error = new ApiError(
+      response.status,
+      reply.error ?? `The console replied with status ${response.status}`,
+    );
   } catch {
     signal?.throwIfAborted();
     error = new ApiError(0, "The console cannot be reached");

@@ -23,20 +23,30 @@ export const card = (title, ...children) => h("section.card", h("h2", title), ch
 export function table(headers, rows) {
   const kind = (column) => ({ "#": "figure", "~": "actions" })[headers[column][0]] ?? "";
   const header = (text, column) =>
-    h(`th.${kind(column)}`, { scope: "col" }, text[0] === "~" ? h("span.unseen", text.slice(1)) : text.replace(/^#/, ""));
-  const row = (cells) => h("tr", cells.map((cell, column) => h(`td.${kind(column)}`, cell)));
+    h(
+      `th.${kind(column)}`,
+      { scope: "col" },
+      text[0] === "~" ? h("span.unseen", text.slice(1)) : text.replace(/^#/, ""),
+    );
+  const row = (cells) =>
+    h(
+      "tr",
+      cells.map((cell, column) => h(`td.${kind(column)}`, cell)),
+    );
   return h("table", h("thead", h("tr", headers.map(header))), h("tbody", rows.map(row)));
 }
 
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
 
-export const check = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+export const check = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 export const meter = (share) => h("span.meter", h("span", { style: { width: `${100 * share}%` } }));
 
 export function outcomeBadge({ outcome, confirmed }) {
-  const tone = { OUTCOME_UNSPECIFIED: "live", OUTCOME_FOUND: "good", OUTCOME_ABSENT: "" }[outcome] ?? "warning";
+  const tone =
+    { OUTCOME_UNSPECIFIED: "live", OUTCOME_FOUND: "good", OUTCOME_ABSENT: "" }[outcome] ?? "warning";
   return h(`span.badge.${tone}`, confirmed ? `${OUTCOMES[outcome]}, confirmed` : OUTCOMES[outcome]);
 }
 
@@ -92,7 +102,11 @@ export function dialog(title, body, { submit, label = "Done", kind = "primary" }
 /** A file input that also takes dropped files, and tells `onfiles` of each choice. */
 export function filePicker(label, hint, onfiles, attributes = {}) {
   const chosen = h("small", hint);
-  const clear = h("button.quiet.small", { type: "button", hidden: true, "aria-label": `Clear ${label}` }, "Clear");
+  const clear = h(
+    "button.quiet.small",
+    { type: "button", hidden: true, "aria-label": `Clear ${label}` },
+    "Clear",
+  );
   const input = h("input", { type: "file", "aria-label": label, ...attributes });
   const changed = () => {
     const files = [...input.files];

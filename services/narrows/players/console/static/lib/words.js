@@ -46,16 +46,24 @@ export function place(target, scene) {
 export function span({ low, high }, scene) {
   const edge = (value, axis) => coordinate(value, scene, axis);
   const name = (axis) => (low.length > 3 ? `axis ${axis + 1}` : "xyz"[axis]);
-  return low.map((value, axis) => `${name(axis)} ${edge(value, axis)} to ${edge(high[axis], axis)}`).join(", ");
+  return low
+    .map((value, axis) => `${name(axis)} ${edge(value, axis)} to ${edge(high[axis], axis)}`)
+    .join(", ");
 }
 
-/** A message from the server, without the part that is meant for programmers. */
+/** A message from the server, without the parts that are meant for programmers. */
 export function sentence(message) {
-  const text = message.replace(/ \(in Python, .*?\)(?=[,;]|$| or)/g, "");
+  const text = message
+    .replace(/ \(in Python, .*?\)(?=[,;]|$| or)/g, "")
+    .replace(/^(search|question|request)_id: /, "");
   return (/^\S*\.\S*[:,]/.test(text) ? text : capital(text)) + (/[.?!…]$/.test(text) ? "" : ".");
 }
 
-export const list = (text) => text.split(/[,\n]/).map((item) => item.trim()).filter(Boolean);
+export const list = (text) =>
+  text
+    .split(/[,\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 /** `site=harbour, shift=night` as an object. */
 export function pairs(field, text) {

@@ -20,7 +20,10 @@ export class Frame {
 
   /** An image alone, in its own pixels. */
   static of(image) {
-    return new Frame({ bounds: { low: [0, 0], high: [image.width, image.height] }, tolerance: [1, 1] }, image);
+    return new Frame(
+      { bounds: { low: [0, 0], high: [image.width, image.height] }, tolerance: [1, 1] },
+      image,
+    );
   }
 
   pixel(coordinates, otherwise = 0.5) {

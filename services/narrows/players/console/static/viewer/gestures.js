@@ -51,7 +51,11 @@ export function steer(viewer, { key, shiftKey }) {
   else if (key === "+" || key === "=") viewer.zoom(1.5);
   else if (key === "-") viewer.zoom(1 / 1.5);
   else if (key.toLowerCase() === "f") viewer.reset();
-  else if (key.toLowerCase() === "m") pick(viewer, viewer.size.map((side) => side / 2));
+  else if (key.toLowerCase() === "m")
+    pick(
+      viewer,
+      viewer.size.map((side) => side / 2),
+    );
   else return false;
   return true;
 }

@@ -2,7 +2,10 @@
 export const COLOURS = { region: "#ffd84d", best: "#5ff2e3", plain: "#ffffff" };
 
 function stroke(context, colour, width) {
-  for (const [style, extra] of [["rgb(0 0 0 / 0.6)", 2], [colour, 0]]) {
+  for (const [style, extra] of [
+    ["rgb(0 0 0 / 0.6)", 2],
+    [colour, 0],
+  ]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width + extra });
     context.stroke();
   }
@@ -10,7 +13,9 @@ function stroke(context, colour, width) {
 
 /** On the screen, at least `least` across, and cut off not far outside it. */
 function onScreen(viewer, rectangle, least = 0) {
-  const edges = viewer.toScreen(rectangle).map((edge, i) => Math.max(-50, Math.min(edge, viewer.size[i % 2] + 50)));
+  const edges = viewer
+    .toScreen(rectangle)
+    .map((edge, i) => Math.max(-50, Math.min(edge, viewer.size[i % 2] + 50)));
   const [width, height] = [0, 1].map((axis) => Math.max(least, edges[axis + 2] - edges[axis]));
   return [(edges[0] + edges[2] - width) / 2, (edges[1] + edges[3] - height) / 2, width, height];
 }
@@ -32,7 +37,7 @@ export function drawRegion(context, viewer, rectangles) {
     context.fillStyle = "rgb(255 216 77 / 0.16)";
     inside();
   }
-  drawBoxes(context, viewer, rectangles, COLOURS.region);
+  drawBoxes(context, viewer, rectangles, COLOURS.region, 2);
 }
 
 /** A sight that leaves the place itself uncovered. */
@@ -40,7 +45,12 @@ export function drawSight(context, viewer, pixel, colour, radius = 16) {
   const [x, y] = viewer.toScreen(pixel);
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
-  for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+  for (const [dx, dy] of [
+    [1, 0],
+    [-1, 0],
+    [0, 1],
+    [0, -1],
+  ]) {
     context.moveTo(x + dx * radius, y + dy * radius);
     context.lineTo(x + dx * (radius + 9), y + dy * (radius + 9));
   }
@@ -80,7 +90,8 @@ export function drawGrid(context, viewer) {
       context.fillStyle = "#98a4b5";
       const text = (n * step).toFixed(Math.min(20, Math.max(0, -Math.floor(Math.log10(step)))));
       const corner = [Math.max(left, 0) + 4, Math.max(top, 0) + 13];
-      if (width > 300 && !(axis && at < corner[1])) context.fillText(text, ...(axis ? [corner[0], at + 13] : [at + 4, corner[1]]));
+      if (width > 300 && !(axis && at < corner[1]))
+        context.fillText(text, ...(axis ? [corner[0], at + 13] : [at + 4, corner[1]]));
     }
   });
 }

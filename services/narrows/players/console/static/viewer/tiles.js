@@ -1,4 +1,4 @@
-// Fetching an image's tiles, and keeping the latest. The layout is that of tiles.py.
+// Fetching an image's tiles, and keeping the latest. The layout is that of pyramid.py.
 import { get } from "../lib/api.js";
 
 const TILE = 512;
@@ -15,7 +15,8 @@ export function prepare({ digest }) {
   return images.get(digest);
 }
 
-export const topLevel = ({ width, height }) => 32 - Math.clz32(Math.floor((Math.max(width, height) - 1) / TILE));
+export const topLevel = ({ width, height }) =>
+  32 - Math.clz32(Math.floor((Math.max(width, height) - 1) / TILE));
 
 /** The tiles of a level that cover a rectangle, each as its path and the rectangle that it spans. */
 export function cover(image, level, [left, top, right, bottom]) {

@@ -25,13 +25,27 @@ export const TONE_KEYS = {
 
 function slider(name, label) {
   const range = { type: "range", name, min: -2, max: 2, step: 0.125, value: tone[name] };
-  return h("label", label, h("input", { ...range, oninput: ({ target }) => setTone(name, Number(target.value)) }));
+  return h(
+    "label",
+    label,
+    h("input", { ...range, oninput: ({ target }) => setTone(name, Number(target.value)) }),
+  );
 }
 
 /** `viewers()` gives those that the buttons act on. */
 export function toolbar(viewers, hasImage, ...extras) {
   const button = (text, label, act) =>
-    h("button.small", { type: "button", "aria-label": label, title: label, "data-key": label, onclick: () => viewers().forEach(act) }, text);
+    h(
+      "button.small",
+      {
+        type: "button",
+        "aria-label": label,
+        title: label,
+        "data-key": label,
+        onclick: () => viewers().forEach(act),
+      },
+      text,
+    );
   return h(
     "div.toolbar",
     h(

@@ -6,6 +6,7 @@ import { cover, load, peek, topLevel } from "./tiles.js";
 
 const HOME_ZOOM = 10; // Screen pixels to an image's pixel, beyond which a close-up is only a blur.
 const MOST_ZOOM = 40;
+const EDGE = 8; // CSS pixels.
 
 export class Viewer {
   /**
@@ -36,8 +37,14 @@ export class Viewer {
     const least = 4 * this.frame.tolerance;
     const fit = (room, side, axis) =>
       (room * (1 - 2 * this.home.margin)) / Math.max(side, Math.min(least, this.frame.size[axis]));
-    const scale = Math.min(fit(this.size[0], right - left, 0), fit(this.size[1], bottom - top, 1));
-    this.look([(left + right) / 2, (top + bottom) / 2], this.frame.image ? Math.min(scale, HOME_ZOOM) : scale);
+    const most = this.frame.image ? HOME_ZOOM : Infinity;
+    const scale = Math.min(fit(this.size[0], right - left, 0), fit(this.size[1], bottom - top, 1), most);
+    // Near an edge, show more of the image in place of the void beyond it.
+    const centre = [(left + right) / 2, (top + bottom) / 2].map((middle, axis) => {
+      const half = Math.min((this.size[axis] / 2 - EDGE) / scale, this.frame.size[axis] / 2);
+      return Math.max(half, Math.min(middle, this.frame.size[axis] - half));
+    });
+    this.look(centre, scale);
     this.moved = false;
   }
 
@@ -58,9 +65,15 @@ export class Viewer {
   zoom(factor, about = this.size.map((side) => side / 2)) {
     const least = Math.min(...this.size.map((side, axis) => side / this.frame.size[axis])) / 2;
     const most = this.frame.image ? MOST_ZOOM : 200 / this.frame.tolerance;
-    const scale = Math.max(Math.min(least, this.scale), Math.min(this.scale * factor, Math.max(most, this.scale)));
+    const scale = Math.max(
+      Math.min(least, this.scale),
+      Math.min(this.scale * factor, Math.max(most, this.scale)),
+    );
     const fixed = this.toPixel(about);
-    this.look(fixed.map((value, axis) => value - (about[axis] - this.size[axis] / 2) / scale), scale);
+    this.look(
+      fixed.map((value, axis) => value - (about[axis] - this.size[axis] / 2) / scale),
+      scale,
+    );
   }
 
   toPixel(screen) {
@@ -116,7 +129,9 @@ export class Viewer {
     const level = Math.max(0, Math.min(top, Math.floor(0.3 - Math.log2(this.scale * devicePixelRatio))));
     const paint = (bitmap, spans) => {
       if (!bitmap) return;
-      const [left, top, right, bottom] = this.toScreen(spans).map((edge) => Math.round(edge * devicePixelRatio));
+      const [left, top, right, bottom] = this.toScreen(spans).map((edge) =>
+        Math.round(edge * devicePixelRatio),
+      );
       context.drawImage(bitmap, left, top, right - left, bottom - top);
     };
     const wanted = cover(image, level, this.visible);

@@ -9,7 +9,11 @@ export default async function (root, context) {
   if (context.path[0] === "upload") return uploadTable(root, context);
   const results = h("div.card.flush");
   const about = "A catalog is a table with a row for each object and a column for each question.";
-  const heading = h("div.heading", h("div", h("h1", "Catalogs"), h("p.muted", about)), h("a.button.primary", { href: "/catalogs/upload" }, "Upload a table"));
+  const heading = h(
+    "div.heading",
+    h("div", h("h1", "Catalogs"), h("p.muted", about)),
+    h("a.button.primary", { href: "/catalogs/upload" }, "Upload a table"),
+  );
   fill(root, h("div.page", heading, results));
   await refresh();
 
@@ -20,7 +24,11 @@ export default async function (root, context) {
       results,
       catalogs.length
         ? table(["Name", "#Objects", "#Questions", "#Version", "Learning", "~Actions"], catalogs.map(cells))
-        : empty("No catalogs yet", "Upload a CSV, TSV or xlsx table, or try the one that comes with narrows.", sample),
+        : empty(
+            "No catalogs yet",
+            "Upload a CSV, TSV or xlsx table, or try the one that comes with narrows.",
+            sample,
+          ),
     );
   }
 
@@ -28,7 +36,11 @@ export default async function (root, context) {
     const button = (label, work) => action(label, work, { kind: "small", name: `${label} ${name}` });
     const forget = async () => {
       const text = h("p", "What it has learnt is lost. Searches that use it go on.");
-      await dialog(`Delete ${name}?`, text, { submit: () => remove(`/catalogs/${name}`), label: "Delete", kind: "danger" });
+      await dialog(`Delete ${name}?`, text, {
+        submit: () => remove(`/catalogs/${name}`),
+        label: "Delete",
+        kind: "danger",
+      });
       await refresh();
     };
     return [

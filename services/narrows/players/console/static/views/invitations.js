@@ -9,9 +9,16 @@ export async function invite(names) {
   if (!names.length) return;
   const links = await Promise.all(names.map((name) => post("/invitations", { name })));
   await dialog(names.length > 1 ? "Send each analyst their link" : `Send ${names[0]} this link`, [
-    h("p.muted", `Whoever has a link answers under that name, until ${day(links[0].expires)}. It is shown only now.`),
+    h(
+      "p.muted",
+      `Whoever has a link answers under that name, until ${day(links[0].expires)}. It is shown only now.`,
+    ),
     links.map(linkRow),
-    links[0].local && notice("The console listens on this machine only. For others to reach it, start it with narrows serve --invite NAME.", "warning"),
+    links[0].local &&
+      notice(
+        "The console listens on this machine only. For others to reach it, start it with narrows serve --invite NAME.",
+        "warning",
+      ),
   ]);
 }
 
@@ -29,20 +36,39 @@ function linkRow({ name, link }) {
 /** Fields for choosing among those who are known, and for naming others. */
 export function analystPicker(players, me, except = []) {
   const known = players.filter(({ invited, present }) => invited || present);
-  const label = ({ name, present }) => [name === me.name ? `${name} (you)` : name, present && h("span.dot", { role: "img", "aria-label": "here now" })];
-  const offered = [...known.filter(({ name }) => name !== me.name), { name: me.name }].filter(({ name }) => !except.includes(name));
-  const others = h("input", { placeholder: "Others, such as: ana, ben", "aria-label": "Other analysts", autocomplete: "off" });
+  const label = ({ name, present }) => [
+    name === me.name ? `${name} (you)` : name,
+    present && h("span.dot", { role: "img", "aria-label": "here now" }),
+  ];
+  const offered = [...known.filter(({ name }) => name !== me.name), { name: me.name }].filter(
+    ({ name }) => !except.includes(name),
+  );
+  const others = h("input", {
+    placeholder: "Others, such as: ana, ben",
+    "aria-label": "Other analysts",
+    autocomplete: "off",
+  });
   const element = h(
     "fieldset",
     h("legend", "Analysts"),
-    offered.length > 0 && h("div.choices", offered.map((player) => check(label(player), { value: player.name }))),
+    offered.length > 0 &&
+      h(
+        "div.choices",
+        offered.map((player) => check(label(player), { value: player.name })),
+      ),
     others,
   );
-  const names = () => [...new Set([...[...element.querySelectorAll(":checked")].map(({ value }) => value), ...list(others.value)])];
+  const names = () => [
+    ...new Set([
+      ...[...element.querySelectorAll(":checked")].map(({ value }) => value),
+      ...list(others.value),
+    ]),
+  ];
   return {
     element,
     names,
     /** Those who have no way in yet. */
-    strangers: () => names().filter((name) => name !== me.name && !known.some((player) => player.name === name)),
+    strangers: () =>
+      names().filter((name) => name !== me.name && !known.some((player) => player.name === name)),
   };
 }

@@ -13,11 +13,19 @@ export default async function (root, { signal }) {
   const show = live(results, (players) =>
     players.length
       ? table(HEADERS, players.map(cells))
-      : empty("Nobody yet", "Invite an analyst. Sensors appear here once a search that they played in is confirmed."),
+      : empty(
+          "Nobody yet",
+          "Invite an analyst. Sensors appear here once a search that they played in is confirmed.",
+        ),
   );
   const refresh = async () => show(await get("/players", {}, signal));
-  const about = "A record counts answers against the truth, in searches that were confirmed. New searches start from it.";
-  const heading = h("div.heading", h("div", h("h1", "Players"), h("p.muted", about)), action("Invite analysts", inviteNew, { kind: "primary" }));
+  const about =
+    "A record counts answers against the truth, in searches that were confirmed. New searches start from it.";
+  const heading = h(
+    "div.heading",
+    h("div", h("h1", "Players"), h("p.muted", about)),
+    action("Invite analysts", inviteNew, { kind: "primary" }),
+  );
   fill(root, h("div.page", heading, results));
   for (;;) {
     await refresh();
@@ -28,7 +36,10 @@ export default async function (root, { signal }) {
     let names = [];
     const input = h("input", { name: "names", required: true, placeholder: "ana, ben", autocomplete: "off" });
     const submit = () => (names = list(input.value));
-    await dialog("Invite analysts", field("Names", input, "A name means the same person in every search."), { submit, label: "Make links" });
+    await dialog("Invite analysts", field("Names", input, "A name means the same person in every search."), {
+      submit,
+      label: "Make links",
+    });
     await invite(names);
     await refresh();
   }
@@ -44,7 +55,8 @@ export default async function (root, { signal }) {
     const none = () => h("span.muted", "–");
     const rate = (wrong, right) => (wrong + right > 1e-9 ? percent(wrong / (wrong + right)) : none());
     const { hits = 0, misses = 0, false_alarms = 0, correct_rejections = 0 } = record ?? {};
-    const button = (label, work) => action(label, work, { kind: "small", key: `${label} ${name}`, name: `${label} for ${name}` });
+    const button = (label, work) =>
+      action(label, work, { kind: "small", key: `${label} ${name}`, name: `${label} for ${name}` });
     return [
       [h("strong", name), present && h("span.badge.live.after", "Here")],
       invited ? h("span.muted", expires ? `Until ${day(expires)}` : "No end") : none(),
@@ -52,7 +64,10 @@ export default async function (root, { signal }) {
       record ? number(hits + misses + false_alarms + correct_rejections) : none(),
       rate(misses, hits),
       rate(false_alarms, correct_rejections),
-      [invited && button("Revoke", () => revoke(name)), button("New link", () => invite([name]).then(refresh))],
+      [
+        invited && button("Revoke", () => revoke(name)),
+        button("New link", () => invite([name]).then(refresh)),
+      ],
     ];
   }
 }

@@ -15,19 +15,32 @@ export default function (root, { signal }) {
   const results = h("div.card.flush", busy("Loading…"));
   const show = live(results, ({ rows, next, error }) => {
     if (error) return notice(error, "error");
-    return [rows.length ? table(HEADERS, rows.map(cells)) : nothing(next), (next || tokens.length > 1) && pager(next)];
+    return [
+      rows.length ? table(HEADERS, rows.map(cells)) : nothing(next),
+      (next || tokens.length > 1) && pager(next),
+    ];
   });
 
   const text = (name, label, placeholder) => {
     const oninput = ({ target }) => filter(name, target.value.trim(), TYPING);
-    return h("input", { type: "search", name, "aria-label": label, placeholder, value: filters[name], oninput });
+    return h("input", {
+      type: "search",
+      name,
+      "aria-label": label,
+      placeholder,
+      value: filters[name],
+      oninput,
+    });
   };
   const choice = ([value, label]) => {
     const checked = (filters.outcome ?? "") === value;
     const onchange = () => filter("outcome", value, 0);
     return h("label", h("input", { type: "radio", name: "outcome", checked, onchange }), h("span", label));
   };
-  const outcomes = Object.entries(OUTCOMES).map(([name, label]) => [name.slice(8).toLowerCase().replace("unspecified", "open"), label]);
+  const outcomes = Object.entries(OUTCOMES).map(([name, label]) => [
+    name.slice(8).toLowerCase().replace("unspecified", "open"),
+    label,
+  ]);
   fill(
     root,
     h(
@@ -35,7 +48,11 @@ export default function (root, { signal }) {
       h("div.heading", h("h1", "Searches"), h("a.button.primary", { href: "/new" }, "New search")),
       h(
         "div.filters",
-        h("div.segments", { role: "radiogroup", "aria-label": "Outcome" }, [["", "All"], ...outcomes].map(choice)),
+        h(
+          "div.segments",
+          { role: "radiogroup", "aria-label": "Outcome" },
+          [["", "All"], ...outcomes].map(choice),
+        ),
         text("labels", "Labels", "Labels: site=harbour"),
         text("player", "Player", "Player"),
         text("id", "Id", "Id"),
@@ -79,7 +96,11 @@ export default function (root, { signal }) {
   function nothing(next) {
     if (next) return empty("None among these", "There are older searches that may match.");
     if (Object.keys(filters).length) {
-      return empty("No search matches", "Try fewer filters.", h("a.button", { href: "/searches" }, "Clear the filters"));
+      return empty(
+        "No search matches",
+        "Try fewer filters.",
+        h("a.button", { href: "/searches" }, "Clear the filters"),
+      );
     }
     const start = h("a.button.primary", { href: "/new" }, "Start a search");
     return empty("No searches yet", "Find something in an image, or identify it from a catalog.", start);
@@ -107,12 +128,24 @@ const HEADERS = ["Search", "Outcome", "Result", "#Answers", "#Updated"];
 
 function cells({ search_id, settings, status, updated }) {
   const { scene, catalog } = settings.space;
-  const title = h("a.title", { href: `/search/${search_id}`, "data-key": search_id }, settings.description || search_id);
+  const title = h(
+    "a.title",
+    { href: `/search/${search_id}`, "data-key": search_id },
+    settings.description || search_id,
+  );
   const kind = scene ? "Scene" : `Catalog ${catalog.name}`;
   const { target, probability } = status.result ?? {};
   const named = target && status.outcome !== "OUTCOME_ABSENT";
   return [
-    [title, h("div.details", h("span", kind), settings.description && h("code", search_id), labelBadges(settings.labels))],
+    [
+      title,
+      h(
+        "div.details",
+        h("span", kind),
+        settings.description && h("code", search_id),
+        labelBadges(settings.labels),
+      ),
+    ],
     outcomeBadge(status),
     named && [place(target, scene), !status.confirmed && h("span.muted", ` ${percent(probability)}`)],
     number(status.answers),
@@ -122,6 +155,7 @@ function cells({ search_id, settings, status, updated }) {
 
 export function labelBadges(labels) {
   return Object.entries(labels)
+    .filter(([name]) => name !== "located") // It only ties a search to its parent.
     .sort()
     .map(([name, value]) => {
       const href = `/searches?${new URLSearchParams({ labels: `${name}=${value}` })}`;

@@ -10,7 +10,8 @@ export default function signIn(root, error) {
     session.begin(link.value.split("#").at(-1));
     go(location.pathname + location.search, { replace: true });
   };
-  const reason = error?.status === 401 ? "That link has expired or was revoked. Ask for a new one." : error?.message;
+  const reason =
+    error?.status === 401 ? "That link has expired or was revoked. Ask for a new one." : error?.message;
   const input = h("input", { name: "link", type: "password", required: true, autocomplete: "off" });
   fill(
     root,
@@ -21,7 +22,11 @@ export default function signIn(root, error) {
       h("p.muted", "Open the link that your supervisor sent you, or paste it here."),
       reason && notice(sentence(reason), "error"),
       form(submit, field("Link or token", input), h("button.primary.wide", "Sign in")),
-      h("small", "If you run the server, make a token with ", h("code", "narrows token create NAME --role supervisor")),
+      h(
+        "small",
+        "If you run the server, make a token with ",
+        h("code", "narrows token create NAME --role supervisor"),
+      ),
     ),
   );
   input.focus();

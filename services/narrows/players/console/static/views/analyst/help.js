@@ -17,6 +17,12 @@ const KEYS = [
 ];
 
 export function showKeys() {
-  const rows = KEYS.map(([keys, meaning]) => [h("dt", keys.map((key) => h("kbd", key))), h("dd", meaning)]);
+  const rows = KEYS.map(([keys, meaning]) => [
+    h(
+      "dt",
+      keys.map((key) => h("kbd", key)),
+    ),
+    h("dd", meaning),
+  ]);
   dialog("Keys", h("dl.keys", rows));
 }

@@ -45,8 +45,9 @@ export default async function (root, { me, signal }) {
 
   /** Return the next turn. A reply that is refused is dropped, with the reason. */
   async function send(reply) {
-    const next = await attempt(() => replies.send(reply));
-    return next === undefined ? get("/question", {}, signal) : next;
+    const result = await attempt(() => replies.send(reply));
+    if (result?.finished) toast("That search has ended. Thank you.");
+    return result ? result.next : get("/question", {}, signal);
   }
 
   async function attempt(work) {

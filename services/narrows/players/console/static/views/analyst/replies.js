@@ -23,16 +23,19 @@ export class Replies {
     return { turn, kind, said, time: Date.now(), body: { request_id: newId(), ...about, ...fields } };
   }
 
-  /** Return the next turn. */
   async send(reply) {
     const key = this.prefix + reply.body.request_id;
     save(localStorage, key, reply);
     try {
-      const next = await deliver(`${searchPath(reply.turn.search_id)}/${reply.kind}`, reply.body, this.signal);
+      const result = await deliver(
+        `${searchPath(reply.turn.search_id)}/${reply.kind}`,
+        reply.body,
+        this.signal,
+      );
       const known = this.history.some(({ body }) => body.request_id === reply.body.request_id);
       if (reply.kind !== "undo" && !known) this.history.push(reply);
       this.remember();
-      return next;
+      return result;
     } finally {
       // Leaving the page, which being signed out does too, keeps it for the next visit.
       if (!this.signal.aborted) localStorage.removeItem(key);

@@ -64,24 +64,34 @@ export class Screen {
     this.title.textContent = "No question for you now";
     fill(this.hint);
     fill(this.answers);
-    this.stage.clear(empty("You are all caught up", "Leave this page open. The next question appears by itself."));
+    this.stage.clear(
+      empty("You are all caught up", "Leave this page open. The next question appears by itself."),
+    );
   }
 
   async ask(turn, signal, pause, onready) {
     const { question, scene, description } = turn;
     this.setState("loading");
     this.title.textContent = wording(question);
-    fill(this.hint, turn.undone ? `“${turn.undone}” was taken back. Answer again.` : hint(turn));
+    // In a run of like questions it is easy to miss that something else is now sought.
+    const another = this.searchId && this.searchId !== turn.search_id;
+    this.searchId = turn.search_id;
+    this.element.classList.toggle("another", Boolean(another));
+    const undone = turn.undone && `“${turn.undone}” was taken back. Answer again.`;
+    fill(this.hint, another && h("strong", "A different search. "), undone || hint(turn));
     this.showSought({ description, image: scene && turn.picture, scene: Boolean(scene) });
     // Nothing counts until the image is there to be judged.
     let seen = true;
-    const choose = (event) => this.element.dataset.state === "ready" && (seen || event.skip) && this.choose(event);
+    const choose = (event) =>
+      this.element.dataset.state === "ready" && (seen || event.skip) && this.choose(event);
     fill(this.answers, answerButtons(question.options, choose, signal));
     try {
       await Promise.all([this.stage.show(turn, choose, signal), pause && sleep(pause, signal)]);
     } catch (error) {
       signal.throwIfAborted();
-      this.stage.clear(empty("The image cannot be shown", `${sentence(error.message)} Tell your supervisor.`));
+      this.stage.clear(
+        empty("The image cannot be shown", `${sentence(error.message)} Tell your supervisor.`),
+      );
       fill(this.answers, answerButtons([], choose, signal));
       seen = false;
     }
@@ -93,7 +103,11 @@ export class Screen {
   drawHistory() {
     const latest = this.replies.history.slice(-5).reverse();
     const item = ({ turn, said, kind }) =>
-      h("li", h("span", kind === "click" ? "Pointed at it" : wording(turn.question)), h("strong", kind !== "click" && said));
+      h(
+        "li",
+        h("span", kind === "click" ? "Pointed at it" : wording(turn.question)),
+        h("strong", kind !== "click" && said),
+      );
     fill(this.history, latest.length > 0 && [h("h2", "Your last answers"), h("ol", latest.map(item))]);
     this.undo.disabled = !latest.length;
   }
@@ -101,17 +115,31 @@ export class Screen {
 
 function drawSought({ description, image, scene }) {
   return [
-    h("div", h("h2", scene ? "Looking for" : "About"), h("p", { tabindex: description.length > 200 && 0 }, description || (scene ? "The target" : "The object to be identified"))),
+    h(
+      "div",
+      h("h2", scene ? "Looking for" : "About"),
+      h(
+        "p",
+        { tabindex: description.length > 200 && 0 },
+        description || (scene ? "The target" : "The object to be identified"),
+      ),
+    ),
     image && picture(image, "A picture of what is sought"),
   ];
 }
 
 function wording({ text, region }) {
   if (!region) return capital(text);
-  return region.boxes.length === 1 ? "Is it in this box?" : `Is it in any of these ${region.boxes.length} boxes?`;
+  return region.boxes.length === 1
+    ? "Is it in this box?"
+    : `Is it in any of these ${region.boxes.length} boxes?`;
 }
 
 function hint({ scene, question }) {
   if (scene?.image) return "Go by its centre. If you can see it, click it.";
-  return scene && question.region.boxes.length === 1 && span(question.region.boxes[0], scene);
+  return (
+    scene?.bounds.low.length <= 2 &&
+    question.region.boxes.length === 1 &&
+    span(question.region.boxes[0], scene)
+  );
 }

@@ -5,7 +5,7 @@ import { busy } from "../../lib/widgets.js";
 import { span } from "../../lib/words.js";
 import { enclose, Frame } from "../../viewer/frame.js";
 import { steer, STEERING } from "../../viewer/gestures.js";
-import { COLOURS, drawBoxes, drawRegion, drawSight } from "../../viewer/marks.js";
+import { COLOURS, drawRegion, drawSight } from "../../viewer/marks.js";
 import { prepare } from "../../viewer/tiles.js";
 import { TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
@@ -63,17 +63,30 @@ export class Stage {
     const lay = (sheet) => {
       const viewers = sheet
         ? rectangles.map((one, i) => view([one], `Box ${i + 1}: ${span(boxes[i], frame.scene)}`))
-        : [view(rectangles, boxes.length > 1 ? `${boxes.length} boxes` : `The box: ${span(boxes[0], frame.scene)}`)];
+        : [
+            view(
+              rectangles,
+              boxes.length > 1 ? `${boxes.length} boxes` : `The box: ${span(boxes[0], frame.scene)}`,
+            ),
+          ];
       flip = () => canSheet && lay(!sheet);
       const attributes = { onclick: flip, "data-key": "layout" };
-      this.mount(viewers, canSheet && h("button.small", attributes, sheet ? "Overview" : "Contact sheet", h("kbd", "O")), pointing.prompt);
+      this.mount(
+        viewers,
+        canSheet && h("button.small", attributes, sheet ? "Overview" : "Contact sheet", h("kbd", "O")),
+        pointing.prompt,
+      );
     };
     let flip;
     lay(canSheet);
     bindKeys({ o: () => flip() }, signal);
 
-    const marks = (context, viewer) => drawBoxes(context, viewer, rectangles, COLOURS.region);
-    const whole = new Viewer(frame, { label: "Where the question lies in the whole scene", marks, still: true });
+    const marks = (context, viewer) => drawRegion(context, viewer, rectangles);
+    const whole = new Viewer(frame, {
+      label: "Where the question lies in the whole scene",
+      marks,
+      still: true,
+    });
     const style = { aspectRatio: Math.max(1, frame.size[0] / frame.size[1]) };
     fill(this.locator, h("h2", "Where this is"), h("div.picture", { style }, whole.element));
   }
@@ -81,8 +94,15 @@ export class Stage {
   mount(viewers, extra, prompt) {
     this.viewers = viewers;
     viewers[0].element.dataset.key = "viewer";
-    const sheet = h("div.sheet", viewers.map((viewer) => viewer.element));
-    fill(this.element, h("div.view", sheet, prompt), toolbar(() => this.viewers, viewers[0].frame.image, extra));
+    const sheet = h(
+      "div.sheet",
+      viewers.map((viewer) => viewer.element),
+    );
+    fill(
+      this.element,
+      h("div.view", sheet, prompt),
+      toolbar(() => this.viewers, viewers[0].frame.image, extra),
+    );
     if (viewers.length > 1) {
       const arrange = () => sheet.style.setProperty("--columns", columns(viewers.length, sheet));
       arrange();
@@ -127,7 +147,9 @@ export class Stage {
 /** The number of columns that makes a sheet's cells largest. */
 function columns(cells, { clientWidth, clientHeight }) {
   const side = (n) => Math.min(clientWidth / n, clientHeight / Math.ceil(cells / n));
-  return Array.from({ length: cells }, (_, i) => i + 1).reduce((best, n) => (side(n) > side(best) ? n : best));
+  return Array.from({ length: cells }, (_, i) => i + 1).reduce((best, n) =>
+    side(n) > side(best) ? n : best,
+  );
 }
 
 /** A scene of three dimensions or more can only be put in words. */

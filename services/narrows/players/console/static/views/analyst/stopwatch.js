@@ -16,7 +16,8 @@ export class Stopwatch {
     for (const type of ["pointermove", "wheel", "keydown", "visibilitychange"]) {
       document.addEventListener(type, () => this.lap(), { signal: this.signal, passive: true });
     }
-    const save = () => sessionStorage.setItem(KEY, JSON.stringify({ question: this.question, total: this.lap() }));
+    const save = () =>
+      sessionStorage.setItem(KEY, JSON.stringify({ question: this.question, total: this.lap() }));
     addEventListener("pagehide", save, { signal: this.signal });
   }
 

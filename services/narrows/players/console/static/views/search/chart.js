@@ -11,17 +11,27 @@ export function chart(bits) {
   const x = (i) => LEFT + (i / Math.max(answers, 1)) * (WIDTH - LEFT - 6);
   const y = (value) => TOP + (1 - Math.max(0, value) / top) * (HEIGHT - TOP - BOTTOM);
   const stride = Math.ceil(bits.length / POINTS);
-  const line = bits.flatMap((value, i) => (i % stride && i < answers ? [] : [`${x(i)},${y(value)}`])).join(" ");
+  const line = bits
+    .flatMap((value, i) => (i % stride && i < answers ? [] : [`${x(i)},${y(value)}`]))
+    .join(" ");
   const rule = (value) => [
     svg("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
     svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, String(value)),
   ];
   const [first, last] = [bits[0], bits.at(-1)].map((value) => number(Math.max(0, value), 1));
   return [
-    h("p", h("strong", `${last} bits`), h("span.muted", answers ? ` remain, of ${first}` : " to be learnt")),
+    h(
+      "p",
+      h("strong", `${last} bits`),
+      h("span.muted", answers ? ` remain; ${first} at the start` : " to be learnt"),
+    ),
     svg(
       "svg.chart",
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `From ${first} to ${last} bits in ${count(answers, "answer")}` },
+      {
+        viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+        role: "img",
+        "aria-label": `From ${first} to ${last} bits in ${count(answers, "answer")}`,
+      },
       [0, top / 2, top].map(rule),
       svg("polygon", { points: `${x(0)},${y(0)} ${line} ${x(answers)},${y(0)}` }),
       svg("polyline", { points: line }),

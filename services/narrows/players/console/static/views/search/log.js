@@ -47,7 +47,13 @@ export class Log {
       case "skipped":
         return this.readReply(value);
       case "observed":
-        return { player: value.player, text: this.sighting(value), evidence: value, what: { look: value.look }, boxes: value.detections?.boxes };
+        return {
+          player: value.player,
+          text: this.sighting(value),
+          evidence: value,
+          what: { look: value.look },
+          boxes: value.detections?.boxes,
+        };
       case "retracted":
         return this.readRetraction(value);
       case "rejected":
@@ -63,12 +69,21 @@ export class Log {
     const { player, text, region } = this.questions.get(question_id);
     const boxes = region?.boxes;
     const about = boxes ? (boxes.length > 1 ? `${boxes.length} boxes` : span(boxes[0], this.scene)) : text;
-    return { player, said: value ?? "can’t tell", about, seconds, boxes, what: { question: { id: question_id } } };
+    return {
+      player,
+      said: value ?? "can’t tell",
+      about,
+      seconds,
+      boxes,
+      what: { question: { id: question_id } },
+    };
   }
 
   readRetraction({ question_id, look, player }) {
     const key = JSON.stringify(question_id ? { question: { id: question_id } } : { look });
-    const struck = player ? [...this.counting].filter(([, line]) => line.player === player) : [[key, this.counting.get(key)]];
+    const struck = player
+      ? [...this.counting].filter(([, line]) => line.player === player)
+      : [[key, this.counting.get(key)]];
     for (const [name, line] of struck) {
       this.counting.delete(name);
       if (line) Object.assign(line, { struck: true, element: null });
@@ -88,26 +103,48 @@ export class Log {
       this.shown += PAGE;
       this.draw();
     };
-    const items = this.lines.slice(-this.shown).map((line) => (line.element ??= this.drawLine(line))).reverse();
-    const more = this.lines.length > this.shown && h("li.pager", action("Show earlier", earlier, { kind: "small" }));
+    const items = this.lines
+      .slice(-this.shown)
+      .map((line) => (line.element ??= this.drawLine(line)))
+      .reverse();
+    const more =
+      this.lines.length > this.shown && h("li.pager", action("Show earlier", earlier, { kind: "small" }));
     const { scrollTop, scrollHeight } = this.element;
     fill(this.element, items, more);
     // Somebody reading further down keeps their place as new lines arrive above.
-    if (scrollTop && this.drawn < this.lines.length) this.element.scrollTop = scrollTop + this.element.scrollHeight - scrollHeight;
+    if (scrollTop && this.drawn < this.lines.length)
+      this.element.scrollTop = scrollTop + this.element.scrollHeight - scrollHeight;
     this.drawn = this.lines.length;
   }
 
   drawLine({ time, player, text, said, about, seconds, boxes, what, struck }) {
     const words = [player, text, said, about && `to ${about}`].filter(Boolean).join(" ");
-    const retract = () => this.steering.retract(what, "Retract this?", `${words}. It stops counting, which may reopen the search.`);
+    const retract = () =>
+      this.steering.retract(
+        what,
+        "Retract this?",
+        `${words}. It stops counting, which may reopen the search.`,
+      );
     const [on, off] = [() => this.highlight(boxes), () => this.highlight()];
     return h(
       `li.${struck ? "struck" : ""}`,
       { onpointerenter: on, onfocusin: on, onpointerleave: off, onfocusout: off },
       h("time", clock(time)),
-      h("span.event", player && [h("strong", player), " "], text, said && [h("span.said", said), " ", h("span.muted", about)]),
+      h(
+        "span.event",
+        player && [h("strong", player), " "],
+        text,
+        said && [h("span.said", said), " ", h("span.muted", about)],
+      ),
       h("span.muted", seconds !== undefined && duration(seconds)),
-      what && (struck ? h("span.badge", "Retracted") : action("Retract", retract, { kind: "quiet.small", key: JSON.stringify(what), name: `Retract: ${words}` })),
+      what &&
+        (struck
+          ? h("span.badge", "Retracted")
+          : action("Retract", retract, {
+              kind: "quiet.small",
+              key: JSON.stringify(what),
+              name: `Retract: ${words}`,
+            })),
     );
   }
 }

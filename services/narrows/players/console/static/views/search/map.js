@@ -10,7 +10,7 @@ import { prepare } from "../../viewer/tiles.js";
 import { toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
 
-const CELLS = 192; // Along the longer side.
+const CELLS = 160; // Along the longer side.
 const SETTLE = 150;
 const WORTH_MARKING = 0.02;
 
@@ -20,7 +20,9 @@ export class HeatMap {
     this.element = h("section.card.flush.map", { "aria-label": "The belief" }, busy("Preparing the image…"));
     this.prompt = h("div.prompt", { hidden: true });
     // The belief is worth seeing even if its image is not to be had.
-    const image = scene.image ? prepare(scene.image).catch((error) => void (this.trouble = error)) : Promise.resolve();
+    const image = scene.image
+      ? prepare(scene.image).catch((error) => void (this.trouble = error))
+      : Promise.resolve();
     image.then((actual) => this.mount(new Frame(scene, actual)));
   }
 
@@ -30,7 +32,12 @@ export class HeatMap {
       this.timer = setTimeout(() => this.readHeat().catch(() => {}), SETTLE);
     };
     const onpick = frame.axes <= 2 ? (pixel) => this.mark(pixel) : undefined;
-    this.viewer = new Viewer(frame, { label: "Where the target may be", marks: (context) => this.draw(context), onmove, onpick });
+    this.viewer = new Viewer(frame, {
+      label: "Where the target may be",
+      marks: (context) => this.draw(context),
+      onmove,
+      onpick,
+    });
     const layer = (name, label) => {
       const onchange = ({ target }) => {
         this.layers[name] = target.checked;
@@ -38,12 +45,27 @@ export class HeatMap {
       };
       return check(label, { checked: true, onchange });
     };
-    const extras = [action("Best guess", () => this.goToBest(), { kind: "small" }), layer("heat", "Heat"), layer("marks", "Marks")];
+    const extras = [
+      action("Best guess", () => this.goToBest(), { kind: "small" }),
+      layer("heat", "Heat"),
+      layer("marks", "Marks"),
+    ];
     const key = (kind, label) => h("span", h(`i.${kind}`), label);
     fill(
       this.element,
       this.trouble && notice(`The image cannot be shown. ${sentence(this.trouble.message)}`, "error"),
-      h("div.view", this.viewer.element, h("div.legend", key("warm", "Likelier"), key("asked", "Being asked"), key("seen", "Evidence"), frame.axes > 2 && "First two axes"), this.prompt),
+      h(
+        "div.view",
+        this.viewer.element,
+        h(
+          "div.legend",
+          key("warm", "Likelier"),
+          key("asked", "Being asked"),
+          key("seen", "Evidence"),
+          frame.axes > 2 && "First two axes",
+        ),
+        this.prompt,
+      ),
       toolbar(() => [this.viewer], frame.image, extras),
     );
   }
@@ -59,19 +81,33 @@ export class HeatMap {
     const mine = (this.reading = {});
     const inView = visible.map((edge, i) => Math.max(0, Math.min(edge, frame.size[i % 2])));
     const zoomed = inView.some((edge, i) => edge !== frame.whole[i]);
-    const [whole, part] = await Promise.all([this.stale || !this.whole ? this.raster(frame.whole) : this.whole, zoomed && this.raster(inView)]);
+    const [whole, part] = await Promise.all([
+      this.stale || !this.whole ? this.raster(frame.whole) : this.whole,
+      zoomed && this.raster(inView),
+    ]);
     if (mine !== this.reading) return;
     const peak = Math.max(whole.peak, part?.peak ?? 0);
-    Object.assign(this, { whole, stale: false, heat: [whole, part].filter(Boolean).map((raster) => heat(raster, peak)) });
+    Object.assign(this, {
+      whole,
+      stale: false,
+      heat: [whole, part].filter(Boolean).map((raster) => heat(raster, peak)),
+    });
     this.viewer.redraw();
   }
 
   async raster(rectangle) {
     const { frame } = this.viewer;
     const sides = [rectangle[2] - rectangle[0], rectangle[3] - rectangle[1]];
-    const shape = sides.map((side, axis) => (axis < frame.axes ? Math.ceil((CELLS * side) / Math.max(...sides)) : 1));
+    const shape = sides.map((side, axis) =>
+      axis < frame.axes ? Math.ceil((CELLS * side) / Math.max(...sides)) : 1,
+    );
     const corner = (i, edges) => Object.assign([...edges], frame.coordinates(rectangle.slice(i, i + 2)));
-    const query = { columns: shape[0], rows: shape[1], low: corner(0, this.scene.bounds.low), high: corner(2, this.scene.bounds.high) };
+    const query = {
+      columns: shape[0],
+      rows: shape[1],
+      low: corner(0, this.scene.bounds.low),
+      high: corner(2, this.scene.bounds.high),
+    };
     const masses = new Float32Array(await get(`${this.path}/heat`, query, this.signal, "arrayBuffer"));
     const densities = masses.map((mass) => (mass * masses.length) / (sides[0] * sides[1]));
     return { rectangle, shape, densities, peak: densities.reduce((a, b) => Math.max(a, b)) };
@@ -86,7 +122,9 @@ export class HeatMap {
   get best() {
     const { status } = this.state.search.summary;
     if (status.outcome === "OUTCOME_ABSENT") return null;
-    return this.viewer.frame.pixel((status.confirmed ? status.result.target : this.state.estimate.best).point.coordinates);
+    return this.viewer.frame.pixel(
+      (status.confirmed ? status.result.target : this.state.estimate.best).point.coordinates,
+    );
   }
 
   goToBest() {
@@ -102,20 +140,34 @@ export class HeatMap {
     if (!pixel) return this.viewer.element.focus();
     const target = { point: { coordinates: this.viewer.frame.coordinates(pixel) } };
     const confirm = () => this.steering.confirm(target).then(() => this.mark(null));
-    fill(this.prompt, action(`Confirm ${place(target, this.scene)}`, confirm, { kind: "primary" }), action("Cancel", () => this.mark(null)));
+    fill(
+      this.prompt,
+      action(`Confirm ${place(target, this.scene)}`, confirm, { kind: "primary" }),
+      action("Cancel", () => this.mark(null)),
+    );
   }
 
   draw(context) {
     const { viewer, state } = this;
     const { frame } = viewer;
-    const boxes = (list, colour, width) => drawBoxes(context, viewer, list.map((box) => frame.rectangle(box)), colour, width);
+    const boxes = (list, colour, width) =>
+      drawBoxes(
+        context,
+        viewer,
+        list.map((box) => frame.rectangle(box)),
+        colour,
+        width,
+      );
     if (this.layers.heat && this.heat) drawHeat(context, viewer, this.heat);
     if (this.layers.marks && state) {
       for (const { detections, click } of this.looks) {
         if (detections) boxes(detections.boxes, COLOURS.plain, 1);
         if (click) drawSight(context, viewer, frame.pixel(click.point.coordinates), COLOURS.plain, 6);
       }
-      boxes(state.search.pending.flatMap(({ region }) => region.boxes), COLOURS.region);
+      boxes(
+        state.search.pending.flatMap(({ region }) => region.boxes),
+        COLOURS.region,
+      );
       this.drawGuesses(context);
     }
     if (this.highlighted) boxes(this.highlighted, COLOURS.best, 2);
@@ -136,6 +188,13 @@ export class HeatMap {
     }
     const radius = Math.min(120, Math.max(16, 1.5 * viewer.frame.tolerance * viewer.scale));
     drawSight(context, viewer, best, COLOURS.best, radius);
-    drawLabel(context, viewer, best, confirmed ? "Confirmed" : percent(probability), COLOURS.best, radius + 12);
+    drawLabel(
+      context,
+      viewer,
+      best,
+      confirmed ? "Confirmed" : percent(probability),
+      COLOURS.best,
+      radius + 12,
+    );
   }
 }

@@ -25,7 +25,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
   const steering = new Steering(id, me, () => state);
   const belief = scene ? new HeatMap(path, scene, steering, signal) : new Ranking(path, settings, signal);
   const log = new Log(scene, steering, (boxes) => belief.highlight?.(boxes));
-  const [badge, verdict, uncertainty, roster] = [h("span"), h("div.stack"), h("div"), h("div")];
+  const [badge, verdict, uncertainty, roster] = [h("span"), h("div.stack"), h("div"), h("ul.roster")];
   const show = {
     badge: live(badge, outcomeBadge),
     verdict: live(verdict, (data) => drawVerdict(data, scene, steering)),
@@ -40,17 +40,24 @@ export default async function (root, { path: [id = "-"], me, signal }) {
       heading(id, settings, badge, steering),
       h(
         "div.search",
-        belief.element,
-        h("div.stack.side", h("section.card.verdict", { "aria-label": "Result" }, verdict), card("Uncertainty", uncertainty)),
-        h("section.card.flush", h("div.heading", h("h2", "Players"), add), roster),
-        h("section.card.flush", h("h2", "Log"), log.element),
+        h("div.stack", belief.element, h("section.card.flush.events", h("h2", "Log"), log.element)),
+        h(
+          "div.stack.side",
+          h("section.card.verdict", { "aria-label": "Result" }, verdict),
+          card("Uncertainty", uncertainty),
+          h("section.card.flush.players", h("div.heading", h("h2", "Players"), add), roster),
+        ),
       ),
     ),
   );
 
   let progress;
   for (let first = true; ; first = false) {
-    const news = await get(`${path}/log`, { after: log.revision, wait: first ? 0 : PRESENCE_SECONDS }, signal).catch((error) => {
+    const news = await get(
+      `${path}/log`,
+      { after: log.revision, wait: first ? 0 : PRESENCE_SECONDS },
+      signal,
+    ).catch((error) => {
       if (error.status !== 409) throw error;
       location.reload(); // A failover lost entries that are on screen.
       throw error;
@@ -65,10 +72,21 @@ export default async function (root, { path: [id = "-"], me, signal }) {
     }
     const { summary, players, retracted_players, pending } = state.search;
     show.badge(summary.status);
-    show.verdict({ status: summary.status, estimate: state.estimate, confidence: settings.confidence, children: news.children });
+    show.verdict({
+      status: summary.status,
+      estimate: state.estimate,
+      confidence: settings.confidence,
+      children: news.children,
+    });
     show.uncertainty([log.startingBits, ...progress.entropy_bits]);
     const asked = pending.map(({ player }) => player);
-    show.roster({ names: players.map(({ name }) => name), retracted_players, asked, present: news.present, ...progress, entropy_bits: null });
+    show.roster({
+      names: players.map(({ name }) => name),
+      retracted_players,
+      asked,
+      present: news.present,
+      contributions: progress.contributions,
+    });
     // The costlier a search is to read, the less often it is, so that watching never crowds out playing.
     await sleep(Math.max(LEAST_PAUSE, 3 * (performance.now() - started)), signal);
     while (document.hidden) await sleep(LEAST_PAUSE, signal);

@@ -9,7 +9,8 @@ export class Ranking {
   constructor(path, settings, signal) {
     Object.assign(this, { path, signal });
     const list = h("ol.ranking");
-    const row = (name, share, kind) => h(`li.${kind}`, h("span", name), meter(share), h("span.figure", percent(share)));
+    const row = (name, share, kind) =>
+      h(`li.${kind}`, h("span", name), meter(share), h("span.figure", percent(share)));
     this.show = live(list, ({ objects, absent }) => [
       objects.map(({ target, probability }) => row(target.object, probability, "")),
       row("Not in the catalog", absent, "none"),

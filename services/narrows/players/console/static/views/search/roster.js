@@ -1,28 +1,45 @@
 // A search's players: who is here, and what each gave and cost.
 import { h } from "../../lib/dom.js";
-import { action, table } from "../../lib/widgets.js";
-import { duration, number } from "../../lib/words.js";
+import { action } from "../../lib/widgets.js";
+import { count, duration, number } from "../../lib/words.js";
 
 export function drawRoster({ names, retracted_players, asked, present, contributions }, id, steering) {
   const parts = new Map(contributions.map((part) => [part.player, part]));
   const standing = (name) => {
     if (retracted_players.includes(name)) return h("span.badge.warning.after", "Retracted");
-    if (Object.hasOwn(present, name)) return h("span.badge.live.after", [id, ""].includes(present[name]) ? "Here" : "On another search");
+    if (Object.hasOwn(present, name))
+      return h("span.badge.live.after", [id, ""].includes(present[name]) ? "Here" : "On another search");
     return asked.includes(name) && h("span.badge.after", "Asked");
   };
   const retract = (name) =>
-    steering.retract({ player: name }, `Retract ${name}?`, "Nothing that they gave will count, and they are not asked again.");
-  const cells = (name) => {
+    steering.retract(
+      { player: name },
+      `Retract ${name}?`,
+      "Nothing that they gave will count, and they are not asked again.",
+    );
+  const item = (name) => {
     const { answers = 0, skips = 0, seconds = 0, gain_bits = 0 } = parts.get(name) ?? {};
     const retractable = names.includes(name) && !retracted_players.includes(name);
-    return [
-      [h("strong", name), standing(name)],
-      number(answers),
-      number(skips),
-      duration(seconds),
-      number(Math.abs(gain_bits) < 0.05 ? 0 : gain_bits, 1),
-      retractable && action("Retract", () => retract(name), { kind: "quiet.small", key: `player ${name}`, name: `Retract ${name}` }),
+    const facts = [
+      answers + skips > 0 && count(answers, "answer"),
+      skips > 0 && count(skips, "skip"),
+      seconds > 0 && duration(seconds),
+      Math.abs(gain_bits) >= 0.05 && `${number(gain_bits, 1)} bits`,
     ];
+    return h(
+      "li",
+      h(
+        "div",
+        h("p", h("strong", name), standing(name)),
+        h("small", facts.filter(Boolean).join(" · ") || "Nothing yet"),
+      ),
+      retractable &&
+        action("Retract", () => retract(name), {
+          kind: "quiet.small",
+          key: `player ${name}`,
+          name: `Retract ${name}`,
+        }),
+    );
   };
-  return table(["Player", "#Answers", "#Skips", "#Time", "#Bits", "~Actions"], [...new Set([...names, ...parts.keys()])].map(cells));
+  return [...new Set([...names, ...parts.keys()])].map(item);
 }

@@ -21,8 +21,15 @@ export class Steering {
   }
 
   reject(target, name) {
-    const text = h("p", "The search goes on without it. This cannot be undone, though you can still confirm it later.");
-    return dialog(`Reject ${name}?`, text, { submit: () => this.send("reject", { target }), label: "Reject", kind: "danger" });
+    const text = h(
+      "p",
+      "The search goes on without it. This cannot be undone, though you can still confirm it later.",
+    );
+    return dialog(`Reject ${name}?`, text, {
+      submit: () => this.send("reject", { target }),
+      label: "Reject",
+      kind: "danger",
+    });
   }
 
   confirmAbsent() {
@@ -45,7 +52,11 @@ export class Steering {
   }
 
   retract(what, title, text) {
-    return dialog(title, h("p", text), { submit: () => this.send("retract", what), label: "Retract", kind: "danger" });
+    return dialog(title, h("p", text), {
+      submit: () => this.send("retract", what),
+      label: "Retract",
+      kind: "danger",
+    });
   }
 
   async addAnalysts() {
@@ -65,14 +76,18 @@ export class Steering {
     const [catalogs, players] = await Promise.all([get("/catalogs"), get("/players")]);
     const [catalog, analysts] = [catalogPicker(catalogs), analystPicker(players, this.me)];
     const seated = this.state().search.players.map(({ name }) => name);
-    for (const box of analysts.element.querySelectorAll("[type=checkbox]")) box.checked = seated.includes(box.value);
+    for (const box of analysts.element.querySelectorAll("[type=checkbox]"))
+      box.checked = seated.includes(box.value);
     const submit = async () => {
       const body = { catalog: catalog.name(), analysts: analysts.names() };
       const { search_id } = await deliver(`${searchPath(this.id)}/identify`, body);
       go(`/search/${search_id}`);
       await invite(analysts.strangers());
     };
-    const about = h("p.muted", "This starts a linked search, which shows analysts a close-up of what was found.");
+    const about = h(
+      "p.muted",
+      "This starts a linked search, which shows analysts a close-up of what was found.",
+    );
     await dialog("Identify this", [about, catalog.element, analysts.element], { submit, label: "Start" });
   }
 

@@ -9,10 +9,16 @@ import { Viewer } from "../../viewer/viewer.js";
 /** A field for choosing one. `name()` throws if there is none. */
 export function catalogPicker(catalogs, wanted) {
   const option = ({ reference: { name }, objects, questions }) =>
-    h("option", { value: name, selected: name === wanted }, `${name}: ${count(objects, "object")}, ${count(questions, "question")}`);
+    h(
+      "option",
+      { value: name, selected: name === wanted },
+      `${name}: ${count(objects, "object")}, ${count(questions, "question")}`,
+    );
   const select = h("select", catalogs.map(option));
   return {
-    element: catalogs.length ? field("Catalog", select) : notice(["There is no catalog yet. ", h("a", { href: "/catalogs" }, "Add one"), " first."], "warning"),
+    element: catalogs.length
+      ? field("Catalog", select)
+      : notice(["There is no catalog yet. ", h("a", { href: "/catalogs" }, "Add one"), " first."], "warning"),
     name() {
       if (!select.value) throw new ApiError(400, "Add a catalog first");
       return select.value;
@@ -31,5 +37,10 @@ export function catalogPart(catalogs, wanted) {
         : empty("Add a picture, if you have one", "Analysts see it beside each of the catalog’s questions."),
     );
   showPicture(null);
-  return { fields: picker.element, preview, showPicture, values: () => ({ space: { catalog: { name: picker.name() } } }) };
+  return {
+    fields: picker.element,
+    preview,
+    showPicture,
+    values: () => ({ space: { catalog: { name: picker.name() } } }),
+  };
 }

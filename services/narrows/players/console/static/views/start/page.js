@@ -20,7 +20,10 @@ export default async function (root, { me, signal }) {
 
   const choosePicture = ([file]) => {
     picture = file && upload("/images", [file], {}, me, signal);
-    picture?.then((image) => parts.catalog.showPicture(image), (error) => toast(sentence(error.message), "error"));
+    picture?.then(
+      (image) => parts.catalog.showPicture(image),
+      (error) => toast(sentence(error.message), "error"),
+    );
     if (!file) parts.catalog.showPicture(null);
   };
   const choose = (name) => {
@@ -30,12 +33,29 @@ export default async function (root, { me, signal }) {
   };
   const first = wanted === null ? "scene" : "catalog";
   const kind = (name, label) =>
-    h("label", h("input", { type: "radio", name: "kind", checked: name === first, onchange: () => choose(name) }), h("span", label));
+    h(
+      "label",
+      h("input", { type: "radio", name: "kind", checked: name === first, onchange: () => choose(name) }),
+      h("span", label),
+    );
   const numeric = (name, attributes) => h("input", { type: "number", name, ...attributes });
   const fields = [
-    h("div.segments.wide", { role: "radiogroup", "aria-label": "Kind of search" }, kind("scene", "Where is it?"), kind("catalog", "What is it?")),
+    h(
+      "div.segments.wide",
+      { role: "radiogroup", "aria-label": "Kind of search" },
+      kind("scene", "Where is it?"),
+      kind("catalog", "What is it?"),
+    ),
     own,
-    field("Description", h("textarea", { name: "description", rows: 2, maxlength: 10000, placeholder: "What analysts are told" })),
+    field(
+      "Description",
+      h("textarea", {
+        name: "description",
+        rows: 2,
+        maxlength: 10000,
+        placeholder: "What analysts are told",
+      }),
+    ),
     filePicker("Picture", "Optional: what it looks like.", choosePicture),
     analysts.element,
     h(
@@ -43,16 +63,27 @@ export default async function (root, { me, signal }) {
       h("summary", "More settings"),
       h(
         "div.pair",
-        field("Stop when this sure (%)", numeric("confidence", { value: 95, min: 50, max: 99.999, step: "any", required: true })),
+        field(
+          "Stop when this sure (%)",
+          numeric("confidence", { value: 95, min: 50, max: 99.999, step: "any", required: true }),
+        ),
         field("Most questions", numeric("most", { min: 1, placeholder: "No limit" })),
         field("Priority", numeric("priority", { value: 0, min: -1e6, max: 1e6 }), "Higher is asked first."),
         field("Labels", h("input", { name: "labels", placeholder: "site=harbour" })),
       ),
     ),
   ];
-  const panel = form(start, fields, h("a.button", { href: "/searches" }, "Cancel"), h("button.primary", "Start the search"));
+  const panel = form(
+    start,
+    fields,
+    h("a.button", { href: "/searches" }, "Cancel"),
+    h("button.primary", "Start the search"),
+  );
   choose(first);
-  fill(root, h("div.page", h("div.heading", h("h1", "New search")), h("div.split", h("div.card", panel), preview)));
+  fill(
+    root,
+    h("div.page", h("div.heading", h("h1", "New search")), h("div.split", h("div.card", panel), preview)),
+  );
 
   async function start({ description, confidence, most, priority, labels }) {
     const { space, ...rest } = await part.values();
@@ -66,7 +97,11 @@ export default async function (root, { me, signal }) {
       priority: priority.valueAsNumber || 0,
       labels: pairs("labels", labels.value),
     };
-    await deliver("/searches", { search_id: searchId, settings, analysts: analysts.names(), ...rest }, signal);
+    await deliver(
+      "/searches",
+      { search_id: searchId, settings, analysts: analysts.names(), ...rest },
+      signal,
+    );
     go(`/search/${searchId}`);
     await invite(analysts.strangers()).catch((error) => toast(sentence(error.message), "error"));
   }

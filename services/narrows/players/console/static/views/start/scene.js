@@ -22,24 +22,39 @@ export function scenePart(me, signal) {
   const classes = h("input", { placeholder: "All", onchange: () => readDetections() });
   const fields = [
     filePicker("Image", "PNG, JPEG, TIFF or .npy", ([file]) => readImage(file)),
-    filePicker("Detections", "Optional: YOLO text, COCO JSON or CSV", ([file]) => readDetections((detectionsFile = file))),
+    filePicker("Detections", "Optional: YOLO text, COCO JSON or CSV", ([file]) =>
+      readDetections((detectionsFile = file)),
+    ),
     trouble,
-    h("div.pair", field("Target’s size", size, "In pixels, across."), field("Detections’ class", classes, "A name or a number.")),
+    h(
+      "div.pair",
+      field("Target’s size", size, "In pixels, across."),
+      field("Detections’ class", classes, "A name or a number."),
+    ),
   ];
   readImage();
 
   async function readImage(file) {
     [imageFile, viewer] = [file, null];
     const mine = (image = file && upload("/images", [file], {}, me, signal));
-    fill(preview, file ? busy(`Uploading ${file.name}…`) : empty("Choose an image", "It appears here, with any detections drawn on it."));
+    fill(
+      preview,
+      file
+        ? busy(`Uploading ${file.name}…`)
+        : empty("Choose an image", "It appears here, with any detections drawn on it."),
+    );
     readDetections();
     if (!file) return;
     try {
       const loaded = await mine;
       if (mine !== image) return;
-      if (!size.dataset.typed) size.value = Math.max(2, Math.round(Math.max(loaded.width, loaded.height) / 50));
+      size.defaultValue = Math.max(2, Math.round(Math.max(loaded.width, loaded.height) / 50));
       viewer = new Viewer(Frame.of(loaded), { label: "The uploaded image", marks });
-      fill(preview, h("div.view", viewer.element), toolbar(() => [viewer], true, caption));
+      fill(
+        preview,
+        h("div.view", viewer.element),
+        toolbar(() => [viewer], true, caption),
+      );
       describe();
     } catch (error) {
       if (mine === image) fill(preview, empty("The image was refused", sentence(error.message)));
@@ -73,12 +88,13 @@ export function scenePart(me, signal) {
     const rectangles = shown.boxes.map((box) => viewer.frame.rectangle(box));
     drawBoxes(context, viewer, rectangles, COLOURS.region);
     const [left, top, right, bottom] = viewer.visible;
-    const inView = [...rectangles.entries()].filter(([, r]) => r[2] > left && r[0] < right && r[3] > top && r[1] < bottom);
+    const inView = [...rectangles.entries()].filter(
+      ([, r]) => r[2] > left && r[0] < right && r[3] > top && r[1] < bottom,
+    );
     if (inView.length > LABELLED || new Set(shown.scores).size < 2) return;
-    for (const [i, r] of inView) drawLabel(context, viewer, [r[2], r[1]], number(shown.scores[i], 2), COLOURS.region, 4);
+    for (const [i, r] of inView)
+      drawLabel(context, viewer, [r[2], r[1]], number(shown.scores[i], 2), COLOURS.region, 4);
   }
-
-  size.addEventListener("input", () => (size.dataset.typed = size.value));
 
   async function values() {
     if (!image) throw new ApiError(400, "Choose an image first");

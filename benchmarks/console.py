@@ -1,0 +1,132 @@
+"""From a key press to the next question on screen, on an image of 8,000 x 8,000 pixels.
+
+Goal: 200 ms, with the console under 1 GB. Headless Chromium (no GPU) shares the machine with the console,
+fusion and a Redis that syncs every answer to disk. The clock runs in the page, from the key's event until the
+frame that holds every tile in full detail has been painted. Memory is the console process's peak, over the
+upload, the play, a report, and a restart that has to load the image again. No peer does this job.
+"""
+
+import argparse
+import io
+import re
+import tempfile
+import time
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from tests.support.browser import chromium, visiting
+from tests.support.console import console_deployment
+
+SIDE = 8000
+TARGET_PIXELS = 30
+GOAL_MS, GOAL_MB = 200, 1000
+NEXT_FRAME = """() => {
+  window.shown = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
+    const view = document.querySelector(".analyst");
+    const observer = new MutationObserver(() => {
+      if (!["ready", "waiting"].includes(view.dataset.state)) return;
+      observer.disconnect();
+      requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
+    });
+    observer.observe(view, { attributeFilter: ["data-state"] });
+  }, { once: true, capture: true }));
+}"""
+
+
+def image(kind, random):
+    """The demo's photograph, repeated, with noise so that no two tiles are alike and none packs well."""
+    pixels = np.asarray(PIL.Image.open(files("narrows.demo") / "aerial.jpg").convert("RGB"))
+    pixels = np.pad(pixels, ((0, SIDE - pixels.shape[0]), (0, SIDE - pixels.shape[1]), (0, 0)), "symmetric")
+    pixels ^= random.integers(0, 8, pixels.shape, np.uint8)
+    file = io.BytesIO()
+    if kind == "16-bit TIFF":
+        PIL.Image.fromarray(pixels[..., 1].astype(np.uint16) * 97).save(file, "tiff")
+    else:
+        PIL.Image.fromarray(pixels).save(file, kind.split()[1], compress_level=1, quality=92)
+    return file.getvalue()
+
+
+def start(console, uploaded, search_id, target, random, detected):
+    body = {"search_id": search_id, "analysts": ["ana"]}
+    scene = {
+        "bounds": {"low": [0, 0], "high": [SIDE, SIDE]},
+        "tolerance": [TARGET_PIXELS / 2],
+        "image": uploaded,
+    }
+    if detected:
+        centres = np.vstack([target, random.uniform(50, SIDE - 50, (199, 2))])
+        boxes = [
+            {"low": list(at - TARGET_PIXELS / 2), "high": list(at + TARGET_PIXELS / 2)} for at in centres
+        ]
+        body["detections"] = {"boxes": boxes, "scores": list(random.uniform(0.3, 1, len(boxes)))}
+    console.call(
+        "POST", "/searches", json=body | {"settings": {"space": {"scene": scene}}}
+    ).raise_for_status()
+
+
+def play(console, page, search_id, target):
+    """Yield the milliseconds that each question took to appear, and how many boxes it had."""
+    search = console.client.get_search(search_id)
+    page.wait_for_selector(f".analyst[data-state=ready][data-question^='{search_id}/']")
+    for _ in range(40):
+        if not (pending := search.pending):
+            break
+        page.evaluate(NEXT_FRAME)
+        page.wait_for_timeout(100)  # Nobody answers faster, and the last frame has then been finished with.
+        page.keyboard.press("y" if pending[0].contains(target) else "n")
+        milliseconds = page.evaluate("shown")
+        if pending := search.pending:
+            yield milliseconds, len(pending[0].boxes)
+
+
+def peak_mb(console):
+    status = Path(f"/proc/{console.process.child.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true", help="more searches, and three formats")
+    full = parser.parse_args().full
+    random = np.random.default_rng(0)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        console_deployment(Path(folder)) as console,
+        chromium() as browser,
+    ):
+        for kind in ("RGB PNG", "RGB JPEG", "16-bit TIFF")[: 3 if full else 1]:
+            data, began = image(kind, random), time.perf_counter()
+            uploaded = console.call("POST", "/images", files={"file": ("scene", data)}).json()
+            print(f"{kind}, {len(data) / 1e6:.0f} MB: ready in {time.perf_counter() - began:.1f} s")
+            with visiting(browser, console.link(console.invite("ana"))) as page:
+                for detected in (False, True):
+                    steps = []
+                    for number in range(3 if full else 1):
+                        search_id, target = (
+                            f"{kind[-3:]}-{detected}-{number}",
+                            random.uniform(50, SIDE - 50, 2),
+                        )
+                        start(console, uploaded, search_id, target, random, detected)
+                        steps += play(console, page, search_id, target)
+                        console.client.get_search(search_id).confirm(target)
+                    times, boxes = np.transpose(steps)
+                    print(
+                        f"  {'200 detections' if detected else 'no detections':15}{len(times):4} questions of "
+                        f"{boxes.mean():.1f} boxes: median {np.median(times):.0f} ms, "
+                        f"p95 {np.percentile(times, 95):.0f}, worst {times.max():.0f} (goal {GOAL_MS})"
+                    )
+            console.call("GET", f"/searches/{search_id}/report").raise_for_status()
+            peak = peak_mb(console)
+            console.process.stop()
+            console.process.start()
+            began = time.perf_counter()
+            console.call("GET", f"/images/{uploaded['digest']}").raise_for_status()
+            print(f"  after a restart, the image is ready again in {time.perf_counter() - began:.1f} s")
+            print(f"  the console's peak memory: {max(peak, peak_mb(console)):.0f} MB (goal {GOAL_MB})")
+
+
+if __name__ == "__main__":
+    main()
