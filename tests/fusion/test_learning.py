@@ -140,3 +140,17 @@ async def test_a_deleted_catalog_leaves_its_searches_alone(deployment, client):
         await answered(client, "bits")
     await (await (await deployment.replica()).get_search(search.id)).confirm(OBJECT)
     assert await client.list_catalogs() == []
+
+
+async def test_new_searches_lag_while_versions_come_too_fast_to_store(client, monkeypatch):
+    monkeypatch.setattr("narrows.fusion.versions._BURST_BYTES", 0)
+    monkeypatch.setattr("narrows.fusion.versions._BYTES_A_SECOND", 1e-3)
+    await client.put_catalog("bits", PATCHY)
+    versions = []
+    for round_ in range(5):
+        if round_ == 4:
+            await client.get_catalog("bits")
+        search = await answered(client, "bits")
+        await search.confirm(OBJECT)
+        versions.append((await search.describe()).summary.settings.space.catalog.version)
+    assert versions == [1, 2, 2, 2, 5]

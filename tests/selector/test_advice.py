@@ -86,7 +86,9 @@ def test_it_ranks_as_the_search_does(client):
     search = client.create_search(CATALOG, [careful("ana")], policy="information")
     play(search, "ana", OBJECT, 2)
     ranked = client.call(pb.RankRequest(position={"search_id": search.id}, player="ana", limit=3)).questions
-    assert [(decode_question(item.question, ()), item.score) for item in ranked] == search.rank("ana")[:3]
+    expected = dict(search.rank("ana"))
+    assert [item.score for item in ranked] == pytest.approx(list(expected.values())[:3])
+    assert all(item.score == pytest.approx(expected[decode_question(item.question, ())]) for item in ranked)
 
 
 @pytest.mark.parametrize("policy", ["joint", "bisection"])

@@ -1,5 +1,6 @@
 """BlobService: uploads and downloads, in chunks."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
 from io import BytesIO
 
@@ -18,6 +19,8 @@ class BlobService:
         self._store = store
         self._shelf = shelf
         self._held_bytes = 0
+        self._readers = Counter[str]()
+        self._sizes: dict[str, int] = {}
 
     def _reserve(self, nbytes: int) -> None:
         if self._held_bytes + nbytes > limits.TRANSFER_BYTES:
@@ -39,14 +42,21 @@ class BlobService:
 
     async def GetBlob(self, request: pb.GetBlobRequest, caller: Caller) -> AsyncIterator[pb.GetBlobResponse]:
         """Any caller may. A digest cannot be guessed, and a player is told only those of images."""
-        size = await self._store.blob_size(check_digest(request.digest)) or 0
-        self._reserve(size)
+        digest = check_digest(request.digest)
+        size = await self._store.blob_size(digest) or 0
+        if not self._readers[digest]:  # They share one copy.
+            self._reserve(size)
+            self._sizes[digest] = size
+        self._readers[digest] += 1
         try:
-            data = await self._shelf.blob(request.digest)
+            data = await self._shelf.blob(digest)
             for start in range(0, len(data), CHUNK_BYTES):
-                yield pb.GetBlobResponse(chunk=data[start : start + CHUNK_BYTES])
+                yield pb.GetBlobResponse(chunk=data[start : start + CHUNK_BYTES].tobytes())
         finally:
-            self._held_bytes -= size
+            self._readers[digest] -= 1
+            if not self._readers[digest]:
+                del self._readers[digest]
+                self._held_bytes -= self._sizes.pop(digest)
 
     async def FindMissingBlobs(
         self, request: pb.FindMissingBlobsRequest, caller: Caller

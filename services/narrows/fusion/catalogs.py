@@ -40,7 +40,7 @@ class CatalogService:
             if not reference.digest:
                 raise InvalidInput("catalog: give its name, or the digest of its blob")
             return pb.CatalogReference(digest=reference.digest)
-        resolved = (await self._summary(reference.name, reference.version)).reference
+        resolved = (await self._summary(reference.name, reference.version, may_lag=True)).reference
         if reference.digest not in ("", resolved.digest):
             raise InvalidInput(f"catalog: that digest is not {reference.name!r}'s; give one or the other")
         return resolved
@@ -161,11 +161,11 @@ class CatalogService:
         (value,) = await self._store.get(_CATALOGS, [check_id(name, "name")])
         return value, pb.StoredCatalog.FromString(value or b"")
 
-    async def _summary(self, name: str, version: int = 0) -> pb.CatalogSummary:
+    async def _summary(self, name: str, version: int = 0, *, may_lag: bool = False) -> pb.CatalogSummary:
         value, catalog = await self._read(name)
         if value is None:
             raise checks.unknown("catalog", name, await self._store.records(_CATALOGS))
-        return await self._versions.summary(name, catalog, version)
+        return await self._versions.summary(name, catalog, version, may_lag=may_lag)
 
 
 def _advance(name: str, before: bytes | None, change: pb.StoredChange) -> list[Write]:

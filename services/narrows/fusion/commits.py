@@ -57,7 +57,7 @@ class Commits:
         )
         fields = [event_fields(event, {}) for event in logged] if routine else await self._encode(logged)
         entry = pb.Entry(
-            events=[{"created": copy.settings}, *fields] if first else fields,
+            events=[pb.Event(created=copy.settings), *fields] if first else fields,
             time=time.time(),
             request_id=request_id,
             request_hash=digest,

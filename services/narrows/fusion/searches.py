@@ -181,7 +181,7 @@ class SearchService:
     async def ImportSearch(self, request: pb.ImportSearchRequest, caller: Caller) -> pb.ImportSearchResponse:
         caller.require(Role.SUPERVISOR)
         try:
-            entries = pb.Log.FromString(await self._ledger.copies.shelf.blob(request.log)).entries
+            entries = pb.Log.FromString((await self._ledger.copies.shelf.blob(request.log)).tobytes()).entries
         except DecodeError:
             raise InvalidInput("log: that blob is not a serialized Log; upload one") from None
         checks.at_most("log (entries)", len(entries), limits.LOG_ENTRIES)

@@ -1,6 +1,7 @@
 """A named catalog's versions. The store keeps the changes, and a table is built when it is needed."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
@@ -14,6 +15,9 @@ from narrows.wire.spaces import catalog_blob
 
 _KEPT = 32
 _PAGE = 1000
+_BURST_BYTES = 64 << 20
+_BYTES_A_SECOND = (1 << 20) / 60
+"""Each version that a search begins with is stored whole. These bound how fast they pile up."""
 
 
 def changes_of(catalog: pb.StoredCatalog) -> str:
@@ -32,6 +36,12 @@ class _Built:
     lessons: dict[str, Lesson] = field(default_factory=dict)
     """By search."""
     summary: pb.CatalogSummary = field(default_factory=pb.CatalogSummary)
+    paid_off: float = 0.0
+    """When the tables stored so far will be within the allowance again, on the monotonic clock."""
+
+    @property
+    def overdrawn(self) -> bool:
+        return (self.paid_off - time.monotonic()) * _BYTES_A_SECOND > _BURST_BYTES
 
 
 class Versions:
@@ -43,8 +53,13 @@ class Versions:
     async def table(self, digest: str) -> Shared:
         return await self._shelf.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
 
-    async def summary(self, name: str, catalog: pb.StoredCatalog, version: int = 0) -> pb.CatalogSummary:
-        """Of a version, by default the latest. Its table is then stored, under the summary's digest."""
+    async def summary(
+        self, name: str, catalog: pb.StoredCatalog, version: int = 0, *, may_lag: bool = False
+    ) -> pb.CatalogSummary:
+        """Of a version, by default the latest. Its table is then stored, under the summary's digest.
+
+        With `may_lag`, the last one built stands in for the latest while too much is being stored.
+        """
         if version not in (0, catalog.version):
             (change,) = await self._store.get(changes_of(catalog), [version_key(version)])
             if change is None:
@@ -55,10 +70,10 @@ class Versions:
         if len(self._built) > _KEPT:
             self._built.popitem(last=False)
         async with built.lock:
+            if not version and (built.version > catalog.version or (may_lag and built.overdrawn)):
+                return await self._build(name, _at(catalog, built.version), built)
             if built.version <= catalog.version:
                 return await self._build(name, catalog, built)
-            if not version:  # It has only just moved on.
-                return await self._build(name, _at(catalog, built.version), built)
         return await self._build(name, catalog, _Built())
 
     async def _build(self, name: str, catalog: pb.StoredCatalog, built: _Built) -> pb.CatalogSummary:
@@ -71,7 +86,9 @@ class Versions:
         assert isinstance(table, Catalog)
         if built.lessons:
             table = await asyncio.to_thread(improve, table, list(built.lessons.values()))
-            digest = await self._store.put_blob(await asyncio.to_thread(catalog_blob, table))
+            blob = await asyncio.to_thread(catalog_blob, table)
+            digest = await self._store.put_blob(blob)
+            built.paid_off = max(built.paid_off, time.monotonic()) + len(blob) / _BYTES_A_SECOND
         built.summary = pb.CatalogSummary(
             reference=pb.CatalogReference(
                 name=name, version=catalog.version, digest=digest, origin=catalog.origin
@@ -101,7 +118,7 @@ class Versions:
 
 
 def _at(catalog: pb.StoredCatalog, version: int) -> pb.StoredCatalog:
-    later = pb.StoredCatalog()
-    later.CopyFrom(catalog)
-    later.version = version
-    return later
+    other = pb.StoredCatalog()
+    other.CopyFrom(catalog)
+    other.version = version
+    return other

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
-from time import perf_counter, thread_time
+from time import thread_time
 from types import CodeType
 from typing import TypeVar
 
@@ -181,9 +181,9 @@ class Copy:
         if quick is None:
             quick = self._quick[site] = self._quick_elsewhere.get(site, False)
         if quick and not (heavy or self._cold):
-            started = perf_counter()
+            started = thread_time()
             result = work(search)
-            if perf_counter() - started > _QUICK_SECONDS:
+            if thread_time() - started > _QUICK_SECONDS:
                 self._quick[site] = False
             if len(self._ends) % _WEIGH_EVERY == 1:
                 self.belief_bytes = search.belief.nbytes

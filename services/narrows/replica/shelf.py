@@ -2,12 +2,16 @@
 
 import asyncio
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Coroutine, Hashable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from types import CodeType
+from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
+
+from narrows.engine.arrays import Bytes
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.settings import Space
@@ -15,6 +19,8 @@ from narrows.store.interface import Store
 from narrows.wire import pb
 from narrows.wire.blobs import space_blob
 from narrows.wire.spaces import decode_space
+
+T = TypeVar("T")
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _KINDS = 64
@@ -44,36 +50,50 @@ def check_digest(digest: str) -> str:
     return digest
 
 
+class _InUse(Generic[T]):
+    """Loads each value once, however many ask for it at the same time, and keeps it while anyone holds it."""
+
+    def __init__(self) -> None:
+        self._values: WeakValueDictionary[str, T] = WeakValueDictionary()
+        self._loading: dict[str, asyncio.Task[T]] = {}
+
+    async def get(self, key: str, load: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if (value := self._values.get(key)) is None:
+            if key not in self._loading:
+                self._loading[key] = asyncio.create_task(load())
+                self._loading[key].add_done_callback(lambda _: self._loading.pop(key))
+            value = self._values[key] = await asyncio.shield(self._loading[key])
+        return value
+
+
 class Shelf:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._spaces: WeakValueDictionary[str, Shared] = WeakValueDictionary()
-        self._loading: dict[str, asyncio.Task[Shared]] = {}
+        self._spaces = _InUse[Shared]()
+        # As arrays, since bytes cannot be held weakly. A score map keeps the one that it was read from.
+        self._blobs = _InUse[Bytes]()
 
-    async def blob(self, digest: str) -> bytes:
-        data = await self._store.get_blob(check_digest(digest))
-        if data is None:
-            raise NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
-        return data
+    async def blob(self, digest: str) -> Bytes:
+        async def load() -> Bytes:
+            data = await self._store.get_blob(check_digest(digest))
+            if data is None:
+                raise NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
+            return np.frombuffer(data, np.uint8)
 
-    async def blobs(self, digests: Iterable[str]) -> dict[str, bytes]:
+        return await self._blobs.get(digest, load)
+
+    async def blobs(self, digests: Iterable[str]) -> dict[str, Bytes]:
         return {digest: await self.blob(digest) for digest in digests}
 
     async def space(self, message: pb.Space) -> Shared:
         key = message.catalog.digest or "scene " + sha256(message.SerializeToString()).hexdigest()
-        if shared := self._spaces.get(key):
-            return shared
-        if key not in self._loading:
-            task = self._loading[key] = asyncio.create_task(self._load(key, message))
-            task.add_done_callback(lambda _: self._loading.pop(key))
-        return await asyncio.shield(self._loading[key])
+        return await self._spaces.get(key, lambda: self._load(message))
 
-    async def _load(self, key: str, message: pb.Space) -> Shared:
+    async def _load(self, message: pb.Space) -> Shared:
         downloads = await self.blobs(filter(None, [space_blob(message)]))
         space = await asyncio.to_thread(decode_space, message, downloads)
         if isinstance(space, Catalog):
             nbytes = 2 * space.cells.nbytes + 200 * len(space.objects) + 2000 * len(space.columns)
         else:
             nbytes = 2000 + (0 if space.prior is None else 3 * space.prior.nbytes)
-        shared = self._spaces[key] = Shared(space, nbytes)
-        return shared
+        return Shared(space, nbytes)

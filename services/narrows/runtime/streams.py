@@ -3,10 +3,14 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from time import perf_counter
 from typing import Any
+
+from prometheus_client import Histogram
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput, NarrowsError, Overloaded, Unavailable
+from narrows.runtime import metrics
 from narrows.runtime.caller import Caller
 from narrows.runtime.status import status_of
 
@@ -30,6 +34,7 @@ class Streams:
         limit: int,
     ) -> None:
         self.handlers = handlers
+        self.succeeded = {kind: _timer(handler, "OK") for kind, handler in handlers.items()}
         self.response_type = response_type
         self.draining = draining
         self.limit = limit
@@ -88,21 +93,29 @@ class _Stream:
                 await self.sent.wait()
 
     async def _run(self, number: int, call: Any) -> None:
+        streams, started, kind = self._streams, perf_counter(), call.WhichOneof("request")
         try:
-            kind = call.WhichOneof("request")
             if kind is None:
                 raise InvalidInput("calls: one holds no request; give each a request")
-            response = await self._streams.handlers[kind](getattr(call, kind), self._caller)
+            response = await streams.handlers[kind](getattr(call, kind), self._caller)
             self.outbox.results.add(tag=call.tag, **{kind: response})
+            streams.succeeded[kind].observe(perf_counter() - started)
         except Exception as error:
-            self._fail(call, error)
+            self._fail(call, error, perf_counter() - started)
         finally:
             if self.running.pop(number, None):
-                self._streams.open -= 1
+                streams.open -= 1
             self.ready.set()
 
-    def _fail(self, call: Any, error: Exception) -> None:
+    def _fail(self, call: Any, error: Exception, seconds: float = 0.0) -> None:
         if not isinstance(error, NarrowsError):
             log.exception("a call in a stream failed")
         code, message = status_of(error)
         self.outbox.results.add(tag=call.tag, failure={"code": code.value[0], "message": message})
+        if handler := self._streams.handlers.get(call.WhichOneof("request")):
+            _timer(handler, code.name).observe(seconds)
+
+
+def _timer(handler: Callable[..., Any], code: str) -> Histogram:
+    """A call is counted as its own RPC is, whose service and name are its handler's."""
+    return metrics.CALL_SECONDS.labels(*handler.__qualname__.split("."), code)

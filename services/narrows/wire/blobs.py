@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.engine.arrays import Array
+from narrows.engine.arrays import Array, Bytes
 from narrows.engine.errors import InvalidInput
 from narrows.engine.image import Image
 from narrows.wire import pb
@@ -15,7 +15,7 @@ from narrows.wire import pb
 Uploads = dict[str, Callable[[], bytes]]
 """The blobs that a message refers to. Each is made only if the store turns out not to have it."""
 
-Downloads = Mapping[str, bytes]
+Downloads = Mapping[str, bytes | Bytes]
 
 BLOB_BYTES = 1280 << 20
 CHUNK_BYTES = 1 << 20

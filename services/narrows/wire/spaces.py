@@ -1,12 +1,14 @@
 """Scenes and catalogs."""
 
 import hashlib
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
 from narrows.engine import checks, limits
+from narrows.engine.arrays import Bytes
 from narrows.engine.catalog.space import FIVE_LEVELS, Catalog, Column
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scale import YES_NO
@@ -59,9 +61,9 @@ def catalog_blob(catalog: Catalog) -> bytes:
     return message.SerializeToString()
 
 
-def read_catalog_blob(data: bytes) -> Catalog:
+def read_catalog_blob(data: bytes | Bytes) -> Catalog:
     try:
-        message = pb.Catalog.FromString(data)
+        message = pb.Catalog.FromString(cast(bytes, memoryview(data)))
     except DecodeError:
         raise InvalidInput("catalog: that blob is not a serialized Catalog message; upload one") from None
     checks.at_most("objects", len(message.objects), limits.OBJECTS)
