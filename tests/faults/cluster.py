@@ -95,6 +95,10 @@ class Cluster(AsyncExitStack):
         self.links.append(await self.enter_async_context(Link(target)))
         return self.links[-1].address
 
+    def logged_errors(self):
+        lines = (line for service in self.services for line in service.output.splitlines())
+        return [line for line in lines if '"level": "error"' in line or line.startswith("Traceback")]
+
     def faults(self):
         """Each kind of fault, as a name, a method, and the targets that it can have."""
         selectors, fusions = self.services[::2], self.services[1::2]

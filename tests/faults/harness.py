@@ -34,6 +34,9 @@ async def run(
 ):
     async with Cluster(folder, store, program, longest_pause) as cluster:
         await cluster.start()
+        cluster.callback(
+            lambda: print(*cluster.logged_errors()[:5], sep="\n", end="")
+        )  # If the run breaks off.
         async with Clients(cluster.fronts) as clients, asyncio.TaskGroup() as tasks:
             workload = Workload(clients, seed)
             for _ in range(searches):
@@ -42,12 +45,7 @@ async def run(
             workload.stopping = True
         await cluster.kill_everything()
 
-        found = [
-            f"error in a service's log: {line}"
-            for service in cluster.services
-            for line in service.output.splitlines()
-            if '"level": "error"' in line or line.startswith("Traceback")
-        ]
+        found = [f"error in a service's log: {line}" for line in cluster.logged_errors()]
         opened = await open_store(cluster.store_url)
         for search_id, history in workload.histories.items():
             (tail,) = await opened.read([(search_id, 0)])

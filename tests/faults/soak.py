@@ -98,7 +98,11 @@ def main(searches, answers, cache_mb):
         ) as fusion,
     ):
         print(" searches    answers  fusion MB  selector MB  Redis bytes a search")
-        asyncio.run(soak(fusion.address, searches, answers, sample))
+        try:
+            asyncio.run(soak(fusion.address, searches, answers, sample))
+        except Exception:
+            print(fusion.output[-4000:], selector.output[-4000:])
+            raise
     growth = max(last / middle for middle, last in zip(sizes[SAMPLES // 2 - 1], sizes[-1], strict=True))
     print(f"growth over the second half: {growth - 1:.1%}")
     sys.exit(growth > FLAT)

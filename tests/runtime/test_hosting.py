@@ -1,6 +1,7 @@
 """What the runtime does around any service, shown on one that only echoes."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
@@ -269,6 +270,9 @@ async def test_tls_and_mutual_tls(start, tmp_path):
     authority, stranger = Authority(tmp_path), Authority(tmp_path, "stranger")
     cert, key = authority.issue("server")
     host, plain = await start(tls_cert=cert, tls_key=key, tls_client_ca=authority.ca)
+    assert (
+        0 < REGISTRY.get_sample_value("narrows_certificate_expiry_timestamp_seconds") - time.time() <= 86_400
+    )
     token, _ = await host.tokens.create("ana", Role.PLAYER)
     good = Endpoint(plain.address, token, authority.ca, *authority.issue("ana"))
     assert await call(good) == ["ana", "player"]

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from narrows import InvalidInput, Player, Scene, connect
 from narrows.runtime.processes import ServeProcess
 from tests.support.waiting import wait_for
 
@@ -55,3 +56,19 @@ def test_an_unsuitable_redis_is_bad_input(start_redis, options, remedy):
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 2
     assert remedy in result.stderr.splitlines()[-1]
+
+
+def test_a_server_runs_only_the_code_that_its_operator_registered(serve, tmp_path, monkeypatch):
+    (tmp_path / "site_models.py").write_text(
+        "from narrows import models\nclass Listed(models.Symmetric): pass\n"
+        "class Unlisted(models.Symmetric): pass\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from site_models import Listed, Unlisted
+
+    server = serve("fusion", "--register", "site_models:Listed", env={"PYTHONPATH": str(tmp_path)})
+    scene = Scene([(0, 100)], tolerance=1)
+    with connect(server.address) as client:
+        assert client.create_search(scene, [Player("radar", Listed(0.1))]).ask("radar")
+        with pytest.raises(InvalidInput, match="Unlisted"):
+            client.create_search(scene, [Player("radar", Unlisted(0.1))])

@@ -167,6 +167,12 @@ async def test_a_blob_reads_back(store, size):
     assert (await store.get_blob(blob_id(data)), await store.blob_size(blob_id(data))) == (data, size)
 
 
+async def test_usage_follows_the_data(store):
+    before, _ = await store.usage()
+    await store.put_blob(bytes(3_000_000))
+    assert (await store.usage())[0] > before + 2_000_000
+
+
 async def test_a_blob_lasts_as_long_as_something_keeps_it(store):
     blob = await store.put_blob(b"image")
     for log in ("a", "a", "b"):

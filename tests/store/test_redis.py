@@ -100,6 +100,7 @@ async def test_a_full_redis_refuses_whole_writes_and_still_deletes(start_redis, 
         with pytest.raises(Overloaded, match="full"):
             await refused
     await store.ping()
+    assert (await store.usage())[1] == 1
     assert (await store.read([("a", 0)]), await store.count("all")) == ([(first.head, [b"1"])], 1)
     assert await store.delete("a")
     assert await store.write([Write("c", "k", None)]) is Result.COMMITTED

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import fields
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from narrows.cli.invite import prepare_for_team, print_links
 from narrows.cli.options import FILE, setting, store_options, variable
+from narrows.engine.errors import InvalidInput
 from narrows.runtime import logs
 from narrows.runtime.address import DEFAULT_PORT, Address
 from narrows.runtime.host import Host, Service
@@ -91,6 +93,13 @@ def _address(_: click.Context, option: click.Parameter, text: str | None) -> Add
 )
 @setting("--ca", "The certificate that other services' certificates are checked against.", type=FILE)
 @setting(
+    "--register",
+    "Accept this policy or response model of your own in requests. Give it to every replica, and keep giving "
+    "it while searches use it.",
+    metavar="MODULE:CLASS",
+    multiple=True,
+)
+@setting(
     "--max-calls",
     "Refuse gRPC calls while this many are open.",
     type=click.IntRange(1),
@@ -106,12 +115,16 @@ def _address(_: click.Context, option: click.Parameter, text: str | None) -> Add
 @setting(
     "--log-format", "By default text on a terminal, and JSON elsewhere.", type=click.Choice(["text", "json"])
 )
-def command(names: Sequence[str], log_level: str, log_format: str | None, **options: Any) -> None:
+def command(
+    names: Sequence[str], register: Sequence[str], log_level: str, log_format: str | None, **options: Any
+) -> None:
     """Run all the services, or the named ones, until interrupted."""
     given = {field.name: options.pop(field.name) for field in fields(Settings)}
     as_json = log_format == "json" if log_format else not sys.stderr.isatty()
     secrets = [given[name] for name in ("store_password", "supervisor_token", "token")]
     logs.configure(log_level, as_json=as_json, secrets=secrets)
+    for name in register:
+        _register(name)
     if given["invite"]:
         given |= prepare_for_team(given, names)
     if set(names) == {"sensor"} and not given["listen"]:
@@ -122,6 +135,18 @@ def command(names: Sequence[str], log_level: str, log_format: str | None, **opti
     else:
         from uvloop import run
     run(_serve(settings, names, options))
+
+
+def _register(name: str) -> None:
+    """Only the operator makes a server import code. A request can do no more than name what is registered."""
+    from narrows.engine.models.base import MODELS, ResponseModel
+    from narrows.engine.policies.base import POLICIES
+
+    try:
+        found = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InvalidInput(f"--register: cannot load {name!r} ({error}); put it on PYTHONPATH") from error
+    (MODELS if isinstance(found, type) and issubclass(found, ResponseModel) else POLICIES).load(name)
 
 
 async def _serve(settings: Settings, names: Sequence[str], options: dict[str, Any]) -> None:

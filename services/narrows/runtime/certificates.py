@@ -1,4 +1,4 @@
-"""A certificate for a small team's server, which has no authority to ask for one."""
+"""Reading a certificate, and making one for a small team's server, which has no authority to ask."""
 
 import hashlib
 import socket
@@ -22,6 +22,10 @@ def fingerprint(cert: Path) -> str:
     return x509.load_pem_x509_certificate(cert.read_bytes()).fingerprint(hashes.SHA256()).hex(":").upper()
 
 
+def expiry(cert: Path) -> datetime:
+    return x509.load_pem_x509_certificate(cert.read_bytes()).not_valid_after_utc
+
+
 def own_addresses() -> list[str]:
     """This machine's IPv4 addresses beyond loopback, read from its interfaces without contacting anyone.
 
@@ -43,10 +47,8 @@ def self_signed(host: str, folder: Path) -> tuple[Path, Path]:
     folder = folder / hashlib.sha256(host.encode()).hexdigest()[:12]
     cert_file, key_file = folder / "cert.pem", folder / "key.pem"
     now = datetime.now(UTC)
-    if cert_file.exists() and key_file.exists():
-        expiry = x509.load_pem_x509_certificate(cert_file.read_bytes()).not_valid_after_utc
-        if expiry > now + timedelta(days=_RENEW_DAYS):
-            return cert_file, key_file
+    if cert_file.exists() and key_file.exists() and expiry(cert_file) > now + timedelta(days=_RENEW_DAYS):
+        return cert_file, key_file
 
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"narrows on {host}"[:64])])

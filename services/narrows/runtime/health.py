@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from socketserver import ThreadingTCPServer
 from typing import Any
 
@@ -65,6 +65,11 @@ class Health:
             log.log(logging.WARNING if problem else logging.INFO, problem or "the store answers again")
         self._store_problem = problem
         metrics.STORE_UP.set(problem is None)
+        if problem is None:
+            with suppress(Unavailable, OSError):  # A managed Redis may forbid INFO.
+                used, most = await store.usage()
+                metrics.STORE_USED.set(used)
+                metrics.STORE_MAX.set(most)
         return failure
 
     async def follow(self, store: Store) -> None:

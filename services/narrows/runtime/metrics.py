@@ -14,3 +14,9 @@ OPEN_CALLS = Gauge("narrows_grpc_open_calls", "gRPC calls in progress, long poll
 MAX_CALLS = Gauge("narrows_grpc_max_calls", "The number of open calls past which new ones are refused.")
 READY = Gauge("narrows_ready", "1 while this process can take calls.")
 STORE_UP = Gauge("narrows_store_up", "1 while the store answers.")
+STORE_USED = Gauge("narrows_store_used_bytes", "What the store holds, or 0 if it does not say.")
+STORE_MAX = Gauge("narrows_store_max_bytes", "What the store may hold, or 0 if unlimited or unknown.")
+CERTIFICATE_EXPIRY = Gauge(
+    "narrows_certificate_expiry_timestamp_seconds",
+    "When this server's certificate expires, or 0 without TLS.",
+)

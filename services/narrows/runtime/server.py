@@ -12,6 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from narrows.engine.errors import InvalidInput, Unavailable
+from narrows.runtime import metrics
 from narrows.runtime.address import Address
 from narrows.runtime.calls import Calls
 from narrows.runtime.endpoint import KEEPALIVE_MS, MESSAGE_BYTES, read_pem
@@ -57,6 +58,10 @@ async def hosting(
         server = grpc.aio.server(options=_SERVER_OPTIONS)
         stack.push_async_callback(server.stop, None)
         address = _listen(server, settings)
+        if settings.tls_cert:
+            from narrows.runtime import certificates
+
+            metrics.CERTIFICATE_EXPIRY.set(certificates.expiry(settings.tls_cert).timestamp())
         own_address = str(address._replace(host="127.0.0.1") if address.is_everywhere else address)
         if settings.tls_cert or not (address.is_loopback or address.is_everywhere):
             own_address = f"unix:{stack.enter_context(TemporaryDirectory(prefix='narrows-'))}/grpc"

@@ -3,6 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from enum import IntEnum
+from io import BytesIO
 
 from narrows.store.interface import UNUSED_BLOB_SECONDS, Store, blob_id
 
@@ -41,10 +42,10 @@ class ChunkedStore(Store):
         size = await self.blob_size(blob)
         if size is None:
             return None
-        chunks = []
+        data = BytesIO()  # Unlike a join, this never holds the data twice.
         for start in range(0, size, CHUNK_BYTES):
             chunk = await self._get_chunk(blob, start // CHUNK_BYTES)
             if chunk is None:
                 return None
-            chunks.append(chunk)
-        return b"".join(chunks)
+            data.write(chunk)
+        return data.getvalue()

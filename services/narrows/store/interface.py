@@ -190,4 +190,8 @@ class Store(ABC):
         """Raise unless the store can be used now. It also frees some of what has expired."""
 
     @abstractmethod
+    async def usage(self) -> tuple[int, int]:
+        """Return the bytes in use, and how many there may be. 0 is unknown or unlimited."""
+
+    @abstractmethod
     async def close(self) -> None: ...

@@ -103,8 +103,7 @@ class Connections:
         info: dict[str, str] = {}
         config: dict[str, str] = {}
         with suppress(exceptions.ResponseError):
-            lines = (await _ask(connection, "INFO")).decode(errors="replace").splitlines()
-            info = dict(line.split(":", 1) for line in lines if ":" in line)
+            info = parse_info(await _ask(connection, "INFO"))
         if problem := safety.why_incompatible(info):
             raise Unsuitable(f"store: {problem}")
         with suppress(exceptions.ResponseError):
@@ -131,6 +130,10 @@ class Connections:
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().disconnect(nowait=True)
+
+
+def parse_info(reply: bytes) -> dict[str, str]:
+    return dict(line.split(":", 1) for line in reply.decode(errors="replace").splitlines() if ":" in line)
 
 
 async def _ask(connection: AbstractConnection, *command: Any) -> Any:

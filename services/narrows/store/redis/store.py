@@ -12,7 +12,7 @@ from redis.exceptions import NoScriptError
 
 from narrows.store.chunks import ChunkedStore, Upload
 from narrows.store.interface import Anything, Append, Head, Listed, Result, Tail, Write
-from narrows.store.redis.connections import Connections
+from narrows.store.redis.connections import Connections, parse_info
 from narrows.store.redis.listener import listen
 from narrows.store.wakeups import Waiter, Wakeups
 
@@ -113,6 +113,10 @@ class RedisStore(ChunkedStore):
 
     async def ping(self) -> None:
         await self._run(_SHRINK, b"sweep")
+
+    async def usage(self) -> tuple[int, int]:
+        info = parse_info(await self._connections.call(b"INFO", b"memory"))
+        return int(info.get("used_memory", 0)), int(info.get("maxmemory", 0))
 
     async def close(self) -> None:
         if self._listener:

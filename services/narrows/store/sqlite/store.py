@@ -5,6 +5,7 @@ on the event loop, since with a write-ahead log they wait for nobody. Several pr
 """
 
 import asyncio
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -65,6 +66,7 @@ class SqliteStore(ChunkedStore):
         except (OSError, sqlite3.Error, Unavailable) as error:
             reason = str(error).removeprefix("store: ")
             raise InvalidInput(f"store: cannot open {path.absolute()}: {reason}") from None
+        self._folder = path.resolve().parent
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._wakeups = Wakeups()
         self._watcher: asyncio.Task[None] | None = None
@@ -142,6 +144,10 @@ class SqliteStore(ChunkedStore):
 
     async def ping(self) -> None:
         await self._change(Tables.sweep)
+
+    async def usage(self) -> tuple[int, int]:
+        used, free = self._reader.transact(Tables.used_and_free_bytes)
+        return used, used + free + shutil.disk_usage(self._folder).free
 
     async def close(self) -> None:
         if self._watcher:

@@ -122,6 +122,14 @@ class Tables:
         row = self._sql("SELECT size FROM blobs WHERE blob = ?", (blob,)).fetchone()
         return row[0] if row else None
 
+    def used_and_free_bytes(self) -> tuple[int, int]:
+        """The file does not shrink, but its free pages are used again."""
+        size, pages, free = (
+            self._sql(f"PRAGMA {name}").fetchone()[0]
+            for name in ("page_size", "page_count", "freelist_count")
+        )
+        return size * (pages - free), size * free
+
     def sweep(self) -> None:
         now = time.time()
         expired = self._sql("SELECT collection, key FROM records WHERE expires <= ? LIMIT 1000", (now,))
