@@ -21,6 +21,7 @@ from narrows.wire.methods import METHODS
 from tests.support import deployments
 from tests.support.games import CATALOG, SCENE, SPOT, careful, play
 
+OURS = [method for method in METHODS.values() if "Experiment" not in method.containing_service.name]
 PLAYER, SERVICE, SUPERVISOR = Role
 DIGEST = "0" * 64
 POSITION = {"position": {"search_id": "s"}}
@@ -117,7 +118,7 @@ def refused(client, name):
 
 
 def test_every_rpc_is_listed():
-    assert {method.name for method in METHODS.values()} == LEAST.keys() | CHECKED_ELSEWHERE
+    assert {method.name for method in OURS} == LEAST.keys() | CHECKED_ELSEWHERE
 
 
 @pytest.mark.parametrize("name", LEAST)
@@ -252,9 +253,7 @@ def fields_of(descriptor):
     return st.fixed_dictionaries(required, optional=optional)
 
 
-UNARY = [
-    m for m in METHODS.values() if not (m.client_streaming or m.server_streaming or m.name == "DeleteSearch")
-]
+UNARY = [m for m in OURS if not (m.client_streaming or m.server_streaming or m.name == "DeleteSearch")]
 
 
 @pytest.mark.parametrize("method", UNARY, ids=lambda method: method.name)

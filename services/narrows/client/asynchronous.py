@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from google.protobuf.message import Message
 
 from narrows.client import archive, blobs
+from narrows.client.experiments import ExperimentCalls
 from narrows.client.search import AsyncSearch
 from narrows.client.transport import AsyncTransport, Transport
 from narrows.engine import checks
@@ -49,7 +50,7 @@ def connect_async(
     return AsyncClient(AsyncTransport(endpoint, retry_seconds))
 
 
-class AsyncClient:
+class AsyncClient(ExperimentCalls):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         # One object for each search, so that a question fetched ahead is known to every holder of it.

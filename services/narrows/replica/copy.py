@@ -23,7 +23,6 @@ T = TypeVar("T")
 _QUICK_SECONDS = 0.004
 """Work that is expected to take longer than this goes to a thread, so that it holds up no other search."""
 _QUICK_EVENTS = 64
-_WEIGH_EVERY = 8
 _ENTRY_BYTES = 500
 """Roughly what the objects made from an entry take, besides a few times its stored size."""
 _RECENT_ENTRIES = 2
@@ -185,8 +184,7 @@ class Copy:
             result = work(search)
             if thread_time() - started > _QUICK_SECONDS:
                 self._quick[site] = False
-            if len(self._ends) % _WEIGH_EVERY == 1:
-                self.belief_bytes = search.belief.nbytes
+            self.belief_bytes = search.belief.nbytes
             return result
         try:
             result, seconds = await asyncio.to_thread(_timed, work, search)

@@ -1,10 +1,11 @@
-"""The gRPC services of fusion and the selector. Each RPC has a request of its own, which so names it."""
+"""The gRPC services that clients call. Each RPC has a request of its own, which so names it."""
 
 from google.protobuf.descriptor import MethodDescriptor
 
 from narrows.wire.v1 import (
     blob_service_pb2,
     catalog_service_pb2,
+    experiments_pb2,
     play_service_pb2,
     player_service_pb2,
     search_service_pb2,
@@ -16,6 +17,7 @@ SERVICES = {
     for module in (
         blob_service_pb2,
         catalog_service_pb2,
+        experiments_pb2,
         play_service_pb2,
         player_service_pb2,
         search_service_pb2,
