@@ -53,6 +53,7 @@ class Registry(Generic[Member]):
             return member()
         signature = inspect.signature(member)
         try:
+            signature.bind_partial(**(parameters or {}))  # A misspelt name comes before a missing one.
             signature.bind(**(parameters or {}))
         except TypeError as error:
             takes = ", ".join(signature.parameters) or "no parameters"
