@@ -10,11 +10,11 @@ from scipy import ndimage
 from narrows import Detections
 
 
-def detect(view, blur=2.0, brightest=0.06, least_pixels=40):
-    """Box each patch that is among the brightest of the image."""
+def detect(view, contrast=2.5, least_pixels=40):
+    """Box each patch that is `contrast` times as bright as its surroundings."""
     pixels = np.atleast_3d(view.pixels).mean(axis=2)
-    smooth = ndimage.gaussian_filter(pixels, blur)
-    patches, _ = ndimage.label(smooth > np.quantile(smooth, 1 - brightest))
+    smooth = ndimage.gaussian_filter(pixels, 2)
+    patches, _ = ndimage.label(smooth > contrast * ndimage.uniform_filter(pixels, 81))
     corners, scores = [], []
     for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
         patch = smooth[rows, columns][patches[rows, columns] == number]

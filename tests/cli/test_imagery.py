@@ -106,14 +106,14 @@ def test_every_fault_of_a_manifest_is_named_and_nothing_is_started(run, client):
 
 def test_a_changed_row_is_refused_and_a_run_that_was_cut_short_is_completed(run, client):
     draw("a.png", 1)
-    draw("b.png", 2)
+    draw("b  2.png", 2)
     Path("all.csv").write_text("image,id,tolerance\na.png,first,3\n")
     run("create", "--manifest=all.csv", ANA)
     Path("labels").mkdir()
     Path("labels/a.txt").write_text("0 .5 .5 .2 .2")
     run("create", "--manifest=all.csv", "--detections=labels", ANA)
     assert client.get_search("first").brief().looks == ["detections"]
-    Path("all.csv").write_text("image,id,tolerance\na.png,first,4\nb.png,second,\n")
+    Path("all.csv").write_text("image,id,tolerance\na.png,first,4\nb  2.png,second,\n")
     assert "row 2" in run("create", "--manifest=all.csv", ANA, status=2)
     assert [summary.search_id for summary in client.list_searches()] == ["second", "first"]
 

@@ -27,7 +27,7 @@ def test_a_detector_is_wrapped_in_under_thirty_lines(serve):
     assert len((EXAMPLES / "detector.py").read_text().splitlines()) < 30
     pixels = np.random.default_rng(0).rayleigh(900, (200, 300)).astype(np.uint16)
     pixels[50:62, 100:140] += 9000
-    server = serve("fusion", "sensor", "--detector", f"radar={EXAMPLES}/detector.py:detect,brightest=0.01")
+    server = serve("fusion", "sensor", "--detector", f"radar={EXAMPLES}/detector.py:detect,contrast=2")
     with connect(server.address) as client:
         search = client.create_search(Scene.read(pixels), [Player("radar", max_questions=0), Player("ana")])
         assert np.allclose(wait_for(lambda: search.estimate.box), ((100, 140), (50, 62)), atol=3)

@@ -41,7 +41,8 @@ def read(content, **options):
         COCO,
         json.dumps(COCO, indent=2).encode("utf-8-sig"),
         CSV,
-        "Run of 3 May\n\nLeft (px);Top (px);Width;Height;Confidence\n100,0;50;200;100;0,9\n;;;;\n1 500;800;100;200;40%",
+        "Run of 3 May\n\nLeft (px);Top (px);Width;Height;Confidence\n"
+        "100,0;50;200;100;0,9\n;;;;\n1 500;800;100;200;40%",
         "x_center\ty_center\tw\th\tconf\n200\t100\t200\t100\t.9\n1550\t900\t100\t200\t4e-1",
         ",filename,width,height,x1,y1,x2,y2,score\n0,a.png,2000,1000,100,50,300,150,.9\n"
         '1,a.png,2000,1000,"1,500",800,1600,1000,.4',
@@ -64,6 +65,7 @@ def test_one_image_is_chosen_from_several():
     assert len(read(DATA_SET, image="C:\\data\\day2\\port.png").boxes) == 0
     assert len(read([COCO[0], COCO[1] | {"image_id": 42}], image="000042.jpg").boxes) == 1
     assert len(read(COCO, image="port.png").boxes) == 2
+    assert len(read([COCO[0], COCO[1] | {"image_id": 2.0}], image="2.png").boxes) == 1
 
 
 def test_boxes_are_chosen_by_class_and_score():

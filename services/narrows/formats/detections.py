@@ -188,20 +188,24 @@ class DetectionFile:
         place = "its top level"
         try:
             whole = content if isinstance(content, dict) else {"annotations": content}
-            names = {str(image["id"]): str(image["file_name"]) for image in whole.get("images", ())}
+            names = {_id(image["id"]): str(image["file_name"]) for image in whole.get("images", ())}
             for image in whole.get("images", ()):
-                self.images[name := names[str(image["id"])]] = []
+                self.images[name := names[_id(image["id"])]] = []
                 if image.get("width") and image.get("height"):
                     self.sizes[name] = int(image["width"]), int(image["height"])
-            categories = {str(kind["id"]): str(kind["name"]) for kind in whole.get("categories", ())}
+            categories = {_id(kind["id"]): str(kind["name"]) for kind in whole.get("categories", ())}
             for number, item in enumerate(whole["annotations"], 1):
                 place = f"detection {number}"
-                image, kind = str(item.get("image_id", "")), str(item.get("category_id", ""))
+                image, kind = _id(item.get("image_id", "")), _id(item.get("category_id", ""))
                 x, y, width, height, score = checks.finite("bbox", [*item["bbox"], item.get("score", 1)])
                 row = _Row(
                     place, _corners(_SIZE, x, y, width, height), score, (kind, categories.get(kind, kind))
                 )
-                self.images.setdefault(names.get(image, item.get("file_name", image)), []).append(row)
+                self.images.setdefault(names.get(image, str(item.get("file_name", image))), []).append(row)
+        except InvalidInput:
+            raise InvalidInput(
+                f"{self.name}, {place}: its bbox or score holds what is not a finite number"
+            ) from None
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else "this is not in COCO's form"
             remedy = 'give a list of {"bbox": [left, top, width, height], "score": 0.9}'
@@ -250,7 +254,7 @@ def _yolo_rows(name: str, text: str) -> Iterator[_Row]:
             )
         points = values[: len(values) // 2 * 2].reshape(-1, 2)
         corners = _corners(_CENTRE, *points.flat) if len(points) == 2 else (*points.min(0), *points.max(0))
-        kind = words[0].removesuffix(".0")
+        kind = _id(words[0])
         yield _Row(f"line {number}", corners, values[-1] if len(values) % 2 else 1.0, (kind,))
 
 
@@ -258,6 +262,11 @@ def _corners(layout: str, x: float, y: float, third: float, fourth: float) -> tu
     if layout == _CENTRE:
         x, y = x - third / 2, y - fourth / 2
     return (x, y, third, fourth) if layout == _CORNERS else (x, y, x + third, y + fourth)
+
+
+def _id(value: object) -> str:
+    """A whole number that has passed through an array of floats is still that number."""
+    return re.sub(r"^(\d+)\.0*$", r"\1", str(value))
 
 
 def _stem(image: str) -> str:

@@ -110,7 +110,10 @@ def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
             raise InvalidInput(f"{place}: {given['id']!r} is no id; use letters, digits, '.', '-' and '_'")
         tags = {key: cells[at] for at, key in labels.items() if cells[at]}
         tags["image"] = PureWindowsPath(given["image"]).as_posix()[-256:]
-        given |= {name: _find(path.parent, given[name]) for name in given.keys() & {"image", *_FILES}}
+        for name in given.keys() & {"image", *_FILES}:
+            given[name] = _find(
+                path.parent, given[name], table.as_typed.get(number, cells)[columns[name] or 0]
+            )
         given |= {
             name: table.number(row, columns[name] or 0) for name in given.keys() & {"tolerance", "priority"}
         }
@@ -132,8 +135,8 @@ def _label(table: Records, at: int) -> str:
     return header
 
 
-def _find(folder: Path, text: str) -> Path:
-    """As it is written; or else as Windows would write it, or with accents as macOS stores them."""
-    spellings = (text, text.replace("\\", "/"), unicodedata.normalize("NFD", text))
+def _find(folder: Path, text: str, typed: str) -> Path:
+    """As it was typed; or else tidied, with Windows's separators, or with accents as macOS stores them."""
+    spellings = (typed, text, text.replace("\\", "/"), unicodedata.normalize("NFD", text))
     paths = [folder / os.path.expanduser(spelling) for spelling in spellings]
-    return next(filter(os.path.exists, paths), paths[0])
+    return next(filter(os.path.exists, paths), paths[1])

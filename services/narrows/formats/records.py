@@ -25,6 +25,8 @@ class Records:
     headers: list[str]
     fields: list[str]
     rows: list[tuple[int, list[str]]]
+    as_typed: dict[int, list[str]]
+    """By their numbers, the rows that cleaning changed. A file's name may well hold two spaces."""
     parser: Parser
 
     @classmethod
@@ -38,7 +40,7 @@ class Records:
         else:
             raise InvalidInput(f"{file.name}: no row names the columns that are needed; {remedy}")
         width = max(at for at, header in enumerate(headers) if header) + 1
-        rows = []
+        rows, as_typed = [], {}
         for number, cells in numbered:
             texts = [clean(cell) for cell in cells]
             if not any(texts) or texts == headers or (texts[0].startswith("#") and not any(texts[1:])):
@@ -48,10 +50,17 @@ class Records:
                     f"{file.name}, row {number}: it has more cells than the header; "
                     f"put quotation marks round a cell that holds {table.delimiter!r}"
                 )
+            if texts != cells:
+                as_typed[number] = cells
             rows.append((number, texts[:width] + [""] * (width - len(texts))))
         cells = [cell for _, row in rows for cell in row]
         return cls(
-            file.name, headers[:width], fields[:width], rows, Parser(Options(), cells, table.delimiter)
+            file.name,
+            headers[:width],
+            fields[:width],
+            rows,
+            as_typed,
+            Parser(Options(), cells, table.delimiter),
         )
 
     def column(self, names: Iterable[str]) -> int | None:

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 30.0
 _TURN_SECONDS = 1.0
 """How long it stays with one search before it looks for a more urgent one."""
+_QUICK_SECONDS, _QUICK_SEARCHES = 0.01, 64
+"""A sensor that is quicker than fusion is given more searches than it can answer at once, to keep it busy."""
 _MOST_TROUBLED = 512
 
 
@@ -27,6 +29,8 @@ class Answering:
         self._troubled: dict[str, tuple[int, float]] = {}
         """By search: the sensor's failures there in a row, and when to try it again."""
         self._changed = asyncio.Event()
+        self._calls = asyncio.Semaphore(sensor.spec.concurrency)
+        self._quick = False
 
     async def run(self) -> None:
         try:
@@ -38,27 +42,28 @@ class Answering:
     async def _take_work(self) -> None:
         while True:
             self._changed.clear()
-            if len(self._busy) == self._spec.concurrency:
+            room = max(self._spec.concurrency, _QUICK_SEARCHES * self._quick) - len(self._busy)
+            if room <= 0:
                 await self._changed.wait()
                 continue
-            for assignment in await self._poll(0) or await self._poll_until_changed():
+            for assignment in await self._poll(room, 0) or await self._poll_until_changed(room):
                 self._busy[assignment.brief.search_id] = asyncio.create_task(self._attend(assignment))
 
-    async def _poll(self, wait_seconds: float) -> list[pb.Assignment]:
+    async def _poll(self, room: int, wait_seconds: float) -> list[pb.Assignment]:
         now = time.monotonic()
         resting = {search_id: until for search_id, (_, until) in self._troubled.items() if until > now}
         return await self._client.next_questions(
             self._spec.name,
-            limit=self._spec.concurrency - len(self._busy),
+            limit=room,
             wait_seconds=min([wait_seconds, *(until - now for until in resting.values())]),
             expiry_seconds=self._expiry_seconds,
             except_search_ids=[*self._busy, *resting],
         )
 
-    async def _poll_until_changed(self) -> list[pb.Assignment]:
+    async def _poll_until_changed(self, room: int) -> list[pb.Assignment]:
         """A poll that is cut short loses nothing: an open question is handed out again."""
         poll, changed = (
-            asyncio.create_task(self._poll(_POLL_SECONDS)),
+            asyncio.create_task(self._poll(room, _POLL_SECONDS)),
             asyncio.create_task(self._changed.wait()),
         )
         try:
@@ -88,9 +93,11 @@ class Answering:
         try:
             answerer = await self._sensor.answerer(self._client, brief)
             while turn.HasField("question"):
-                began = time.monotonic()
-                reply = await answerer(turn.question)
-                request = self._tell(search_id, turn, time.monotonic() - began)
+                async with self._calls:
+                    began = time.monotonic()
+                    reply = await answerer(turn.question)
+                seconds = time.monotonic() - began
+                self._quick, request = seconds < _QUICK_SECONDS, self._tell(search_id, turn, seconds)
                 if reply.skip:
                     request.skip = True
                 else:
@@ -98,11 +105,12 @@ class Answering:
                 if time.monotonic() > until:
                     request.next = pb.NEXT_NEVER
                 turn = (await self._client.call(request)).turn
-                self._sensor.succeeded(began)
+                self._sensor.succeeded(seconds)
                 self._troubled.pop(search_id, None)
         except (NotFound, Conflict):
             raise
         except (Fault, TimeoutError, InvalidInput) as error:
+            self._quick = False
             self._sensor.failed(search_id, error)
             await self._hand_back(search_id, turn, isinstance(error, Unreachable))
             await self._sensor.recover()

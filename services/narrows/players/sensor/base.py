@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 
@@ -65,9 +64,9 @@ class Sensor(ABC):
     async def close(self) -> None:  # noqa: B027
         pass
 
-    def succeeded(self, since: float) -> None:
+    def succeeded(self, seconds: float) -> None:
         self._failures = 0
-        CALL_SECONDS.labels(self.spec.name).observe(time.monotonic() - since)
+        CALL_SECONDS.labels(self.spec.name).observe(seconds)
 
     def failed(self, search_id: str, error: Exception) -> None:
         causes = {Unreachable: "unreachable", TimeoutError: "deadline", InvalidInput: "nonsense"}

@@ -90,7 +90,7 @@ class Scanning:
                 Conflict
             ):  # An earlier try or another replica sent it, or the player was retracted.
                 await add_once(self._client, search_id, look, uploads)
-        self._sensor.succeeded(began)
+        self._sensor.succeeded(time.monotonic() - began)
 
     async def _brief(self, search_id: str) -> pb.Brief | None:
         with suppress(NotFound):
