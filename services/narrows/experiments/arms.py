@@ -141,7 +141,7 @@ class Arm:
 
 
 class ArmReader:
-    """Makes each distinct part once, so that arms share their spaces, and the tables kept for their models."""
+    """Makes each distinct part once, so that arms share their spaces, and their models' tables."""
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs

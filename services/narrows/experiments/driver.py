@@ -1,8 +1,4 @@
-"""Ray's driver, run by `Workers` as a process of its own: `python -m narrows.experiments.driver`.
-
-Ray's defaults query cloud metadata services and a public DNS server, and listen on every address. The settings
-that stop that must be in the environment before Ray is imported, and here they touch nothing else.
-"""
+"""Ray's driver, which `Workers` runs as a process of its own, so that Ray's settings touch nothing else."""
 
 import os
 import pickle
@@ -25,24 +21,12 @@ from pathlib import Path
 from typing import Any
 
 from narrows.engine.errors import NarrowsError, Unavailable
+from narrows.experiments.node import silence
 
 _RETRIES = 5
 """Of a chunk whose worker died."""
 _GOODBYE_SECONDS = 15.0
 _loaded: dict[str, Any] = {}
-
-
-def quiet_environment(home: Path, *, loopback: bool) -> dict[str, str]:
-    """What keeps any Ray process from calling other hosts. Without `loopback`, give each node its address."""
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    return {
-        "HOME": str(home),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": "disabled://",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if loopback else "1",
-        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-        "GRPC_ENABLE_FORK_SUPPORT": "0",
-    }
 
 
 def run_chunk(key: str, wanted: str, payload: list[Any], chunk: int) -> Any:
@@ -59,15 +43,8 @@ def run_chunk(key: str, wanted: str, payload: list[Any], chunk: int) -> Any:
 
 def _start(stack: ExitStack, folder: Path, address: str, count: int | None) -> None:
     own = _own_address(address) if address else "127.0.0.1"
-    loopback = ip_address(own).is_loopback
-    # A private home must not hide the user's own packages, compiled kernels or token.
-    os.environ.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
-    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
-    if address and (token := Path.home() / ".ray" / "auth_token").exists():
-        os.environ.setdefault("RAY_AUTH_TOKEN_PATH", str(token))
-    os.environ.update(quiet_environment(folder, loopback=loopback))
+    silence(folder)
     if not address:
-        os.environ.pop("RAY_AUTH_TOKEN_PATH", None)
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     import ray
 
@@ -82,10 +59,8 @@ def _start(stack: ExitStack, folder: Path, address: str, count: int | None) -> N
             _node_ip_address=own,
             _temp_dir=str(folder),
         )
-    elif address.startswith("ray://"):
+    elif address.startswith("ray://") or ip_address(own).is_loopback:
         ray.init(address)
-    elif loopback:
-        ray.init(address, _node_ip_address=own)
     else:
         _join(stack, folder, address, own)
         ray.init(address, _node_ip_address=own, _temp_dir=str(folder))
@@ -100,12 +75,10 @@ def _own_address(address: str) -> str:
 
 def _join(stack: ExitStack, folder: Path, address: str, own: str) -> None:
     """A driver needs a node on its own machine, so this one joins as a node that takes no work."""
-    options = [f"--address={address}", f"--node-ip-address={own}", f"--temp-dir={folder}", "--block"]
-    options += ["--num-cpus=0", "--num-gpus=0", '--resources={"TPU": 0}', "--object-store-memory=1000000000"]
+    options = [f"--address={address}", f"--node-ip-address={own}", f"--temp-dir={folder}"]
+    options += ["--num-cpus=0", "--object-store-memory=500000000"]
     options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    node = stack.enter_context(
-        subprocess.Popen([sys.executable, "-m", "ray.scripts.scripts", "start", *options])
-    )
+    node = stack.enter_context(subprocess.Popen([sys.executable, "-m", "narrows.experiments.node", *options]))
     stack.callback(node.terminate)
     while not any(folder.glob("session_*/sockets/raylet*")):
         if node.poll() is not None:
@@ -139,7 +112,7 @@ def _failure(error: Exception) -> NarrowsError:
     from ray import exceptions
 
     if isinstance(error, exceptions.RayTaskError):
-        return NarrowsError(f"a trial failed on a worker:\n{error.traceback_str.partition(chr(10))[2]}")
+        return NarrowsError(f"a trial failed on a worker:\n{str(error).partition(chr(10))[2]}")
     if isinstance(error, exceptions.WorkerCrashedError | exceptions.OutOfMemoryError):
         return NarrowsError(
             f"workers died {_RETRIES + 1} times on one chunk; check their memory and your code"

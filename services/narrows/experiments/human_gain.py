@@ -16,7 +16,8 @@ from narrows.experiments.inputs import Inputs
 
 ASSUMED = {"machine_error": 0.4, "kappa": 1.5, "mu": 0.45, "delta0": 0.4}
 ACTUAL = tuple(f"true_{name}" for name in ASSUMED)
-_DEFAULTS = {**ASSUMED, "rounds": 100, "trials": 10_000, "seed": 0, "pieces": 64}
+PIECES = 64
+_DEFAULTS = {**ASSUMED, "rounds": 100, "trials": 10_000, "seed": 0, "pieces": PIECES}
 _ARMS = ("mse_machine", "mse_with_human", "mse_extra_answers")
 _MOST_ROUNDS, _MOST_ROWS = 10_000, 100_000
 _CHUNK_SECONDS = 0.2

@@ -148,7 +148,7 @@ def _draw(stacks: Floats, tops: Ints, scales: Floats, wrong: Floats, chance: flo
 
 @kernel
 def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool) -> None:
-    """Multiply the scales into the masses, and with them the likelihood of a human's answer if one is heard."""
+    """Multiply the scales into the masses, with the likelihood of a human's answer if one is heard."""
     for side in range(2):
         base, slope = (1.0, 0.0) if not heard else (1.0, -1.0) if side == said else (0.0, 1.0)
         base, slope = base * scales[side], slope * scales[side]

@@ -62,7 +62,7 @@ def run(
     on_progress: Callable[[int, int], None] = lambda done, chunks: None,
     deliver: Callable[[Results], None] = lambda results: None,
 ) -> Results:
-    """Go on from the checkpoint of the same plan, if there is one. It is kept until `deliver` has returned."""
+    """Go on from the same plan's checkpoint, if there is one. It is kept until `deliver` has returned."""
     workers.check(plan)
     experiment = plan.experiment
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

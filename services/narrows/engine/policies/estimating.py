@@ -13,7 +13,7 @@ from narrows.engine.scene.space import Scene
 
 
 class Estimating(Policy):
-    """A search's belief and stopping rule stay its own. Experiments can score this estimate in their place."""
+    """A search's belief and stopping rule stay its own. Experiments can score this estimate instead."""
 
     spaces = (Scene,)
 

@@ -58,7 +58,7 @@ class Majority(Estimating):
 
 
 def _halves(scene: Scene, box: Floats) -> tuple[Floats, ...]:
-    """The lower and upper halves along the side that is longest in tolerances, or none if none is too long."""
+    """The lower and upper halves along the side that is longest in tolerances, or none if all are short."""
     lengths = (box[:, 1] - box[:, 0]) / scene.tolerance
     axis = lengths.argmax()
     if lengths[axis] <= 2 + 1e-9:

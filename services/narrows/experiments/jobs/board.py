@@ -80,7 +80,7 @@ class Board:
                 continue
             job.driver, job.experiment.state = secrets.token_hex(8), pb.EXPERIMENT_STATE_RUNNING
             job.experiment.attempts += 1
-            if await self._write(job, record):
+            if await self._write(job, record, claiming=True):
                 return job
         return None
 
@@ -100,13 +100,16 @@ class Board:
         holder = job.driver.encode() or None
         return Write(_LEASES, job.experiment.id, holder, ttl_seconds=self.lease_seconds if holder else None)
 
-    async def _write(self, job: Job, expected: bytes | None) -> bool:
+    async def _write(self, job: Job, expected: bytes | None, *, claiming: bool = False) -> bool:
         job_id, state = job.experiment.id, job.experiment.state
         blobs = filter(None, [job.settings, *job.files.values(), job.progress, *job.trials, job.results])
         place = b"%020d" % job.experiment.submit_time.ToNanoseconds() if state in UNFINISHED else None
         record = Write(JOBS, job_id, job.SerializeToString(deterministic=True), expected, blobs=[*{*blobs}])
         wake = [topic(job_id), *([QUEUE] if state == pb.EXPERIMENT_STATE_QUEUED else [])]
-        result = await self.store.write([record, Write(QUEUE, job_id, place), self._lease(job)], wake=wake)
+        lease = self._lease(job)
+        if claiming:
+            lease.expected = None
+        result = await self.store.write([record, Write(QUEUE, job_id, place), lease], wake=wake)
         if result is Result.BLOB_MISSING:
             raise Unavailable("store: a blob of the experiment was freed as it was being stored; try again")
         return result is Result.COMMITTED
