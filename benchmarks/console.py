@@ -22,6 +22,8 @@ from tests.support.console import console_deployment
 
 SIDE = 8000
 TARGET_PIXELS = 30
+THINKING_MS = 500
+"""Quick for a person. The page spends it fetching tiles that the next question may need."""
 GOAL_MS, GOAL_MB = 200, 1000
 NEXT_FRAME = """() => {
   window.shown = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
@@ -75,7 +77,7 @@ def play(console, page, search_id, target):
         if not (pending := search.pending):
             break
         page.evaluate(NEXT_FRAME)
-        page.wait_for_timeout(100)  # Nobody answers faster, and the last frame has then been finished with.
+        page.wait_for_timeout(THINKING_MS)
         page.keyboard.press("y" if pending[0].contains(target) else "n")
         milliseconds = page.evaluate("shown")
         if pending := search.pending:
@@ -114,7 +116,7 @@ def main():
                         console.client.get_search(search_id).confirm(target)
                     times, boxes = np.transpose(steps)
                     print(
-                        f"  {'200 detections' if detected else 'no detections':15}{len(times):4} questions of "
+                        f"  {200 * detected:3} detections, {len(times)} questions of "
                         f"{boxes.mean():.1f} boxes: median {np.median(times):.0f} ms, "
                         f"p95 {np.percentile(times, 95):.0f}, worst {times.max():.0f} (goal {GOAL_MS})"
                     )

@@ -21,6 +21,8 @@ from narrows.wire import pb
 from narrows.wire.questions import encode_outcome
 
 _PAGE = 50
+_EMPTY_PAGES = 10
+"""Fusion examines only so many searches for a page, and a narrow filter may pass none of them."""
 _OBJECTS = 12
 _ENTRIES = 2000
 _OUTCOMES = {"open": None, **{str(outcome): outcome for outcome in Outcome}}
@@ -67,7 +69,12 @@ class Searches:
             if outcome not in _OUTCOMES:
                 raise InvalidInput(str(checks.unknown("outcome", outcome, _OUTCOMES)))
             request.outcome = encode_outcome(_OUTCOMES[outcome])
-        return await self._client.call(request)
+        for _ in range(_EMPTY_PAGES):
+            page = await self._client.call(request)
+            if page.searches or not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        return page
 
     async def state(self, visit: Visit) -> object:
         search = await self._describe(visit.path["id"])

@@ -31,6 +31,14 @@ export function cover(image, level, [left, top, right, bottom]) {
   return found;
 }
 
+/** Fetch tiles one at a time, so that what is wanted next never queues behind them. */
+export async function prefetch(wanted, signal) {
+  for (const path of [...new Set(wanted.map(({ path }) => path))].slice(0, KEPT / 2)) {
+    if (signal.aborted) return;
+    await load(path).loaded.catch(() => {});
+  }
+}
+
 export const peek = (path) => tiles.get(path);
 
 /** `loaded` settles when the tile has its `bitmap`. */

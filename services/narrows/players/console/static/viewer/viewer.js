@@ -6,6 +6,7 @@ import { cover, load, peek, topLevel } from "./tiles.js";
 
 const HOME_ZOOM = 10; // Screen pixels to an image's pixel, beyond which a close-up is only a blur.
 const MOST_ZOOM = 40;
+const PROGRESS = 300; // Milliseconds between drawings while tiles are still arriving.
 const EDGE = 8; // CSS pixels.
 
 export class Viewer {
@@ -22,13 +23,13 @@ export class Viewer {
     /** Settles once the first view is drawn in full detail. */
     this.ready = new Promise((resolve, reject) => (this.settle = { resolve, reject }));
     this.ready.catch(() => {});
-    this.show(frame.whole, 0);
+    this.show(frame.whole, { margin: 0 });
     new ResizeObserver(() => this.resize()).observe(this.element);
   }
 
   /** Make a rectangle the home view, with a margin as a share of the viewer's side. */
-  show(rectangle, margin = 0.08) {
-    this.home = { rectangle, margin };
+  show(rectangle, { margin = 0.06, centred = false } = {}) {
+    this.home = { rectangle, margin, centred };
     this.reset();
   }
 
@@ -42,7 +43,7 @@ export class Viewer {
     // Near an edge, show more of the image in place of the void beyond it.
     const centre = [(left + right) / 2, (top + bottom) / 2].map((middle, axis) => {
       const half = Math.min((this.size[axis] / 2 - EDGE) / scale, this.frame.size[axis] / 2);
-      return Math.max(half, Math.min(middle, this.frame.size[axis] - half));
+      return this.home.centred ? middle : Math.max(half, Math.min(middle, this.frame.size[axis] - half));
     });
     this.look(centre, scale);
     this.moved = false;
@@ -107,7 +108,8 @@ export class Viewer {
 
   draw() {
     cancelAnimationFrame(this.request);
-    this.request = null;
+    clearTimeout(this.timer);
+    this.request = this.timer = null;
     if (!this.scale) return;
     const [below, above] = this.canvases.map((canvas) => canvas.getContext("2d"));
     below.reset();
@@ -125,8 +127,7 @@ export class Viewer {
   /** Return whether every tile was there. Coarser ones stand in for those that are on their way. */
   drawImage(context) {
     const { image } = this.frame;
-    const top = topLevel(image);
-    const level = Math.max(0, Math.min(top, Math.floor(0.3 - Math.log2(this.scale * devicePixelRatio))));
+    const { level } = this;
     const paint = (bitmap, spans) => {
       if (!bitmap) return;
       const [left, top, right, bottom] = this.toScreen(spans).map((edge) =>
@@ -137,8 +138,8 @@ export class Viewer {
     const wanted = cover(image, level, this.visible);
     // Holding the tiles in view keeps other viewers from pushing them out of the cache.
     this.held = new Map(wanted.map(({ path }) => [path, this.held.get(path) ?? this.fetch(path)]));
-    const complete = [...this.held.values()].every((tile) => tile.bitmap);
-    for (let coarser = top; !complete && coarser > level; coarser--) {
+    const { complete } = this;
+    for (let coarser = topLevel(image); !complete && coarser > level; coarser--) {
       for (const { path, spans } of cover(image, coarser, this.visible)) paint(peek(path)?.bitmap, spans);
     }
     for (const { path, spans } of wanted) paint(this.held.get(path).bitmap, spans);
@@ -147,7 +148,28 @@ export class Viewer {
 
   fetch(path) {
     const tile = load(path);
-    if (!tile.bitmap) tile.loaded.then(() => this.redraw(), this.settle.reject);
+    if (!tile.bitmap) tile.loaded.then(() => this.arrived(), this.settle.reject);
     return tile;
+  }
+
+  /** Drawing costs more than a tile takes to come, so it is not done for each. */
+  arrived() {
+    if (this.complete) this.redraw();
+    else this.timer ??= setTimeout(() => this.redraw(), PROGRESS);
+  }
+
+  get complete() {
+    return [...this.held.values()].every((tile) => tile.bitmap);
+  }
+
+  /** The level whose pixels are nearest the screen's in size, leaning to the finer. */
+  get level() {
+    const exact = -Math.log2(this.scale * devicePixelRatio);
+    return Math.max(0, Math.min(topLevel(this.frame.image), Math.floor(exact + 0.3)));
+  }
+
+  /** The tiles that show the home rectangle in twice the present detail. */
+  get closer() {
+    return this.frame.image && this.level ? cover(this.frame.image, this.level - 1, this.home.rectangle) : [];
   }
 }

@@ -32,7 +32,7 @@ export default async function (root, { me, signal }) {
     const event = await Promise.race(events).finally(() => showing.abort());
     pause = 0;
     if (event.kind === "asked") {
-      turn = event.turn;
+      [turn, pause] = [event.turn, SURPRISE];
     } else if (event.kind === "finished") {
       toast("That search has ended, so its question needs no answer.");
       [turn, pause] = [await get("/question", {}, signal), SURPRISE];

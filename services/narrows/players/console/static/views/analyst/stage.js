@@ -1,4 +1,5 @@
 // The imagery of a question: its region close up, a contact sheet of its boxes, or the object's picture.
+import { sleep } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { bindKeys } from "../../lib/keys.js";
 import { busy } from "../../lib/widgets.js";
@@ -6,11 +7,12 @@ import { span } from "../../lib/words.js";
 import { enclose, Frame } from "../../viewer/frame.js";
 import { steer, STEERING } from "../../viewer/gestures.js";
 import { COLOURS, drawRegion, drawSight } from "../../viewer/marks.js";
-import { prepare } from "../../viewer/tiles.js";
+import { prefetch, prepare } from "../../viewer/tiles.js";
 import { TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
 
 const SHEET_BOXES = 64; // More are shown in place, on the image.
+const PAINTED = 80; // Milliseconds.
 const LISTED_BOXES = 200;
 
 export class Stage {
@@ -45,6 +47,12 @@ export class Stage {
     if (scene) this.showRegion(new Frame(scene, actual), question.region.boxes, choose, signal);
     else this.mount([new Viewer(Frame.of(actual), { label: "The object to be identified" })]);
     await Promise.all(this.viewers.map((viewer) => viewer.ready));
+    // A "yes", or a closer look, needs these next. They come while the analyst thinks.
+    const closer = this.viewers.flatMap((viewer) => viewer.closer);
+    sleep(PAINTED, signal).then(
+      () => prefetch(closer, signal),
+      () => {},
+    );
   }
 
   showRegion(frame, boxes, choose, signal) {
@@ -56,7 +64,7 @@ export class Stage {
         pointing.draw(context, viewer);
       };
       const viewer = new Viewer(frame, { label, marks, onpick: pointing.pick });
-      viewer.show(enclose(shown));
+      viewer.show(enclose(shown), { centred: shown !== rectangles });
       return viewer;
     };
     const canSheet = frame.image && boxes.length > 1 && boxes.length <= SHEET_BOXES;
@@ -104,9 +112,8 @@ export class Stage {
       toolbar(() => this.viewers, viewers[0].frame.image, extra),
     );
     if (viewers.length > 1) {
-      const arrange = () => sheet.style.setProperty("--columns", columns(viewers.length, sheet));
-      arrange();
-      new ResizeObserver(arrange).observe(sheet);
+      arrange(sheet);
+      new ResizeObserver(() => arrange(sheet)).observe(sheet);
     }
   }
 
@@ -144,12 +151,14 @@ export class Stage {
   }
 }
 
-/** The number of columns that makes a sheet's cells largest. */
-function columns(cells, { clientWidth, clientHeight }) {
-  const side = (n) => Math.min(clientWidth / n, clientHeight / Math.ceil(cells / n));
-  return Array.from({ length: cells }, (_, i) => i + 1).reduce((best, n) =>
+/** In as many columns as make the cells largest, and not far from square. */
+function arrange({ clientWidth, clientHeight, children, style }) {
+  const side = (n) => Math.min(clientWidth / n, clientHeight / Math.ceil(children.length / n));
+  const columns = Array.from(children, (_, i) => i + 1).reduce((best, n) =>
     side(n) > side(best) ? n : best,
   );
+  style.gridTemplateColumns = `repeat(${columns}, minmax(0, ${1.3 * side(columns)}px))`;
+  style.gridAutoRows = `minmax(0, ${1.1 * side(columns)}px)`;
 }
 
 /** A scene of three dimensions or more can only be put in words. */

@@ -11,6 +11,7 @@ import { toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
 
 const CELLS = 160; // Along the longer side.
+const HOT = 100; // The warmest colour is at least this many times an even belief, which must not hide the image.
 const SETTLE = 150;
 const WORTH_MARKING = 0.02;
 
@@ -86,7 +87,7 @@ export class HeatMap {
       zoomed && this.raster(inView),
     ]);
     if (mine !== this.reading) return;
-    const peak = Math.max(whole.peak, part?.peak ?? 0);
+    const peak = Math.max(whole.peak, part?.peak ?? 0, HOT / (frame.size[0] * frame.size[1]));
     Object.assign(this, {
       whole,
       stale: false,

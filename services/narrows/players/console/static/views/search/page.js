@@ -78,7 +78,8 @@ export default async function (root, { path: [id = "-"], me, signal }) {
       confidence: settings.confidence,
       children: news.children,
     });
-    show.uncertainty([log.startingBits, ...progress.entropy_bits]);
+    // Evidence may have come since the last answer, so the last point is the present.
+    show.uncertainty([log.startingBits, ...progress.entropy_bits].with(-1, state.estimate.entropy_bits));
     const asked = pending.map(({ player }) => player);
     show.roster({
       names: players.map(({ name }) => name),
@@ -88,7 +89,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
       contributions: progress.contributions,
     });
     // The costlier a search is to read, the less often it is, so that watching never crowds out playing.
-    await sleep(Math.max(LEAST_PAUSE, 3 * (performance.now() - started)), signal);
+    await sleep(Math.max(LEAST_PAUSE, performance.now() - started), signal);
     while (document.hidden) await sleep(LEAST_PAUSE, signal);
   }
 }
