@@ -30,6 +30,8 @@ TOOLS = (
     Tool("npm", debian="npm", conda="nodejs"),
     Tool("strace", debian="strace"),
     Tool("ip", debian="iproute2"),
+    Tool("bwrap", debian="bubblewrap"),
+    Tool("tini", debian="tini", conda="tini"),
     Tool("promtool", debian="prometheus", unpack=True),
     Tool("helm", conda="kubernetes-helm=4.2"),
     Tool("kube-apiserver", conda="kubernetes-server=1.34"),
