@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from narrows.engine import checks, events, turns
+from narrows.engine import checks, events, limits, turns
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
 from narrows.engine.estimate import Estimate, Outcome
-from narrows.engine.evidence import Evidence
+from narrows.engine.evidence import Detections, Evidence
 from narrows.engine.image import Image
 from narrows.engine.player import Player
 from narrows.engine.policies import Policy
@@ -238,6 +238,9 @@ class Search:
             )
         earlier = self.state.evidence.get(evidence.look)
         if earlier is None:
+            looks = (evidence, *self.state.evidence.values())
+            detections = sum(len(look.boxes) for look in looks if isinstance(look, Detections))
+            checks.at_most("boxes (in all the search's looks)", detections, limits.SEARCH_DETECTIONS)
             self._revise(events.Observed(evidence))
         elif earlier != evidence:
             raise Conflict(f"look: {evidence.look!r} was sent with other content; give this one its own id")

@@ -192,6 +192,6 @@ class CatalogBelief(Belief[Catalog]):
         layout = self.layout
         masses = gains.level_masses(layout.cells, layout.starts, layout.blanks, wanted, probabilities)
         said, noise, unknown = gains.predict(
-            masses, layout.starts, layout.shares, layout.first_row, table, row_entropy
+            masses, layout.starts, layout.shares, layout.first_row, table, row_entropy, wanted
         )
         return gains.gains_bits(said, np.log2(said), noise, unknown, wanted)

@@ -99,42 +99,60 @@ def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, proba
 
 @kernel
 def predict(
-    masses: Floats, starts: Ints, shares: Floats, first_row: Ints, table: Floats, row_entropy: Floats
+    masses: Floats,
+    starts: Ints,
+    shares: Floats,
+    first_row: Ints,
+    table: Floats,
+    row_entropy: Floats,
+    wanted: Flags,
 ) -> tuple[Floats, Floats, Floats]:
-    """For each column: the answer's distribution, and the average object's; and H(answer | object).
+    """The parts of each column's gain, short of the logarithms, which NumPy takes faster than a loop does.
 
     Mass on no level belongs to blank cells and to "absent", which answer like the average object.
 
     Returns:
-        [column, (belief, average), answer] distributions; the entropy expected from known cells; and the
-        mass that is on no level.
+        [(belief, average), column, answer] distributions, the average only if some mass needs it; the
+        entropy expected from known cells; and the mass that is on no level.
     """
     columns, answers = len(first_row), table.shape[1]
-    said = np.full((columns, 2, answers), 1e-300)
-    noise, unknown = np.zeros(columns), np.empty(columns)
-    for q in range(columns):
-        rest = 1.0
-        for level in range(starts[q + 1] - starts[q]):
-            row, mass, share = first_row[q] + level, masses[starts[q] + level], shares[starts[q] + level]
-            rest -= mass
-            noise[q] += mass * row_entropy[row]
-            for a in range(answers):
-                said[q, 0, a] += mass * table[row, a]
-                said[q, 1, a] += share * table[row, a]
-        unknown[q] = max(rest, 0.0)
+    said = np.full((2, columns, answers), 1e-300)
+    noise, unknown, kinds = np.empty(columns), np.zeros(columns), 1
+    for q in np.flatnonzero(wanted):
+        start, row, levels = (
+            np.uint64(starts[q]),
+            np.uint64(first_row[q]),
+            np.uint64(starts[q + 1] - starts[q]),
+        )
+        rest, entropy = 1.0, 0.0
+        for level in range(levels):
+            rest -= masses[start + level]
+            entropy += masses[start + level] * row_entropy[row + level]
+        noise[q] = entropy
+        if rest > 1e-6:  # Less is only rounding.
+            unknown[q], kinds = rest, 2
         for a in range(answers):
-            said[q, 0, a] += unknown[q] * said[q, 1, a]
-    return said, noise, unknown
+            total = 0.0
+            for level in range(levels):
+                total += masses[start + level] * table[row + level, a]
+            if unknown[q]:
+                average = 0.0
+                for level in range(levels):
+                    average += shares[start + level] * table[row + level, a]
+                said[1, q, a] += average
+                total += rest * average
+            said[0, q, a] += total
+    return said[:kinds], noise, unknown
 
 
 @kernel
 def gains_bits(said: Floats, log_said: Floats, noise: Floats, unknown: Floats, wanted: Flags) -> Floats:
-    """From `predict`, and the logarithms that NumPy takes faster than a loop does. -inf where not wanted."""
-    gains = np.full(len(said), -np.inf)
-    for q in range(len(said)):
+    """From `predict` and the logarithms of its distributions; -inf where a column is not wanted."""
+    gains = np.full(len(wanted), -np.inf)
+    for q in range(len(wanted)):
         if wanted[q]:
             gain = -noise[q]
             for a in range(said.shape[2]):
-                gain += unknown[q] * said[q, 1, a] * log_said[q, 1, a] - said[q, 0, a] * log_said[q, 0, a]
+                gain += unknown[q] * said[-1, q, a] * log_said[-1, q, a] - said[0, q, a] * log_said[0, q, a]
             gains[q] = max(gain, 0.0)
     return gains

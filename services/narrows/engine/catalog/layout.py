@@ -69,6 +69,7 @@ class Layout:
         )
         self.other_scales = [column for column in scales.values() if not column.graded]
         self._restricted = [topic for topic, column in enumerate(self.columns) if column.players is not None]
+        self._every = np.ones(len(self.columns), dtype=np.bool_)
         self._responses: dict[int, Responses] = {}
 
     @cached_property
@@ -85,7 +86,7 @@ class Layout:
         return found
 
     def answerable(self, player: str) -> Flags:
-        allowed = np.ones(len(self.columns), dtype=np.bool_)
+        allowed = self._every.copy()
         for topic in self._restricted:
             allowed[topic] = player in (self.columns[topic].players or ())
         return allowed

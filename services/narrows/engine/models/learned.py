@@ -36,7 +36,7 @@ class Learned(ResponseModel):
         trust: How many answers that expectation is worth: the rate's prior is a beta distribution.
         memory: The most answers that a record is worth, since people and scenes change.
         echo: How far an answer only repeats their own earlier ones to similar questions.
-        shared: In a catalog, how far it repeats other people's: people err on the same hard cases.
+        shared: How far it repeats other people's, since people err on the same hard cases.
         confusion: In a catalog, the share of mistakes that come of thinking of a similar object.
         fooled: In a scene, the chance of taking something else for the target, all through the search.
         blind: The chance of never seeing the target. Both apply once a second person can reveal them.

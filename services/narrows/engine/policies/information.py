@@ -1,7 +1,7 @@
 """Expected information gain (Cohen and Lake 2016)."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Information(Policy):
     In a scene, it chooses among the regions that the player can examine.
     """
 
+    per_second: ClassVar[bool] = False
+
     def rank(self, turn: Turn) -> Ranking:
         if isinstance(turn.belief.space, Catalog):
             return ranked(self.column_scores(turn))
@@ -37,11 +39,12 @@ class Information(Policy):
         if isinstance(turn.belief.space, Catalog):
             scores = self.column_scores(turn)
             best = int(scores.argmax())
-            return best if scores[best] >= turn.player.min_gain else None
+            return best if scores[best] >= self.least_score(turn, best) else None
         region, score = self._offers(turn).best()
         return region if score >= turn.player.min_gain else None
 
-    per_second = False
+    def least_score(self, turn: Turn, topic: int) -> float:
+        return turn.player.min_gain
 
     def column_scores(self, turn: Turn) -> Floats:
         belief, player = turn.belief, turn.player

@@ -41,11 +41,8 @@ class SceneBelief(Belief[Scene]):
         self._proposers: dict[str, Proposer] = {}
         self._join_at = _EXACT_BOXES
         players = [seat.player for seat in state.seats.values() if not seat.dismissed]
-        self.seen = {
-            player.name: Seen(scene.dimensions, player.model.echo)
-            for player in players
-            if isinstance(player.model, Learned) and not player.fresh
-        }
+        people = {p.name: p.model for p in players if isinstance(p.model, Learned) and not p.fresh}
+        self.seen = Seen(scene.dimensions, people)
         evidence = list(state.evidence.values())
         maps = [look for look in evidence if isinstance(look, ScoreMap)]
         field, present = score_maps.fused(scene, maps, {player.name for player in players if player.fresh})
@@ -53,7 +50,7 @@ class SceneBelief(Belief[Scene]):
         absent = state.settings.absent
         log_prior = np.array([math.log(present * (1 - absent)), math.log(absent) if absent else -np.inf])
         self.weights = Weights(
-            log_prior, _doubts(scene, [p for p in players if p.name in self.seen and p.max_questions != 0])
+            log_prior, _doubts(scene, [p for p in players if p.name in people and p.max_questions != 0])
         )
         self.specks: Ints = np.empty(0, dtype=np.int64)
         """Which box of the partition is each candidate's speck."""
@@ -76,8 +73,8 @@ class SceneBelief(Belief[Scene]):
         areas = np.array([candidates.area_of(self.space, look) for look in looks])
         for area in areas:
             self._cut(area[None])
-        for speck in self.candidates.specks[np.argsort(-self.candidates.masses, kind="stable")]:
-            self._cut(speck[None])
+        if len(self.candidates.specks):
+            self._cut(self.candidates.specks[np.argsort(-self.candidates.masses, kind="stable")])
         boxes = self.partition.boxes
         missed = np.ones(len(boxes))
         for area, look in zip(areas, looks, strict=True):
@@ -133,8 +130,8 @@ class SceneBelief(Belief[Scene]):
         if player.clear_area:
             clear = min(1.0, player.clear_area / np.diff(region).prod(axis=1).sum())
             table = clear * table + (1 - clear) * self.channel(player)[:, :, said].mean(axis=0)
-        if seen := self.seen.get(player.name):
-            table = table ** seen.add(region)
+        if player.name in self.seen.people:
+            table = table ** self.seen.add(player.name, region)
         self.weights.hear(player, table.T.copy() if smooth else _mix(table, inside))
         if len(self.partition.base) > self._join_at:
             self._join()

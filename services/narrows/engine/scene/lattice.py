@@ -22,7 +22,8 @@ def boxes_near_half(
     probabilities: Floats,
     frame: Floats,
     limits: Ints,
-    skew: float,
+    share: float,
+    skews: Floats,
     ladder: bool,
     vary: bool,
 ) -> Floats:
@@ -30,7 +31,8 @@ def boxes_near_half(
 
     Args:
         limits: [(cells in the frame, fewest in a box, most in a box), axis]
-        skew: Where each box is divided, on the way down. Any but a half gives a new family of boxes.
+        share: What to take for a half.
+        skews: Where boxes are divided on each axis, on the way down. Any but a half gives a new family of boxes.
         ladder: Also offer ever smaller boxes, for a player who does worse on large ones.
         vary: Also offer stretched boxes, for a player who cannot be asked the same again.
     """
@@ -41,7 +43,7 @@ def boxes_near_half(
     span[:, 1] = cells
     among = touching(partition, weighty(probabilities, len(partition.base), 1e-4), frame)
     held = mass_in(partition, probabilities, among, frame)
-    half = min(0.5, 0.8 * held)  # The rest may be absent, or out of view.
+    half = min(share, 0.8 * held)  # The rest may be absent, or out of view.
     if held < 0.7:
         spans[count] = span
         count += 1
@@ -50,7 +52,7 @@ def boxes_near_half(
         if axis < 0:
             break
         low, high = span[axis, 0], span[axis, 1]
-        middle = min(max(low + int((high - low) * skew), low + fewest[axis]), high - fewest[axis])
+        middle = min(max(low + int((high - low) * skews[axis]), low + fewest[axis]), high - fewest[axis])
         span[axis, 1] = middle
         lower = mass_in(partition, probabilities, among, _place(span, frame, cells, box))
         span[axis, 1] = high
@@ -69,7 +71,7 @@ def boxes_near_half(
         span[axis, int(lower >= held - lower)] = middle
         held, among = heavier, touching(partition, among, _place(span, frame, cells, box))
     if vary and (axis < 0 or _longest(span // 2, fewest, most) < 0):
-        count = _stretches(span, cells, most, skew, spans, count)
+        count = _stretches(span, cells, most, skews, spans, count)
     spans[count] = span
     count += 1
     boxes = np.empty((count, dimensions, 2))
@@ -140,20 +142,20 @@ def _trims(
 
 
 @kernel
-def _stretches(span: Ints, cells: Ints, most: Ints, skew: float, spans: Ints, count: int) -> int:
-    """Add the span stretched to each side, and towards each of some corners."""
+def _stretches(span: Ints, cells: Ints, most: Ints, skews: Floats, spans: Ints, count: int) -> int:
+    """Add the span stretched to each side, and in a plane towards each corner."""
     dimensions = len(span)
     for step in range(_STRETCHES):
-        reach = max(1, int(_GROWTH ** (step + 2.5 * (skew - 0.3))))
-        for way in range(2 * dimensions + (4 if dimensions > 1 else 0)):
+        reach = max(1, int(_GROWTH ** (step + 2.5 * (skews.sum() - dimensions / 2 + 0.2))))
+        for way in range(2 * dimensions + (4 if dimensions == 2 else 0)):
             # A sliver is hard to look at, so only a square grows far.
-            if count + 1 == len(spans) or (dimensions > 1 and way < 2 * dimensions and reach > 5):
+            if count + 1 == len(spans) or (dimensions == 2 and way < 2 * dimensions and reach > 5):
                 continue
             spans[count] = span
             for axis in range(dimensions):
                 if way < 2 * dimensions and axis != way // 2:
                     continue
-                side = way % 2 if way < 2 * dimensions else (way >> (axis % 2)) & 1
+                side = way % 2 if way < 2 * dimensions else (way >> axis) & 1
                 size = span[axis, 1] - span[axis, 0]
                 edge = span[axis, side] + (-1, 1)[side] * min(reach * size, max(most[axis] - size, 0))
                 spans[count, axis, side] = min(max(edge, 0), cells[axis])

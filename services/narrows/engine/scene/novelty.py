@@ -1,43 +1,60 @@
-"""How much a person's answer adds, when they have answered about much the same place before."""
+"""How much a person's answer adds, when much the same place has been asked about before."""
 
 import numpy as np
 
 from narrows.engine.arrays import Floats, Ints, kernel
+from narrows.engine.models import Learned
 
 
 class Seen:
-    """The regions that one player has answered about."""
+    """The regions that people have answered about."""
 
-    def __init__(self, dimensions: int, echo: float) -> None:
-        self._echo = echo
+    def __init__(self, dimensions: int, people: dict[str, Learned]) -> None:
+        self.people = people
+        self._numbers = {name: number for number, name in enumerate(people)}
+        self._count = 0
         self._boxes = np.empty((16, dimensions, 2))
         self._starts = np.zeros(17, dtype=np.int64)
-        self._count = 0
+        self._owners = np.zeros(17, dtype=np.int64)
 
-    def add(self, region: Floats) -> float:
+    def add(self, name: str, region: Floats) -> float:
         """Remember a region, and return what its novelty was."""
-        novelty = float(self.novelty(region, np.array([0, len(region)]))[0])
+        novelty = float(self.novelty(name, region, np.array([0, len(region)]))[0])
         begin = self._starts[self._count]
         end = begin + len(region)
         if end > len(self._boxes):
             self._boxes = np.resize(self._boxes, (2 * end, *region.shape[1:]))
-            self._starts = np.resize(self._starts, 2 * end + 1)
+            self._starts, self._owners = (
+                np.resize(part, 2 * end + 1) for part in (self._starts, self._owners)
+            )
         self._boxes[begin:end] = region
+        self._owners[self._count] = self._numbers[name]
         self._count += 1
         self._starts[self._count] = end
         return novelty
 
-    def novelty(self, boxes: Floats, starts: Ints) -> Floats:
-        """For regions given as runs of boxes, the power to which an answer's likelihood is raised.
+    def novelty(self, name: str, boxes: Floats, starts: Ints) -> Floats:
+        """For regions given as runs of boxes, the power to which this person's answer is raised.
 
         It is 1 / (1 + echo x the sum of J^8 over earlier regions), where J is the area that the two share
-        over the area that either covers.
+        over the area that either covers. Another person's region counts `shared` as much as their own.
         """
-        return _novelty(boxes, starts, self._boxes, self._starts[: self._count + 1], self._echo)
+        model, earlier = self.people[name], self._starts[: self._count + 1]
+        me = self._numbers[name]
+        return _novelty(boxes, starts, self._boxes, earlier, self._owners, me, model.echo, model.shared)
 
 
 @kernel
-def _novelty(boxes: Floats, starts: Ints, earlier: Floats, earlier_starts: Ints, echo: float) -> Floats:
+def _novelty(
+    boxes: Floats,
+    starts: Ints,
+    earlier: Floats,
+    earlier_starts: Ints,
+    owners: Ints,
+    me: int,
+    echo: float,
+    others: float,
+) -> Floats:
     areas, earlier_areas = region_areas(boxes, starts), region_areas(earlier, earlier_starts)
     novelty = np.empty(len(areas))
     for region in range(len(areas)):
@@ -53,7 +70,8 @@ def _novelty(boxes: Floats, starts: Ints, earlier: Floats, earlier_starts: Ints,
                         high = min(boxes[i, axis, 1], earlier[j, axis, 1])
                         common *= max(high - max(boxes[i, axis, 0], earlier[j, axis, 0]), 0.0)
                     shared += common
-            likeness += (shared / max(areas[region] + earlier_areas[other] - shared, shared)) ** 8
+            overlap = shared / max(areas[region] + earlier_areas[other] - shared, shared)
+            likeness += overlap**8 * (1.0 if owners[other] == me else others)
         novelty[region] = 1 / (1 + echo * likeness)
     return novelty
 

@@ -81,9 +81,12 @@ class Offers:
     def _weigh(self, attempt: int) -> tuple[Floats, Ints, Floats, float, Floats]:
         """Regions as runs of boxes; their scores; the best score were all of them new; and their masses."""
         turn, belief = self._turn, self._belief
-        skew = 0.3 + 0.4 * ((len(turn.barred) * _ATTEMPTS + attempt) * 0.618034 % 1) if attempt else 0.5
+        skews = np.full(belief.space.dimensions, 0.5)
+        if attempt:  # On one axis only, since each new face cuts many of the belief's boxes.
+            variant = len(turn.barred) * (_ATTEMPTS + 1) + attempt
+            skews[variant % len(skews)] = 0.3 + 0.4 * (variant * 0.618034 % 1)
         boxes, sheets = self._proposer.propose(
-            belief, self._parts, self._beliefs, skew, bool(turn.barred), self._worth
+            belief, self._parts, self._beliefs, skews, bool(turn.barred), self._worth
         )
         starts = np.arange(len(boxes) + 1)
         if sheets:
@@ -94,8 +97,8 @@ class Offers:
             masses = np.add.reduceat(masses, starts[:-1], axis=1)
         scores = self._scores(masses, self._chances, boxes, starts[:-1], starts[1:])
         ideal = scores[scores.argmax()]
-        if seen := belief.seen.get(turn.player.name):
-            scores *= seen.novelty(boxes, starts)
+        if turn.player.name in belief.seen.people:
+            scores *= belief.seen.novelty(turn.player.name, boxes, starts)
         return boxes, starts, scores, ideal, self._chances @ masses
 
     def _worth(self, boxes: Floats, masses: Floats) -> Floats:

@@ -52,7 +52,7 @@ class Proposer:
         belief: "SceneBelief",
         parts: Partition,
         beliefs: Sequence[Floats],
-        skew: float,
+        skews: Floats,
         vary: bool,
         worth: Callable[[Floats, Floats], Floats],
     ) -> tuple[Floats, list[Floats]]:
@@ -60,7 +60,7 @@ class Proposer:
 
         Args:
             beliefs: On `parts`. With questions pending: the belief now, and after their likeliest answers.
-            skew: As for `boxes_near_half`.
+            skews: As for `boxes_near_half`.
             vary: Whether some questions are barred, so that others must stand in for them.
             worth: For boxes and their masses, what it is worth to ask about the first 1, 2, 3... at once.
         """
@@ -73,10 +73,10 @@ class Proposer:
                 frame, sides = tiles[0], np.diff(tiles[0])[:, 0]
                 limits = self._lattice(sides, np.ceil(sides / self._cell - 1e-9))
             singles.append(
-                lattice.boxes_near_half(parts, probabilities, frame, limits, skew, self._ladder, vary)
+                lattice.boxes_near_half(parts, probabilities, frame, limits, 0.5, skews, self._ladder, vary)
             )
         if len(beliefs) > 1 and not self._tiled:
-            singles.append(self._middles(parts, beliefs[0], singles[0][-1]))
+            singles.append(self._middles(parts, beliefs[0], skews))
         singles += [
             belief.space.window(click.point)[None] for click in belief.clicks if self._sees(click.point)
         ]
@@ -120,8 +120,11 @@ class Proposer:
             sheets += [boxes[[0, other] if most > 1 else [other]] for other in range(2, min(10, len(boxes)))]
         return sheets
 
-    def _middles(self, parts: Partition, probabilities: Floats, box: Floats) -> Floats:
-        """The box cut to its middle half on each axis, which crosses a pending cut through its middle."""
+    def _middles(self, parts: Partition, probabilities: Floats, skews: Floats) -> Floats:
+        """The bulk of the belief, cut to its middle half on each axis, so as to cross a pending cut."""
+        box = lattice.boxes_near_half(
+            parts, probabilities, self.view, self._limits, 0.8, skews, False, False
+        )[-1]
         among = measure.touching(parts, np.arange(len(parts.base)), box)
         middles, cell = np.repeat(box[None], len(box), axis=0), np.diff(self.view)[:, 0] / self._limits[0]
         for axis in range(len(box)):
