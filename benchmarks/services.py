@@ -28,6 +28,7 @@ from narrows.runtime.processes import PrivateRedis, Process, ServeProcess, free_
 INTEL218 = Path(os.environ.get("NARROWS_TEST_DATA", "."), "intel218/intel218.csv")
 # A player's model, and the search's settings.
 MODELS = {"papers'": (models.CohenLake(), {"policy": "information", "absent": 0}), "default": (None, {})}
+IN_FLIGHT = 256
 OPTUNA_SERVER = """
 import sys, optuna
 from optuna.storages.journal import JournalRedisBackend, JournalStorage
@@ -114,38 +115,81 @@ def unary_rate(address, games, seconds):
         return rate(game, seconds)
 
 
-async def stream(address, games, seconds, searches=256, waiting=0):
-    """256 answers are in flight, over this many open searches in turn. Return their rate and their p99."""
-    async with connect_async(address) as client:
-        idle, latencies = deque(), []
+class Crowd:
+    """Open searches, of which 256 at a time have an answer in flight over the asyncio client."""
 
-        async def begin():
-            search = await games.create(client)
-            return search, games.script(), await search.ask("ana")
+    def __init__(self, client, games):
+        self._client, self._games = client, games
+        self._idle = deque()
 
-        async def work(until):
-            while (started := time.perf_counter()) < until:
-                search, script, question = idle.popleft()
-                await search.tell(question, script[question.topic])
-                question = await search.ask("ana")
-                latencies.append(time.perf_counter() - started)
-                idle.append((search, script, question) if question else await begin())
+    async def _begin(self):
+        search = await self._games.create(self._client)
+        return search, self._games.script(), await search.ask("ana")
 
-        while len(idle) < searches:
-            idle += await asyncio.gather(*(begin() for _ in range(min(256, searches - len(idle)))))
-        polls = [
-            asyncio.create_task(client.next_questions(f"idle {n}", wait_seconds=300)) for n in range(waiting)
-        ]
+    async def _answer(self, search, script, question):
+        """Return the game with its next question, or a new one; and how long the answer took."""
+        started = time.perf_counter()
+        await search.tell(question, script[question.topic])
+        question = await search.ask("ana")
+        seconds = time.perf_counter() - started
+        return (search, script, question) if question else await self._begin(), seconds
+
+    async def grow(self, size):
+        """Each new search has had one answer, so that its belief is of its full size."""
+
+        async def add():
+            game, _ = await self._answer(*await self._begin())
+            self._idle.append(game)
+
+        while len(self._idle) < size:
+            await asyncio.gather(*(add() for _ in range(min(IN_FLIGHT, size - len(self._idle)))))
         gc.freeze()
-        for span in (seconds / 4, seconds):
-            latencies.clear()
-            started = time.perf_counter()
-            await asyncio.gather(*(work(started + span) for _ in range(256)))
-        result = len(latencies) / (time.perf_counter() - started), float(np.quantile(latencies, 0.99))
+
+    async def play(self, seconds, in_turn=False):
+        """Play the newest searches, or all of them in turn. Return the answers a second, and their p99."""
+        take, latencies, started = self._idle.popleft if in_turn else self._idle.pop, [], time.perf_counter()
+
+        async def work():
+            while time.perf_counter() < started + seconds:
+                game, latency = await self._answer(*take())
+                self._idle.append(game)
+                latencies.append(latency)
+
+        await asyncio.gather(*(work() for _ in range(IN_FLIGHT)))
+        return len(latencies) / (time.perf_counter() - started), float(np.quantile(latencies, 0.99))
+
+
+async def measure_stream(fusion, redis, games, peer, seconds, full):
+    async with connect_async(fusion.address) as client:
+        crowd = Crowd(client, games)
+        await crowd.grow(IN_FLIGHT)
+        await crowd.play(seconds / 2)
+        before, started = cpu_seconds(fusion, redis), time.perf_counter()
+        streamed, p99 = await crowd.play(seconds)
+        cpu = (cpu_seconds(fusion, redis) - before) / (streamed * (time.perf_counter() - started)) * 1e6
+        figure = f"{streamed:,.0f}/s, {streamed / peer:.1f}x, p99 {p99 * 1000:.0f} ms"
+        show("256 searches over the stream", figure, "40x, 50 ms", streamed >= 40 * peer and p99 < 0.05)
+        print(
+            f"    CPU for each answer: client {cpu[0]:.0f} us, fusion {cpu[1]:.0f} us, Redis {cpu[2]:.0f} us"
+        )
+        if not full:
+            return
+        await crowd.grow(10_000)
+        polls = [
+            asyncio.create_task(client.next_questions(f"idle {n}", wait_seconds=300)) for n in range(1000)
+        ]
+        await crowd.play(seconds / 2)
+        for name, in_turn in (
+            ("256 of 10,000 searches, 1,000 players waiting", False),
+            ("  all 10,000 in turn", True),
+        ):
+            crowded, _ = await crowd.play(seconds, in_turn)
+            megabytes, share = peak_megabytes(fusion), crowded / streamed
+            figure = f"{crowded:,.0f}/s, {share:.0%} of that, {megabytes:,.0f} MB"
+            show(name, figure, "50%, 1,000 MB", share >= 0.5 and megabytes < 1000)
         assert not any(poll.done() for poll in polls)
         for poll in polls:
             poll.cancel()
-        return result
 
 
 def resume_seconds(writer, reader, games):
@@ -212,33 +256,16 @@ def deployment():
 
 
 def show(work, figure, goal, met):
-    print(f"  {work:44}{figure:44}goal {goal:24}{'met' if met else 'MISSED'}", flush=True)
+    print(f"  {work:48}{figure:34}goal {goal:16}{'met' if met else 'MISSED'}", flush=True)
 
 
-def measure(games, peer, seconds, crowd):
+def measure(games, peer, seconds, full):
     with deployment() as (redis, together, apart):
         unary = unary_rate(together.address, games, seconds)
         show("one client, unary", f"{unary:,.0f}/s, {unary / peer:.1f}x", "4x", unary >= 4 * peer)
         split = unary_rate(apart.address, games, seconds)
         show("fusion and selector apart", f"{split:,.0f}/s, {split / peer:.1f}x", "2.5x", split >= 2.5 * peer)
-        before = cpu_seconds(together, redis)
-        streamed, p99 = uvloop.run(stream(together.address, games, seconds))
-        cpu = (cpu_seconds(together, redis) - before) / (1.25 * seconds * streamed) * 1e6
-        figure = f"{streamed:,.0f}/s, {streamed / peer:.1f}x, p99 {p99 * 1000:.0f} ms"
-        show("256 searches over the stream", figure, "40x, 50 ms", streamed >= 40 * peer and p99 < 0.05)
-        print(
-            f"    CPU for each answer: client {cpu[0]:.0f} us, fusion {cpu[1]:.0f} us, Redis {cpu[2]:.0f} us"
-        )
-        if crowd:
-            crowded, _ = uvloop.run(stream(together.address, games, seconds, searches=10_000, waiting=1000))
-            megabytes, share = peak_megabytes(together), crowded / streamed
-            figure = f"{crowded:,.0f}/s, {share:.0%} of that, {megabytes:,.0f} MB"
-            show(
-                "10,000 searches, 1,000 waiting players",
-                figure,
-                "50%, 1,000 MB",
-                share >= 0.5 and megabytes < 1000,
-            )
+        uvloop.run(measure_stream(together, redis, games, peer, seconds, full))
         with ServeProcess("fusion", "--store", redis.url) as cold:
             resume = resume_seconds(together.address, cold.address, games)
         figure = f"{resume * 1000:.0f} ms, {resume * unary:.0f} unary calls"
@@ -254,7 +281,7 @@ def main():
     print(f"Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
     for kind in MODELS:
         print(f"With the {kind} models")
-        measure(Games(catalog, kind), peer, seconds, crowd=full)
+        measure(Games(catalog, kind), peer, seconds, full)
     print("The command line")
     for arguments, until, goal in ((["--help"], b"Commands", 0.3), (["play"], b"\n1. ", 1.5)):
         took = command_seconds(*arguments, until=until)

@@ -1,5 +1,7 @@
 """The selector's own RPCs, as a client that wants advice calls them."""
 
+import re
+
 import pytest
 
 from narrows import Conflict, InvalidInput, NotFound, Scene, Search, connect
@@ -8,6 +10,7 @@ from narrows.wire import pb
 from narrows.wire.questions import decode_question
 from tests.support import deployments
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +102,19 @@ def test_a_designed_round_cuts_equal_parts(client, policy):
     questions = [decode_question(question, (8.0,)) for question in response.questions]
     assert len({tuple(question.contains(x + 0.5) for question in questions) for x in range(8)}) == 8
     assert search.pending == []
+
+
+def test_it_drops_a_search_that_has_finished(tmp_path):
+    def cached():
+        (line,) = re.findall(r"^narrows_selector_cache_bytes (.*)", server.page("/metrics")[1], re.MULTILINE)
+        return float(line)
+
+    with deployments.embedded(tmp_path) as server, connect(server.address) as client:
+        search = client.create_search(SCENE, [careful("ana")])
+        search.confirm(SPOT)
+        other = client.create_search(SCENE, [careful("ana")])
+        choose(client, other)
+        one = cached()
+        choose(client, search, head=head_of(search, 1))
+        assert cached() > one > 0
+        wait_for(lambda: cached() == one)

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError
+from prometheus_client import Gauge
 
 from narrows.engine import checks, limits, turns
-from narrows.engine.errors import Conflict, InvalidInput
+from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.engine.question import Question
 from narrows.engine.search import Search
 from narrows.engine.wording import pose
@@ -21,12 +23,17 @@ from narrows.wire.questions import encode_outcome, encode_question, encode_ranki
 
 T = TypeVar("T")
 
+CACHE_BYTES = Gauge("narrows_selector_cache_bytes", "The estimated size of the searches held in memory.")
+
 _UNCOMMITTED_EVENTS = 10_000
+_QUIET_SECONDS = 2.0
 
 
 class SelectorService:
     def __init__(self, copies: Copies, draining: asyncio.Event, max_calls: int) -> None:
         self._copies = copies
+        self._used: dict[str, int] = {}
+        """The searches that were asked about in this period, and their revisions."""
         self._streams = Streams({"choose": self.Choose}, pb.ChooseManyResponse, draining, max_calls)
 
     async def Choose(self, request: pb.ChooseRequest, caller: Caller) -> pb.ChooseResponse:
@@ -70,6 +77,21 @@ class SelectorService:
         questions = await self._at(request.position, caller, design)
         return pb.DesignRoundResponse(questions=map(encode_question, questions))
 
+    async def drop_finished(self) -> None:
+        """Nobody asks about a search that has stopped, so look once at each that has fallen quiet."""
+        while True:
+            earlier, self._used = self._used, {}
+            await asyncio.sleep(_QUIET_SECONDS)
+            quiet = [log for log in earlier.items() if log[0] not in self._used]
+            with suppress(Unavailable):
+                for (search_id, _), tail in zip(
+                    quiet, await asyncio.gather(*map(self._copies.read, quiet)), strict=True
+                ):
+                    if not tail.head.revision or (
+                        tail.entries and pb.Entry.FromString(tail.entries[-1]).status.outcome
+                    ):
+                        self._copies.forget(search_id)
+
     async def _at(
         self, position: pb.Position, caller: Caller, work: Callable[[Search], T], *, heavy: bool = True
     ) -> T:
@@ -80,6 +102,7 @@ class SelectorService:
                 await self._reach(copy, Head(position.head.revision, position.head.hash), position.recent[:])
             else:
                 await self._copies.refresh(copy)
+            self._used[copy.id] = copy.head.revision
             await copy.try_out(position.uncommitted)
             return await copy.run(work, heavy=heavy)
 

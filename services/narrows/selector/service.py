@@ -11,11 +11,14 @@ from narrows.runtime.host import Host, Service
 @asynccontextmanager
 async def run(host: Host, selector_cache_mb: int = 512) -> AsyncIterator[None]:
     from narrows.replica.copies import Copies
-    from narrows.selector.advice import SelectorService
+    from narrows.selector.advice import CACHE_BYTES, SelectorService
     from narrows.wire.methods import SERVICES
 
     copies = Copies(host.store, selector_cache_mb << 20)
-    host.serve(SERVICES["SelectorService"], SelectorService(copies, host.draining, host.settings.max_calls))
+    selector = SelectorService(copies, host.draining, host.settings.max_calls)
+    host.serve(SERVICES["SelectorService"], selector)
+    host.spawn(selector.drop_finished())
+    CACHE_BYTES.set_function(lambda: copies.nbytes)
     yield
 
 

@@ -103,8 +103,8 @@ class PlayServiceServicer:
 
     def Tell(self, request, context):
         """Counts an answer or a skip, however late, and returns the player's next question. The same answer to
-        the same question again changes nothing, and another fails with ALREADY_EXISTS. For a question of the
-        player's own choosing, a safe retry needs a request id.
+        the same question again changes nothing, and another fails with ALREADY_EXISTS. Send a request id:
+        without one, a retry counts again if the player chose the question, or has retracted the answer since.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

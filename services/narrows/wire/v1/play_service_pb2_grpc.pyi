@@ -41,8 +41,8 @@ class PlayServiceStub:
     """
     Tell: _grpc.UnaryUnaryMultiCallable[_play_service_pb2.TellRequest, _play_service_pb2.TellResponse]
     """Counts an answer or a skip, however late, and returns the player's next question. The same answer to
-    the same question again changes nothing, and another fails with ALREADY_EXISTS. For a question of the
-    player's own choosing, a safe retry needs a request id.
+    the same question again changes nothing, and another fails with ALREADY_EXISTS. Send a request id:
+    without one, a retry counts again if the player chose the question, or has retracted the answer since.
     """
     Play: _grpc.StreamStreamMultiCallable[_play_service_pb2.PlayRequest, _play_service_pb2.PlayResponse]
     """Carries many calls at once, for many searches. Send whatever is waiting in one message. Each call
@@ -87,8 +87,8 @@ class PlayServiceAsyncStub(PlayServiceStub):
     """
     Tell: _aio.UnaryUnaryMultiCallable[_play_service_pb2.TellRequest, _play_service_pb2.TellResponse]  # type: ignore[assignment]
     """Counts an answer or a skip, however late, and returns the player's next question. The same answer to
-    the same question again changes nothing, and another fails with ALREADY_EXISTS. For a question of the
-    player's own choosing, a safe retry needs a request id.
+    the same question again changes nothing, and another fails with ALREADY_EXISTS. Send a request id:
+    without one, a retry counts again if the player chose the question, or has retracted the answer since.
     """
     Play: _aio.StreamStreamMultiCallable[_play_service_pb2.PlayRequest, _play_service_pb2.PlayResponse]  # type: ignore[assignment]
     """Carries many calls at once, for many searches. Send whatever is waiting in one message. Each call
@@ -142,8 +142,8 @@ class PlayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_play_service_pb2.TellResponse, _abc.Awaitable[_play_service_pb2.TellResponse]]:
         """Counts an answer or a skip, however late, and returns the player's next question. The same answer to
-        the same question again changes nothing, and another fails with ALREADY_EXISTS. For a question of the
-        player's own choosing, a safe retry needs a request id.
+        the same question again changes nothing, and another fails with ALREADY_EXISTS. Send a request id:
+        without one, a retry counts again if the player chose the question, or has retracted the answer since.
         """
 
     @_abc_1.abstractmethod
