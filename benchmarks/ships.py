@@ -39,12 +39,26 @@ def without(seen, ship):
     return Detections(seen.boxes[apart], seen.scores[apart])
 
 
+def by_sight(search, ship, seed):
+    """An analyst who says yes on seeing a quarter of the ship, or a box that is half ship."""
+    random = np.random.default_rng([seed, *ship.astype(int).flat])
+    while question := search.ask("ana"):
+        boxes = question.region.array
+        common = np.diff(boxes.clip(ship[:, :1], ship[:, 1:])).prod(axis=1)
+        sees = common.sum() >= np.diff(ship).prod() / 4 or (common >= np.diff(boxes).prod(axis=1) / 2).any()
+        search.tell(question, sees != (random.random() < 0.1))
+
+
 def locate(scene, seen, ship, seed, analyst=ANALYST):
     """Whether the ship was located, whether the search was sure and wrong, and how many answers it took."""
     search = Search(scene, [Player("ana")], seed=seed, max_questions=300)
     search.add_evidence(seen)
     world = World(scene, ship.mean(axis=1), f"{seed} {ship.tolist()}")
-    best = play(search, world, analyst).belief.best().target
+    if analyst is by_sight:
+        by_sight(search, ship, seed)
+    else:
+        play(search, world, analyst)
+    best = search.belief.best().target
     right = bool(holds(ship, best) or world.matches(best))
     sure = search.outcome in ("found", "absent")
     return (
@@ -64,11 +78,14 @@ def main():
     scene, seen, ships = port(Path(os.environ["NARROWS_TEST_DATA"]))
     print(f"{len(seen.boxes)} detections, {runs} runs each. Located / sure but wrong / median answers.")
     print(f"Goal: {GOAL:.0%} located, as detected.\n")
-    print(f"ship  detector  {'as detected':20}{'its boxes removed':20}analyst repeats mistakes")
+    print(
+        f"ship  detector  {'as detected':20}{'its boxes removed':20}{'repeats mistakes':20}removed, sees parts"
+    )
     for number, ship in enumerate(ships, 1):
         hit = (holds(ship, seen.boxes.mean(axis=2)) & holds(seen.boxes, ship.mean(axis=1))).any()
         print(f"{number:4}  {'saw it' if hit else 'missed':10}", end="")
-        for boxes, analyst in ((seen, ANALYST), (without(seen, ship), ANALYST), (seen, STUBBORN)):
+        fewer = without(seen, ship)
+        for boxes, analyst in ((seen, ANALYST), (fewer, ANALYST), (seen, STUBBORN), (fewer, by_sight)):
             located, wrong, answers = zip(
                 *(locate(scene, boxes, ship, n, analyst) for n in range(runs)), strict=True
             )

@@ -29,7 +29,7 @@ from narrows.wire.geometry import decode_boxes
 
 ANALYST, DETECTOR = "analyst", "detector"
 _ERROR = 0.1
-"""How often the simulated analyst is wrong."""
+"""How often the simulated analyst is wrong. The search is not told."""
 _SCAN_SECONDS = 600
 _LEGIBLE_PIXELS = 160
 """In a box any wider, a person cannot make out the marks on a roof."""
@@ -65,7 +65,7 @@ async def _run(
     say(f"Sought    {camp.DESCRIPTION}, among {camp.TENTS - 1} decoys on an aerial photograph")
     say("Starting  fusion, the selector and the sensor adapter. A first run compiles for up to a minute.")
     detector = f"{DETECTOR}={camp.__package__}.detector:detect"
-    traits: dict[str, Any] = {"largest": _LEGIBLE_PIXELS} if play else {"model": models.Symmetric(_ERROR)}
+    traits: dict[str, Any] = {"largest": _LEGIBLE_PIXELS} if play else {}
     async with (
         private_deployment(detector, split=split, console=play) as (address, console),
         connect_async(address) as client,

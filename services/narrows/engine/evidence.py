@@ -96,7 +96,7 @@ class Evidence:
             content = hashlib.sha256()
             for value in self._values():
                 if isinstance(value, np.ndarray):
-                    content.update(np.ascontiguousarray(value))
+                    content.update(np.ascontiguousarray(value).data)
                     value = value.shape
                 content.update(repr(sorted(value.items()) if isinstance(value, dict) else value).encode())
             checks.settle(self, look=content.hexdigest()[:16])

@@ -49,6 +49,7 @@ def to_earth(scene: Scene | None, points: Sequence[Point]) -> Floats:
 
 def features(finding: Finding, identity: Finding | None = None) -> list[dict[str, Any]]:
     """GeoJSON features for the target's point and its box. An absent target has one, with no geometry."""
+    identity = identity if identity and identity.outcome else None
     properties = {
         "id": finding.id or None,
         "outcome": str(finding.outcome or "open"),

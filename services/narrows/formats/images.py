@@ -135,7 +135,7 @@ def _tiff(name: str, data: bytes) -> Array:
                 (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype("u1")[pixels]
             )
         if page.photometric == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
-            return pixels ^ pixels.dtype.type(2**page.bitspersample - 1)
+            pixels = pixels ^ pixels.dtype.type(2**page.bitspersample - 1)
         return pixels
 
 

@@ -11,8 +11,9 @@ import numpy as np
 import psutil
 import pytest
 
-from narrows import Player, Scene, connect, models, read_image
+from narrows import Detections, Player, Scene, ScoreMap, Search, connect, models, read_image
 from narrows.engine import events
+from narrows.engine.simulation import World, play
 from narrows.runtime.processes import ServeProcess
 from narrows.wire.v1 import sensor_pb2, sensor_pb2_grpc
 from tests.support.games import CATALOG, OBJECT
@@ -30,6 +31,15 @@ def radar(name="radar"):
 
 def eye(name="eye"):
     return Player(name, max_questions=0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled():
+    """Fill the cache of compiled kernels, so that no wait below has to allow for compiling."""
+    search = Search(Scene.read(PIXELS), [radar()])
+    search.add_evidence(ScoreMap(PIXELS))
+    search.add_evidence(Detections.from_corners([(0, 0, 9, 9)]))
+    assert play(search, World(search.space, TARGET)).estimate
 
 
 @pytest.fixture(scope="module")

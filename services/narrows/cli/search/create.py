@@ -130,7 +130,9 @@ def _of_space(
         if settings.pop(name):
             raise InvalidInput(f"--{name}: give it with --image or --manifest")
     with connect(server) as client:
-        search = client.create_search(space, players, picture=picture and read_image(picture), **settings)
+        search = client.create_search(
+            space, players, picture=read_image(picture) if picture else None, **settings
+        )
     return search.id, search.created
 
 

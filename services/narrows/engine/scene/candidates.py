@@ -145,7 +145,7 @@ def respect(boxes: Floats, candidates: Floats) -> Floats:
         for grow in (True, False):
             result[count] = box
             changed = _mend(result[count], candidates, grow)
-            count += (result[count, :, 0] < result[count, :, 1]).all()
+            count += 1 if (result[count, :, 0] < result[count, :, 1]).all() else 0
             if not changed:
                 break
     return result[:count]

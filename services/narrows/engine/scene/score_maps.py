@@ -68,7 +68,7 @@ def _fuse(scene: Scene, looks: Sequence[ScoreMap], fresh: Collection[str]) -> tu
     density /= density.sum()
     witnesses: dict[object, list[ScoreMap]] = {}
     for look in sorted(looks, key=lambda look: bool(look.calibration)):
-        witness = look.calibration and (look.player, look.look if look.player in fresh else "")
+        witness: object = look.calibration and (look.player, look.look if look.player in fresh else "")
         witnesses.setdefault(witness, []).append(look)
     log_present = 0.0
     for witness, group in witnesses.items():
@@ -130,8 +130,8 @@ def _reduce(grid: "_Grid", look: ScoreMap) -> _Reduced:
     scores, looked, calibration = look.scores, look.looked, look.calibration
     area = grid.scene.extent if look.area is None else np.array(look.area)
     seen = np.ones((1,) * scores.ndim) if looked is None else looked
-    cells, cover = grid.average(seen, area, lambda rows: seen[rows])
-    cover = cover.astype(np.float32)
+    cells, shares = grid.average(seen, area, lambda rows: seen[rows])
+    cover = shares.astype(np.float32)
 
     def average(transform: Callable[[Array], Array]) -> Singles:
         def values(rows: slice) -> Array:
@@ -184,7 +184,7 @@ class _Grid:
         """The cells that a raster over `area` touches, and its `values` averaged over each, zero outside."""
         extent, area = self.scene.extent[self._order], area[self._order]
         pieces = [
-            _overlaps(np.linspace(*area[axis], size + 1), np.linspace(*extent[axis], self.shape[axis] + 1))
+            _overlaps(_edges(area[axis], size), _edges(extent[axis], self.shape[axis]))
             for axis, size in enumerate(raster.shape)
         ]
         cells = tuple(slice(into.min(), into.max() + 1) for _, into, _ in pieces)
@@ -200,10 +200,14 @@ class _Grid:
                 _spread(*views, source, into - cells[axis].start, weight)
                 block = out
             rows = slice(*np.searchsorted(pieces[0][0], (begin, begin + step)))
-            source, into, weight = (part[rows] for part in pieces[0])
+            source, into, weight = pieces[0]
             views = block.reshape(1, len(block), -1), result.reshape(1, len(result), -1)
-            _spread(*views, source - begin, into - cells[0].start, weight)
+            _spread(*views, source[rows] - begin, into[rows] - cells[0].start, weight[rows])
         return cells, result
+
+
+def _edges(span: Floats, cells: int) -> Floats:
+    return np.linspace(float(span[0]), float(span[1]), cells + 1)
 
 
 def _overlaps(source: Floats, target: Floats) -> tuple[Ints, Ints, Floats]:

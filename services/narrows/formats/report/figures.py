@@ -53,11 +53,13 @@ def overview(finding: Finding, picture: Picture | None, others: Sequence[Guess])
         return _mark(kind, label, box, scene.bounds, view.size, least)
 
     marks = [mark("detection", "", box, 6) for box in finding.detections[:_MOST_DETECTIONS]]
+    guesses = [mark("result", "1", finding.box_at(finding.point), 34)] if finding.point else []
     for number, guess in enumerate(others, 2 if finding.point else 1):
         assert isinstance(guess.target, tuple)
-        marks.append(mark("other", str(number), finding.box_at(guess.target), 26))
-    if finding.point:
-        marks.append(mark("result", "1", finding.box_at(finding.point), 34))
+        other = mark("other", str(number), finding.box_at(guess.target), 26)
+        if not any(_crowds(other, earlier) for earlier in guesses):
+            guesses.append(other)
+    marks += reversed(guesses)
     if finding.heat is not None and finding.heat.max() > 0:
         tint = _tint(finding.heat).resize(view.size, PIL.Image.Resampling.BILINEAR)
         for x, y, width, height in (result[2:] for result in marks if result.kind == "result"):
@@ -74,6 +76,11 @@ def close_up(finding: Finding, picture: Picture, point: Target, size: int) -> Fi
     view, box = picture.view(frame, size), in_pixels(finding.scene, finding.box_at(point))
     kind = "result" if point == finding.point else "other"
     return Figure(encode(view), *view.size, [_mark(kind, "", box, frame, view.size)])
+
+
+def _crowds(mark: Mark, other: Mark) -> bool:
+    """Whether their numbers, at the top right corners, would hide one another."""
+    return max(abs(mark.x + mark.width - other.x - other.width), abs(mark.y - other.y)) < 36
 
 
 def _tint(heat: Floats) -> PIL.Image.Image:

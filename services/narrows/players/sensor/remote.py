@@ -33,7 +33,8 @@ class RemoteSensor(Sensor):
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
         async def answer(question: pb.Question) -> AnswerResponse:
             request = AnswerRequest(brief=brief, question=question)
-            return await _reply(self._stub.Answer(request, timeout=self.spec.deadline_seconds))
+            call: Awaitable[AnswerResponse] = self._stub.Answer(request, timeout=self.spec.deadline_seconds)
+            return await _reply(call)
 
         return answer
 
