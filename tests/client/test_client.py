@@ -2,12 +2,14 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from inspect import getattr_static, signature
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from narrows import Conflict, InvalidInput, Scene, ScoreMap, Search, connect
+from narrows.client import Client, RemoteSearch
 from narrows.engine.errors import Unavailable
 from narrows.engine.image import Image
 from narrows.runtime.processes import free_port
@@ -140,3 +142,28 @@ def test_the_first_releases_logs_still_open(client):
     assert np.abs(np.subtract(where.estimate.best, SPOT)).max() <= 2 and where.outcome == "found"
     assert (what.estimate.best, len(what.answers)) == (OBJECT, 6)
     assert what.estimate.probability == pytest.approx(Search.replay(what.log).estimate.probability)
+
+
+def test_a_remote_search_has_every_member_of_a_local_one():
+    def parameters(function):
+        return {name: parameter.default for name, parameter in signature(function).parameters.items()}
+
+    for_services = {
+        "start",
+        "replay",
+        "apply",
+        "review",
+        "needs_question",
+        "waits_for_round",
+        "choose",
+        "accept",
+        "expire",
+    }
+    for name in {name for name in dir(Search) if not name.startswith("_")} - for_services:
+        local, remote = getattr(Search, name), getattr_static(RemoteSearch, name)
+        assert (
+            isinstance(remote, property)
+            if isinstance(local, property)
+            else parameters(local) == parameters(remote)
+        )
+    assert parameters(Client.create_search) == parameters(Search.__init__) | {"id": None}

@@ -1,6 +1,9 @@
 """Every engine value comes back from its message unchanged."""
 
+from dataclasses import fields
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -220,3 +223,23 @@ def estimates(targets, credible, median, box, group):
 def test_an_estimate(estimate):
     ceiling = CEILING if estimate.median else ()
     assert decode_estimate(sent(encode_estimate(estimate)), ceiling) == estimate
+
+
+@pytest.mark.parametrize(
+    ("value", "messages"),
+    [
+        (Settings, [pb.Settings]),
+        (Player, [pb.Player]),
+        (Record, [pb.Record]),
+        (Column, [pb.Column]),
+        (Image, [pb.Image]),
+        (Estimate, [pb.Estimate]),
+        (ScoreMap, [pb.Evidence, pb.Scan, pb.ScoreMap]),
+        (Detections, [pb.Evidence, pb.Scan, pb.Detections]),
+        (Click, [pb.Evidence, pb.Click]),
+        (Classification, [pb.Evidence, pb.Classification]),
+    ],
+)
+def test_no_field_is_left_behind(value, messages):
+    carried = {name for message in messages for name in message.DESCRIPTOR.fields_by_name}
+    assert {field.name for field in fields(value) if field.init} - carried <= {"credible", "data"}

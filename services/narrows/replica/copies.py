@@ -7,6 +7,7 @@ from types import TracebackType
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.replica.copy import Copy
 from narrows.replica.shelf import Shared, Shelf
+from narrows.replica.steps import Steps
 from narrows.runtime.batches import Batches
 from narrows.store.interface import Store
 
@@ -35,6 +36,7 @@ class Copies:
     def __init__(self, store: Store, budget_bytes: int) -> None:
         self.shelf = Shelf(store)
         self.read = Batches(store.read)
+        self.steps = Steps()
         self.nbytes = 0
         self._budget_bytes = budget_bytes
         self._copies: OrderedDict[str, Copy] = OrderedDict()
@@ -47,7 +49,7 @@ class Copies:
         """`async with` this to have a search's copy to oneself. It may be empty, or behind the store."""
         copy = self._copies.get(search_id)
         if copy is None:
-            copy = self._copies[search_id] = Copy(check_id(search_id), self.shelf)
+            copy = self._copies[search_id] = Copy(check_id(search_id), self.shelf, self.steps)
         else:
             self._copies.move_to_end(search_id)
         return _Hold(self, copy)
@@ -109,10 +111,12 @@ class _Hold:
 
     async def __aenter__(self) -> Copy:
         await self._copy.lock.acquire()
+        self._copies.steps.in_flight += 1
         return self._copy
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._copies.steps.in_flight -= 1
         self._copy.lock.release()
         self._copies.settle(self._copy)

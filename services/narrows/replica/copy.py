@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
-from time import thread_time
 from types import CodeType
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ from narrows.engine import events
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.replica.shelf import Shared, Shelf
+from narrows.replica.steps import Steps, timed
 from narrows.store.interface import Head
 from narrows.wire import pb
 from narrows.wire.blobs import array_blobs
@@ -23,6 +23,10 @@ T = TypeVar("T")
 _QUICK_SECONDS = 0.004
 """Work that is expected to take longer than this goes to a thread, so that it holds up no other search."""
 _QUICK_EVENTS = 64
+_EVENTS_AT_ONCE = 1024
+"""A long log is replayed in parts, with other requests served in between."""
+_BUSY = 8
+"""With more requests than this in flight, it pays to run their steps back to back."""
 _ENTRY_BYTES = 500
 """Roughly what the objects made from an entry take, besides a few times its stored size."""
 _RECENT_ENTRIES = 2
@@ -41,12 +45,13 @@ class Copy:
     settings: pb.Settings
     """As they were logged."""
 
-    def __init__(self, search_id: str, shelf: Shelf) -> None:
+    def __init__(self, search_id: str, shelf: Shelf, steps: Steps) -> None:
         self.id = search_id
         self.lock = asyncio.Lock()
         self.counted: tuple[int, Shared | None] = (0, None)
         """What the cache has counted for it."""
         self._shelf = shelf
+        self._steps = steps
         self.reset()
 
     def reset(self) -> None:
@@ -131,7 +136,9 @@ class Copy:
     async def _apply(self, messages: Sequence[pb.Event], trusted: bool) -> None:
         search = self.search
         ceiling, epoch = ceiling_of(search.space), search.state.epoch
-        for message in messages:
+        for number, message in enumerate(messages, 1):
+            if number % _EVENTS_AT_ONCE == 0:
+                await asyncio.sleep(0)
             if message.HasField("observed"):
                 downloads = await self._shelf.blobs(array_blobs(message.observed))
                 self.log_bytes += sum(map(len, downloads.values()))
@@ -179,29 +186,23 @@ class Copy:
         quick = self._quick.get(site)
         if quick is None:
             quick = self._quick[site] = self._quick_elsewhere.get(site, False)
-        if quick and not (heavy or self._cold):
-            started = thread_time()
-            result = work(search)
-            if thread_time() - started > _QUICK_SECONDS:
-                self._quick[site] = False
-            self.belief_bytes = search.belief.nbytes
-            return result
-        try:
-            result, seconds = await asyncio.to_thread(_timed, work, search)
-        except asyncio.CancelledError:
-            self.roll_back()
-            raise
-        self._cold = False
-        self.belief_bytes = search.belief.nbytes
-        self._quick[site] = self._quick_elsewhere[site] = seconds < _QUICK_SECONDS
+        if heavy or self._cold or not quick:
+            try:
+                result, seconds, self.belief_bytes = await asyncio.to_thread(_build_and_time, work, search)
+            except asyncio.CancelledError:
+                self.roll_back()
+                raise
+            self._cold = False
+            self._quick_elsewhere[site] = seconds < _QUICK_SECONDS
+        elif self._steps.in_flight > _BUSY:
+            result, seconds, self.belief_bytes = await self._steps.soon(work, search)
+        else:
+            result, seconds, self.belief_bytes = timed(work, search)
+        self._quick[site] = seconds < _QUICK_SECONDS
         return result
 
 
-def _timed(work: Callable[[Search], T], search: Search) -> tuple[T, float]:
-    """A belief is built when it is first read, so that is done here too, and outside the timing."""
+def _build_and_time(work: Callable[[Search], T], search: Search) -> tuple[T, float, int]:
+    """A belief is built when it is first read, which is no part of what the work usually costs."""
     _ = search.belief
-    started = thread_time()
-    result = work(search)
-    seconds = thread_time() - started
-    _ = search.belief
-    return result, seconds
+    return timed(work, search)
