@@ -67,6 +67,8 @@ def recover(truth, fault, checkpoints, questions, repeats):
     for played in range(checkpoints[-1] + 1):
         if played in checkpoints:
             yield played, right_share(catalog, truth, questions, repeats), cell_error(catalog, truth)
+        if played == checkpoints[-1]:
+            return
         lessons += [
             Lesson.of(play(catalog, truth, name, random, questions).state, name) for name in truth.objects
         ]
@@ -98,8 +100,8 @@ def main():
     parser.add_argument("--full", action="store_true", help="more games")
     given = parser.parse_args()
     truth = Catalog.read(given.table) if given.table else Catalog.builtin()
-    checkpoints = (0, 2, 5, 10, 20, 40) if given.full else (0, 2, 5, 12)
-    repeats = max(1, (2000 if given.full else 520) // len(truth.objects))
+    checkpoints = (0, 2, 5, 12) if given.full else (0, 3, 6)
+    repeats = max(1, (520 if given.full else 260) // len(truth.objects))
     print(f"{truth}; {repeats * len(truth.objects):,} test games a point. Goal: the damaged ones recover.")
     print("damage  games an object  right  cell error")
     curves = {}
