@@ -78,9 +78,8 @@ def main():
     scene, seen, ships = port(Path(os.environ["NARROWS_TEST_DATA"]))
     print(f"{len(seen.boxes)} detections, {runs} runs each. Located / sure but wrong / median answers.")
     print(f"Goal: {GOAL:.0%} located, as detected.\n")
-    print(
-        f"ship  detector  {'as detected':20}{'its boxes removed':20}{'repeats mistakes':20}removed, sees parts"
-    )
+    titles = "as detected", "its boxes removed", "repeats mistakes", "removed, sees parts"
+    print("ship  detector  " + "".join(f"{title:20}" for title in titles))
     for number, ship in enumerate(ships, 1):
         hit = (holds(ship, seen.boxes.mean(axis=2)) & holds(seen.boxes, ship.mean(axis=1))).any()
         print(f"{number:4}  {'saw it' if hit else 'missed':10}", end="")
