@@ -75,7 +75,7 @@ class Options:
         if self.encoding is not None:
             try:
                 "a".encode(codecs.lookup(self.encoding).name)
-            except LookupError:
+            except (LookupError, ValueError):
                 raise InvalidInput(f"encoding: {self.encoding!r} is not known; try 'cp1252'") from None
 
 
