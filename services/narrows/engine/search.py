@@ -139,7 +139,10 @@ class Search:
         """What the player could be asked, best first, with the policy's scores. Any of them can be told."""
         seat = self.state.seat(player)
         ranking = self.settings.policy.rank(turns.turn(self.state, self.belief, seat, self.pending))
-        return [(pose(self.space, seat.player, topic), float(score)) for topic, score in ranking]
+        return [
+            (pose(self.space, seat.player, turns.as_topic(self.space, topic)), float(score))
+            for topic, score in ranking
+        ]
 
     def question(self, player: str | Player, about: Any) -> Question:
         """A question of the player's own choosing, to be told: about a column's header, or about boxes."""

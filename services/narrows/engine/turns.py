@@ -7,6 +7,7 @@ from narrows.engine.estimate import Outcome
 from narrows.engine.player import Player
 from narrows.engine.policies import Turn
 from narrows.engine.question import Question, Topic
+from narrows.engine.scene.region import Region
 from narrows.engine.settings import Space
 from narrows.engine.state import Seat, State
 from narrows.engine.wording import pose
@@ -66,7 +67,9 @@ def next_topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequenc
     if seat.dismissed or seat.spent or seat.skips >= _PATIENCE:
         return None
     topic = state.settings.policy.choose(turn(state, belief, seat, pending))
-    # A policy may well return one of NumPy's integers.
-    return (
-        topic if topic is None or type(topic) is int or hasattr(topic, "array") else belief.space.topic(topic)
-    )
+    return None if topic is None else as_topic(belief.space, topic)
+
+
+def as_topic(space: Space, topic: Any) -> Topic:
+    """What a policy gave, which may well be one of NumPy's integers, or plain boxes."""
+    return topic if type(topic) in (int, Region) else space.topic(topic)  # type: ignore[no-any-return]

@@ -74,7 +74,7 @@ class CatalogBelief(Belief[Catalog]):
         responses = self._responses(player)
         likelihood = responses.column(question.topic, question.options.index(answer.value))
         if isinstance(responses.model, Learned):
-            self._learn(player, responses.model, question.topic, likelihood.T)
+            self._learn(player, responses.model, question.topic, likelihood.T.copy())
         elif likelihood.shape[1] == 1:
             self.weights.hear_levels(self.layout.cells[question.topic], likelihood)
         else:
@@ -85,11 +85,8 @@ class CatalogBelief(Belief[Catalog]):
         if self._echoes and not player.fresh:
             likelihood = likelihood ** self._echoes.add(player.name, topic)
             self.weights.credits = self._echoes.credits()
-        blend = model.blends[:, None]
-        table = np.concatenate([(1 - blend) * likelihood, blend * likelihood], axis=1, dtype=np.float32)
-        self.weights.hear(
-            player, table @ self.layout.kinship.mixtures(topic, likelihood.shape[1], self._strangers)
-        )
+        kinship = self.layout.kinship
+        self.weights.hear(player, kinship.likelihood(topic, likelihood, model.blends, self._strangers))
 
     def _responses(self, player: Player) -> Responses:
         model = player.response

@@ -48,13 +48,13 @@ class Kinship:
             self._overlaps[topic][topic] = 1
         return self._overlaps[topic]
 
-    def mixtures(self, topic: int, levels: int, strangers: bool) -> Singles:
-        """How each hypothesis weighs a column's levels, as [(itself, its neighbours) x level, hypothesis].
+    def likelihood(self, topic: int, table: Floats, blends: Floats, strangers: bool) -> Singles:
+        """[regime, hypothesis], from a [regime, level] table, of an answer that may be about a neighbour.
 
         The hypotheses are the objects, then their `strangers` if there are any, then the average object,
         which like a blank cell takes the last level.
         """
-        return _mixtures(self._cells[topic], self.neighbours, levels, strangers)
+        return _likelihood(self._cells[topic], self.neighbours, table, blends, strangers)
 
     def disperse(self, probabilities: Floats) -> Floats:
         """The objects' probabilities, with each stranger's shared among the objects that it resembles."""
@@ -107,21 +107,31 @@ def _smallest(distances: Singles, names: Ints, begin: int, nearest: Ints) -> Non
 
 
 @kernel
-def _mixtures(cells: Bytes, neighbours: Ints, levels: int, strangers: bool) -> Singles:
-    count, last = len(cells), levels - 1
-    mixtures = np.zeros((2 * levels, (1 + strangers) * count + 1), dtype=np.float32)
-    own, near = mixtures[:levels], mixtures[levels:]
+def _likelihood(cells: Bytes, neighbours: Ints, table: Floats, blends: Floats, strangers: bool) -> Singles:
+    count, last = len(cells), table.shape[1] - 1
+    own, near = np.zeros((last + 1, count), dtype=np.float32), np.zeros((last + 1, count), dtype=np.float32)
+    present, share = np.zeros(last + 1, dtype=np.bool_), np.float32(1 / neighbours.shape[1])
     for o in range(count):
-        own[min(cells[o], last), o] = 1
-    for n in range(neighbours.shape[1]):
-        for o in range(count):
-            near[min(cells[np.uint64(neighbours[o, n])], last), o] += np.float32(1 / neighbours.shape[1])
-    for level in range(levels if strangers else 0):
-        for o in range(count):
-            mixed = np.float32(_LIKENESS) * own[level, o] + np.float32(1 - _LIKENESS) * near[level, o]
-            own[level, count + o] = near[level, count + o] = mixed
-    own[last, -1] = near[last, -1] = 1
-    return mixtures
+        level = np.uint64(min(cells[o], last))
+        own[level, o], present[level] = 1, True
+        for n in range(neighbours.shape[1]):
+            near[np.uint64(min(cells[np.uint64(neighbours[o, n])], last)), o] += share
+    likelihood = np.empty((len(table), (1 + strangers) * count + 1), dtype=np.float32)
+    mine, theirs = np.empty(count, dtype=np.float32), np.empty(count, dtype=np.float32)
+    for k in range(len(table)):
+        mine.fill(0)
+        theirs.fill(0)
+        for level in range(last + 1):
+            chance = np.float32(table[k, level])
+            for o in range(count if present[level] else 0):
+                mine[o] += chance * own[level, o]
+                theirs[o] += chance * near[level, o]
+        for half in range(1 + strangers):
+            blend, row = np.float32(1 - _LIKENESS if half else blends[k]), likelihood[k, half * count :]
+            for o in range(count):
+                row[o] = mine[o] + blend * (theirs[o] - mine[o])
+        likelihood[k, -1] = table[k, last]
+    return likelihood
 
 
 @kernel

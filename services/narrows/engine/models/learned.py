@@ -46,8 +46,8 @@ class Learned(ResponseModel):
     trust: float = 6.0
     memory: float = 100.0
     echo: float = 0.3
-    shared: float = 0.4
-    confusion: float = 0.72
+    shared: float = 0.33
+    confusion: float = 0.6
     fooled: float = 0.1
     blind: float = 0.05
 
@@ -84,25 +84,30 @@ class Learned(ResponseModel):
     def among_kin(self) -> "Learned":
         """The same player in a catalog whose objects have neighbours, to which most mistakes are put down.
 
-        A neighbour's answer is wrong about half the time, on the questions that get asked. Table 1 was
-        fitted to all kinds of disagreement, so the regimes that rest on it are left alone.
+        Only the prior is narrowed, so a record or a search can still show a player who errs at random.
+        Table 1 was fitted to all kinds of disagreement, so the regimes that rest on it blend nothing.
         """
-        weights, false_alarm, miss = self._regimes
-        blends = np.minimum(self.confusion * (false_alarm + miss), _MOST_BLEND)
-        stray, variant = 1 - self.confusion, replace(self)
-        regimes = (weights, stray * false_alarm, stray * miss)
-        checks.settle(variant, _regimes=regimes, blends=np.append(blends, 0 * _EXACTNESS))
+        variant = replace(self, error=self.error * (1 - self.confusion))
+        checks.settle(variant, _record=self._record)
+        _, false_alarm, miss = variant._regimes
+        # A neighbour's answer is wrong on only about one question in ten.
+        blends = 10 * self.confusion / (1 - self.confusion) * (false_alarm + miss) / 2
+        checks.settle(variant, blends=np.append(np.minimum(blends, _MOST_BLEND), 0 * _EXACTNESS))
         return variant
 
     @cached_property
+    def _record(self) -> Record:
+        return Record()
+
+    @cached_property
     def _regimes(self) -> tuple[Floats, Floats, Floats]:
-        return _regimes(self, Record())
+        return _regimes(self, self._record)
 
 
 @lru_cache(maxsize=4096)
 def _informed(model: Learned, record: Record) -> Learned:
     informed = replace(model)
-    checks.settle(informed, _regimes=_regimes(model, record))
+    checks.settle(informed, _record=record)
     return informed
 
 

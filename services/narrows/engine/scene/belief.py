@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -91,7 +90,7 @@ class SceneBelief(Belief[Scene]):
         self.weights.log_prior[self.specks] = log_present + np.log(self.candidates.masses)
 
     def _click(self, click: Click) -> None:
-        """A mistaken click falls like the prior; a true one, on the target's candidate or about the target."""
+        """A mistaken click falls like the prior; a true one, on the target's candidate or near it."""
         point = np.array(click.point)
         if (candidate := self.candidates.at(point)) is not None:
             aim = np.zeros(len(self.partition.base))
@@ -282,14 +281,15 @@ class SceneBelief(Belief[Scene]):
 
 def _doubts(scene: Scene, people: Sequence[Player]) -> dict[str, tuple[float, float]]:
     """The chances of being fooled or blind, for those who share some of their view with another."""
-    doubts = {}
-    for pair in combinations(people, 2):
-        views = np.array([player.coverage or scene.bounds for player in pair])
-        if (views[..., 0].max(axis=0) < views[..., 1].min(axis=0)).all():
-            for player in pair:
-                assert isinstance(player.model, Learned)
-                doubts[player.name] = (player.model.fooled, player.model.blind)
-    return doubts
+    if len(people) < 2:
+        return {}
+    views = np.array([player.coverage or scene.bounds for player in people])
+    meeting = (views[:, None, :, 0] < views[None, :, :, 1]).all(axis=2)
+    return {
+        player.name: (player.model.fooled, player.model.blind)
+        for player, met in zip(people, (meeting & meeting.T).sum(axis=1), strict=True)
+        if met > 1 and isinstance(player.model, Learned)
+    }
 
 
 @kernel

@@ -32,7 +32,7 @@ def boxes_near_half(
     Args:
         limits: [(cells in the frame, fewest in a box, most in a box), axis]
         share: What to take for a half.
-        skews: Where boxes are divided on each axis, on the way down. Any but a half gives a new family of boxes.
+        skews: Where boxes are divided on each axis, on the way down. Any but a half gives new boxes.
         ladder: Also offer ever smaller boxes, for a player who does worse on large ones.
         vary: Also offer stretched boxes, for a player who cannot be asked the same again.
     """

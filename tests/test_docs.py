@@ -1,0 +1,47 @@
+"""The manual's examples run, and its links and commands exist."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    script = tmp_path / "example.py"
+    script.write_text("\n".join(examples(page)))
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_command_is_in_the_reference():
+    from narrows.cli.main import main as narrows
+
+    reference, context = (ROOT / "docs/cli.md").read_text(), click.Context(narrows)
+    for name in narrows.list_commands(context):
+        command = narrows.get_command(context, name)
+        parts = command.list_commands(context) if isinstance(command, click.Group) else [""]
+        for part in parts:
+            assert f"`{name} {part}".strip() in reference
