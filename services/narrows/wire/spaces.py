@@ -63,7 +63,7 @@ def catalog_blob(catalog: Catalog) -> bytes:
 
 def read_catalog_blob(data: bytes | Bytes) -> Catalog:
     try:
-        message = pb.Catalog.FromString(cast(bytes, memoryview(data)))
+        message = pb.Catalog.FromString(cast(bytes, np.frombuffer(data, np.uint8).data))
     except DecodeError:
         raise InvalidInput("catalog: that blob is not a serialized Catalog message; upload one") from None
     checks.at_most("objects", len(message.objects), limits.OBJECTS)
