@@ -35,7 +35,7 @@ RUN mkdir -p /opt/narrows/kernels \
     && /opt/narrows/entrypoint.sh python /opt/narrows/warm_up.py \
     && cp -R /tmp/kernels /opt/narrows \
     && chmod -R a+rX /opt/narrows/kernels \
-    && rm -r /tmp/kernels
+    && rm -rf /tmp/kernels /tmp/cache /tmp/config
 
 USER 10001:10001
 WORKDIR /tmp

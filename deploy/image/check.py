@@ -8,6 +8,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPSConnection
 
 import click
+import numpy as np
 
 from narrows import NarrowsError, Player, Scene, connect, models
 from narrows.cli.options import server_options
@@ -30,7 +31,7 @@ def play_a_search(server: Endpoint, name: str) -> str:
             outcome, best, answers = search.outcome, search.estimate.best, search.answers
         finally:
             client.delete_search(search.id)
-    if outcome != "found" or any(abs(float(x) - y) > 1 for x, y in zip(best, TARGET, strict=True)):
+    if outcome != "found" or not np.allclose(best, TARGET, atol=1):
         raise NarrowsError(f"a search for {TARGET} ended {outcome}, at {best}")
     return f"A search found its target with {len(answers)} answers."
 

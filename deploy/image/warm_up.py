@@ -40,16 +40,14 @@ TEAMS = (
 
 def situations() -> Iterator[tuple[Scene | Catalog, list[Evidence]]]:
     random = np.random.default_rng(0)
-    boxes = [[(10, 20), (10, 20)], [(11, 21), (10, 20)], [(60, 70), (30, 40)]]
+    boxes = np.array([[(10, 20), (10, 20)], [(11, 21), (10, 20)], [(60, 70), (30, 40)]], float)
+    scores, corner = random.random((16, 16), np.float32), ((3, 50), (7, 50))
     yield Scene([(0, 100)]), []
     yield Scene(SQUARE), []
     yield Scene(SQUARE, prior=random.random((8, 8))), [Click((40, 40))]
-    yield (
-        Scene(SQUARE, 2),
-        [Detections(boxes, [0.9, 0.8, 0.6]), Detections(boxes[:1], area=((0, 50), (0, 50)))],
-    )
-    yield Scene(SQUARE), [ScoreMap(random.random((16, 16))), ScoreMap(np.eye(5), area=((3, 50), (7, 50)))]
-    yield Scene.read(np.zeros((100, 100), np.uint8), prior=random.random((9, 7))), [ScoreMap(np.eye(4, 6))]
+    yield Scene(SQUARE, 2), [Detections(boxes, random.random(3)), Detections(boxes[:1], area=corner)]
+    yield Scene(SQUARE), [ScoreMap(scores), ScoreMap(scores[:5, :5], area=corner)]
+    yield Scene.read(np.zeros((100, 100), np.uint8), prior=random.random((9, 7))), [ScoreMap(scores[:4, :6])]
     yield Catalog.builtin(), []
     yield Catalog.read(TABLE), [Classification({"ant": 0.6, "dog": 0.3})]
 

@@ -6,7 +6,8 @@ tests:
   - name: a healthy deployment, with a restart, a long poll and callers' own mistakes
     interval: 1m
     input_series:
-      - &ready { series: 'narrows_ready{job="narrows", component="fusion", instance="a"}', values: 1x200 }
+      - &fusion { series: 'narrows_ready{job="narrows", component="fusion", instance="a"}', values: 1x200 }
+      - &selector { series: 'narrows_ready{job="narrows", component="selector", instance="c"}', values: 1x200 }
       - { series: 'narrows_ready{job="narrows", component="fusion", instance="b"}', values: 1x110 0x5 1x80 }
       - { series: 'narrows_store_up{job="narrows", component="fusion", instance="a"}', values: 1x200 }
       - { series: 'narrows_store_up{job="narrows", component="fusion", instance="b"}', values: 1x110 0x5 1x80 }
@@ -16,7 +17,6 @@ tests:
       - { series: 'narrows_searches_created_total{job="narrows"}', values: 0+6x200 }
       - { series: 'narrows_open_searches{job="narrows"}', values: 40x200 }
       - { series: 'narrows_selector_failures_total{job="narrows"}', values: 0x110 3x90 }
-      - { series: 'narrows_ready{job="narrows", component="selector", instance="c"}', values: 1x200 }
       - { series: 'narrows_grpc_call_seconds_count{job="narrows", code="NOT_FOUND"}', values: 0+100x200 }
       - { series: 'narrows_grpc_call_seconds_count{job="narrows", code="INTERNAL"}', values: 0x110 0+0.5x90 }
       - { series: 'narrows_grpc_call_seconds_bucket{job="narrows", method="NextQuestions", le="2.5"}', values: 0x200 }
@@ -57,19 +57,32 @@ tests:
   - name: no selector is ready
     interval: 1m
     input_series:
-      - *ready
-      - { series: 'narrows_selector_failures_total{job="narrows"}', values: 0x5 1+10x30 }
+      - *fusion
+      - { series: 'narrows_ready{job="narrows", component="selector"}', values: 1x5 stale }
     promql_expr_test:
       - { expr: *firing, eval_time: 7m, exp_samples: [] }
       - expr: *firing
         eval_time: 9m
         exp_samples: [{ labels: '{alertname="NarrowsSelectorDown", severity="critical"}', value: 1 }]
 
+  - name: fusion cannot reach a ready selector
+    interval: 1m
+    input_series:
+      - *fusion
+      - *selector
+      - { series: 'narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="UNAVAILABLE"}', values: 0+30x30 }
+      - { series: 'narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="OK"}', values: 0+100x30 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 12m
+        exp_samples: [{ labels: '{alertname="NarrowsUnavailable", severity="critical"}', value: 1 }]
+
   - name: a ready selector fails often
     interval: 1m
     input_series:
-      - *ready
-      - { series: 'narrows_ready{job="narrows", component="selector"}', values: 1x30 }
+      - *fusion
+      - *selector
       - { series: 'narrows_selector_failures_total{job="narrows"}', values: 0+10x30 }
       - { series: 'narrows_answers_total{job="narrows"}', values: 0+100x30 }
     promql_expr_test:
@@ -81,7 +94,8 @@ tests:
   - name: a replica cannot be scraped
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'up{job="narrows", component="console", instance="d"}', values: 0x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 9m, exp_samples: [] }
@@ -92,7 +106,8 @@ tests:
   - name: a replica stays unready
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_ready{job="narrows", component="fusion", instance="b"}', values: 0x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 9m, exp_samples: [] }
@@ -103,7 +118,8 @@ tests:
   - name: a replica keeps restarting
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'process_start_time_seconds{job="narrows", component="fusion"}', values: 0x4 300x4 600x4 900x9 }
     promql_expr_test:
       - { expr: *firing, eval_time: 14m, exp_samples: [] }
@@ -114,7 +130,8 @@ tests:
   - name: calls fail
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="INTERNAL"}', values: 0+9x30 }
       - { series: 'narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="OK"}', values: 0+400x30 }
     promql_expr_test:
@@ -126,7 +143,8 @@ tests:
   - name: calls are shed
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="RESOURCE_EXHAUSTED"}', values: 0+9x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 10m, exp_samples: [] }
@@ -137,7 +155,8 @@ tests:
   - name: a tenth of the answers are slow
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_grpc_call_seconds_bucket{job="narrows", method="Tell", le="1.0"}', values: 0+90x30 }
       - { series: 'narrows_grpc_call_seconds_bucket{job="narrows", method="Tell", le="2.5"}', values: 0+100x30 }
       - { series: 'narrows_grpc_call_seconds_bucket{job="narrows", method="Tell", le="+Inf"}', values: 0+100x30 }
@@ -150,7 +169,8 @@ tests:
   - name: Redis is filling
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_store_used_bytes{job="narrows"}', values: 85x30 }
       - { series: 'narrows_store_max_bytes{job="narrows"}', values: 100x30 }
     promql_expr_test:
@@ -162,7 +182,8 @@ tests:
   - name: Redis is full
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_store_used_bytes{job="narrows"}', values: 50x4 99x30 }
       - { series: 'narrows_store_max_bytes{job="narrows"}', values: 100x30 }
     promql_expr_test:
@@ -174,7 +195,8 @@ tests:
   - name: searches arrive and nobody answers
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_open_searches{job="narrows"}', values: 5+1x200 }
       - { series: 'narrows_searches_created_total{job="narrows"}', values: 5+1x200 }
       - { series: 'narrows_answers_total{job="narrows"}', values: 0+9x10 90x190 }
@@ -188,7 +210,8 @@ tests:
   - name: a sensor has never worked
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_sensor_failures_total{job="narrows", sensor="radar"}', values: 0+5x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 5m, exp_samples: [] }
@@ -199,7 +222,8 @@ tests:
   - name: Ray is down
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_experiments_total{job="narrows", result="unavailable"}', values: 0+2x30 }
       - { series: 'narrows_experiments_unfinished{job="narrows"}', values: 1x30 }
     promql_expr_test:
@@ -211,7 +235,8 @@ tests:
   - name: a certificate has twenty days left
     interval: 1m
     input_series:
-      - *ready
+      - *fusion
+      - *selector
       - { series: 'narrows_certificate_expiry_timestamp_seconds{job="narrows"}', values: 1728000x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 9m, exp_samples: [] }

@@ -24,13 +24,25 @@ groups:
 
       - alert: NarrowsSelectorDown
         expr: |
-          sum by (job) (rate(narrows_selector_failures_total{job="narrows"}[2m])) > 0
+          max by (job) (narrows_ready{job="narrows", component="fusion"}) == 1
           unless on (job) narrows_ready{job="narrows", component="selector"} == 1
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: No selector is ready. Answers are kept, but players get no new questions.
           action: Read the selector's log.
+
+      - alert: NarrowsUnavailable
+        # What the alerts above miss: every part says that it is well, and they cannot reach each other.
+        expr: |
+          sum by (job) (rate(narrows_grpc_call_seconds_count{job="narrows", component="fusion", code="UNAVAILABLE"}[5m]))
+            > 0.1 * sum by (job) (rate(narrows_grpc_call_seconds_count{job="narrows", component="fusion"}[5m]))
+          and on (job) narrows_ready{job="narrows", component="selector"} == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Fusion cannot complete more than a tenth of its calls, though a selector is ready.
+          action: Check that fusion can reach the selector, and trusts its certificate.
 
       - alert: NarrowsSelectorFailing
         expr: |
