@@ -1,6 +1,6 @@
 """Experiments: speed on one core against NumPy, a second worker, the estimator's precision, and memory.
 
-Memory is compared between 100,000 and 1,000,000 trials of 10 rounds; with --full, 10,000,000 of 100 rounds.
+Memory is compared between 100,000 and 10,000,000 trials of 3 rounds; with --full, of 100 rounds.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from narrows import Catalog, models
 from narrows.experiments import Workers, hgr, simulate
-from narrows.experiments.human_gain import PIECES
+from narrows.experiments.human_gain import pieces_for
 from narrows.experiments.line import Errors, squared_errors
 
 BINS, BATCH, ROUNDS = 1500, 64, 100
@@ -61,7 +61,7 @@ def numpy_bisection(with_human):
 def compiled_bisection(with_human, trials=2000):
     errors = Errors.of(MACHINE, HUMAN if with_human else None)
     luck = np.random.default_rng(0).random((trials, 1 + with_human, ROUNDS))
-    squared_errors(luck, np.empty(0), errors, errors, PIECES if with_human else 2)
+    squared_errors(luck, np.empty(0), errors, errors, pieces_for(HUMAN) if with_human else 2)
     return luck.size
 
 
@@ -174,7 +174,7 @@ def peak_megabytes(trials, rounds):
 
 
 def memory(full):
-    many, rounds = (10**7, 100) if full else (10**6, 10)
+    many, rounds = 10**7, 100 if full else 3
     few, more = peak_megabytes(10**5, rounds), peak_megabytes(many, rounds)
     detail = f"{more:,.0f} MB against {few:,.0f}, with all of Ray"
     report(f"Memory of {many:,} trials over 100,000", more / few, "<= 1.2x", detail)

@@ -39,7 +39,7 @@ def no_work(monkeypatch):
 
 
 def test_hgr_prints_json_and_sweeps(narrows):
-    result = narrows(*["hgr", "--kappa", "1.5", "2", "--kappa", "3,4", "--rounds", "3", "--trials", "50", "--json"])
+    result = narrows("hgr", "--kappa", 1.5, 2, "--kappa", "3,4", "--rounds=3", "--trials=50", "--json")
     rows = json.loads(result.stdout)["rounds"]
     assert [(row["kappa"], row["round"]) for row in rows] == [
         (k, n) for k in (1.5, 2, 3, 4) for n in (1, 2, 3)
@@ -59,7 +59,7 @@ def test_hgr_prints_json_and_sweeps(narrows):
         *(
             (f"simulate {file} --trials 2 --workers 0", "Right")
             for file in sorted(EXAMPLES.glob("*.toml"))
-            if file.stem != "designs"
+            if "`narrows joint`" not in file.read_text()
         ),
     ],
 )

@@ -90,6 +90,14 @@ def test_the_intervals_cover_the_truth_95_times_in_100(estimator, error, trials)
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * len(names), abs=0.035)
 
 
+@pytest.mark.parametrize("kappa", [1.2, 1.5])
+def test_the_default_pieces_are_fine_enough(kappa):
+    default, fine = (
+        measure(kappa=kappa, rounds=50, trials=400, **more)[-1] for more in ({}, {"pieces": 512})
+    )
+    assert default["measured_gain"] == pytest.approx(fine["measured_gain"], rel=0.01)
+
+
 def test_players_who_depart_from_the_model_get_the_plain_estimator():
     results = hgr(machine_error=0.1, true_machine_error=[0.1, 0.3], rounds=10, trials=3000, workers=0)
     as_assumed, worse = (row["mse_machine"] for row in results["rounds"] if row["round"] == 10)

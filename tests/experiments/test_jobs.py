@@ -24,7 +24,7 @@ space.catalog = "animals.csv"
 player = { name = "ana", model = { name = "symmetric", error = [0.01, 0.1] } }
 search = { policy = "information", absent = 0 }
 """
-LONG = {"trials": 60_000}
+LONG = {"trials": 50_000}
 POLICY = """
 from narrows import policies
 

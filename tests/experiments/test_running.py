@@ -103,6 +103,11 @@ def test_two_workers_give_the_results_of_none_even_if_one_is_killed(sweep):
             catalog="builtin", size=3, workers=0
         )
 
+        typed = {"__name__": "__main__"}  # As in a notebook.
+        exec("from narrows import policies\nclass Typed(policies.Majority): pass", typed)
+        settings = {"search": {"policy": typed["Typed"](5)}, "player": {"name": "ana", "fresh": True}}
+        assert simulate(sweep, workers=workers, **settings) == simulate(sweep, workers=0, **settings)
+
         ray = psutil.Process(workers.driver.pid).children(recursive=True)
         (signs / "fail").touch()
         with pytest.raises(NarrowsError, match="no question comes to mind"):

@@ -31,7 +31,7 @@ _FEW_TRIALS = 30
     type=click.Choice(["weighted", "plain"]),
     help="By default weighted, which needs far fewer trials; plain where a --true option differs.",
 )
-@click.option("--pieces", type=int, help="How finely the human's likelihood is resolved.  [default: 64]")
+@click.option("--pieces", type=int, help="How finely the line starts out.  [default: 32; 128 if kappa < 1.5]")
 @run_options
 def command(**options: Any) -> None:
     """Measure what a person adds to a machine's search of a line, beside the paper's bounds.

@@ -57,7 +57,7 @@ class Stage:
 
     @classmethod
     def read(cls, given: Any, inputs: Inputs) -> "Stage":
-        table = keys.table("space", given, {*_SCENE_KEYS, *_CATALOG_KEYS})
+        table = keys.table("space", given, dict.fromkeys(_SCENE_KEYS + _CATALOG_KEYS))
         if "catalog" not in table and "bounds" not in table:
             raise InvalidInput("space: give a scene's `bounds`, or a `catalog`")
         keys.table("space", given, _CATALOG_KEYS if "catalog" in table else _SCENE_KEYS)

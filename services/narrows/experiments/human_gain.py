@@ -16,13 +16,17 @@ from narrows.experiments.inputs import Inputs
 
 ASSUMED = {"machine_error": 0.4, "kappa": 1.5, "mu": 0.45, "delta0": 0.4}
 ACTUAL = tuple(f"true_{name}" for name in ASSUMED)
-PIECES = 64
-_DEFAULTS = {**ASSUMED, "rounds": 100, "trials": 10_000, "seed": 0, "pieces": PIECES}
+_DEFAULTS = {**ASSUMED, "rounds": 100, "trials": 10_000, "seed": 0}
 _ARMS = ("mse_machine", "mse_with_human", "mse_extra_answers")
 _MOST_ROUNDS, _MOST_ROWS = 10_000, 100_000
 _CHUNK_SECONDS = 0.2
 _RESOLVED = 1e-28
 """Squared errors below this are the rounding of doubles."""
+
+
+def pieces_for(human: Human) -> int:
+    """The nearer kappa is to 1, the sharper the likelihood is at the cut."""
+    return 32 if human.kappa >= 1.5 else 128
 
 
 class Team(NamedTuple):
@@ -31,7 +35,9 @@ class Team(NamedTuple):
 
     @classmethod
     def of(cls, case: Row, prefix: str = "") -> "Team":
-        error, kappa, mu, delta0 = (case.get(prefix + name, case[name]) for name in ASSUMED)
+        error, kappa, mu, delta0 = (
+            case[prefix + name if prefix + name in case else name] for name in ASSUMED
+        )
         try:
             return cls(
                 Symmetric(checks.number("machine_error", error, 0, 0.5, "[)")), Human(kappa, mu, delta0)
@@ -46,11 +52,11 @@ class HumanGain(Experiment):
     kind = "hgr"
 
     def __init__(self, settings: keys.Table, inputs: Inputs) -> None:
-        given = _DEFAULTS | keys.table("hgr", settings, [*_DEFAULTS, *ACTUAL, "estimator"])
+        given = _DEFAULTS | keys.table("hgr", settings, [*_DEFAULTS, *ACTUAL, "estimator", "pieces"])
         self.rounds = checks.whole("rounds", given["rounds"], 1, _MOST_ROUNDS)
         self.trials = checks.whole("trials", given["trials"], 2, MOST_TRIALS)
         self.seed = checks.whole("seed", given["seed"])
-        self.pieces = checks.whole("pieces", given["pieces"], 2, 1 << 16)
+        self.pieces = checks.whole("pieces", given["pieces"], 2, 1 << 16) if "pieces" in given else None
         axes = {name: keys.several(name, given[name]) for name in (*ASSUMED, *ACTUAL) if name in given}
         checks.at_most("rounds x cases", self.rounds * math.prod(map(len, axes.values())), _MOST_ROWS)
         self.cases = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -63,7 +69,7 @@ class HumanGain(Experiment):
                 "estimator: 'weighted' is wrong where players depart from the model; use 'plain'"
             )
         self.settings = given | {"estimator": estimator}
-        trial_seconds = self.rounds * (150 + 4 * (self.pieces + self.rounds)) * 1e-9
+        trial_seconds = self.rounds * (150 + 4 * ((self.pieces or 64) + self.rounds)) * 1e-9
         self.size = max(1, min(int(_CHUNK_SECONDS / trial_seconds), 1 << 16))
         self.chunks = len(self.cases) * math.ceil(self.trials / self.size)
         self.seconds = len(self.cases) * self.trials * trial_seconds
@@ -80,7 +86,8 @@ class HumanGain(Experiment):
         alone = squared_errors(
             luck.reshape(count, 1, -1), targets, Errors.of(assumed.machine), Errors.of(actual.machine), 2
         )
-        helped = squared_errors(luck, targets, Errors.of(*assumed), Errors.of(*actual), self.pieces)
+        pieces = self.pieces or pieces_for(assumed.human)
+        helped = squared_errors(luck, targets, Errors.of(*assumed), Errors.of(*actual), pieces)
         return np.stack([alone[:, :rounds], helped, alone[:, 1::2]])
 
     def run(self, chunk: int) -> Array:
@@ -105,7 +112,7 @@ class HumanGain(Experiment):
         return {"rounds": rows}
 
     def _measured(self, sums: Floats) -> Row:
-        totals, products, row = sums[:, 0], sums[:, 1:], {}
+        totals, products, row = sums[:, 0], sums[:, 1:], Row()
         resolved = totals > _RESOLVED * self.trials
         for arm, name in enumerate(_ARMS):
             row |= intervals.mean(self.trials, totals[arm], products[arm, arm]).named(name)

@@ -22,7 +22,8 @@ from narrows.engine.registry import Registry
 from narrows.engine.scene.space import Scene
 from narrows.engine.simulation import Behaviour
 from narrows.experiments import keys
-from narrows.formats.tables import BUILTIN, Options, Upload, read_catalog
+from narrows.formats.tables import BUILTIN, Upload, read_catalog
+from narrows.formats.tables.options import Options
 from narrows.wire.spaces import catalog_blob, read_catalog_blob
 
 Member = TypeVar("Member")

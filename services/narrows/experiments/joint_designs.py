@@ -48,7 +48,7 @@ class JointDesigns(Experiment):
         ]
         answers = math.prod(designs.channel(player).shape[1] for player in self.players)
         checks.at_most("models (the ways to answer a design)", answers, designs.MOST_ANSWERS)
-        space = {name: given[name] for name in ("bounds", "prior") if name in given}
+        space: keys.Table = {name: given[name] for name in ("bounds", "prior") if name in given}
         scene = Stage.read(space, inputs).space
         assert isinstance(scene, Scene)
         self.scene = scene

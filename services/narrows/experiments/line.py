@@ -1,8 +1,8 @@
 """Probabilistic bisection on [0, 1], compiled over whole trials.
 
-The belief is pieces of constant density, in two stacks that meet at the median. Each piece also holds the
+The belief is pieces of linear density, in two stacks that meet at the median. Each piece also holds the
 moments of all that lies behind it, and each stack has one scale. So a machine's answer takes a few steps
-however many came before, and nothing cancels. A human's answer reweighs each piece at its midpoint.
+however many came before, and nothing cancels. A human's answer reweighs and tilts each piece.
 
 With no targets, the trials estimate the mean squared error by importance sampling. Each averages over its own
 posterior, and draws each answer in proportion to its probability times the posterior spread that it leaves.
@@ -17,19 +17,20 @@ from narrows.engine.arrays import Floats, Ints, kernel
 from narrows.engine.models import ResponseModel
 from narrows.engine.weights import LEAST_LIKELIHOOD
 
-_EDGE, _MASS, _TOTAL, _FIRST, _SECOND, _ERROR = range(6)
-"""A piece's inner edge and mass; its moments about that edge, with all behind it; and a scratch value."""
+_EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _ERROR, _SLOPE, _OFFSET = range(9)
+"""A piece's inner edge, its mass, and how fast its log density rises outwards; its moments about that edge,
+with all behind it; and the human's error on it, how fast that rises outwards, and its offset."""
 _LEFT, _RIGHT = 0, 1
 Moments = tuple[float, float, float]
 
-# A distance's leading bits are its place in a table of errors, which has 128 entries for each halving.
-_SHIFT = 52 - 7
-_FARTHEST = 1023 << 7
-_ENTRIES = 64 << 7
+# A distance's leading bits are its place in a table of errors, which has 64 entries for each halving.
+_SHIFT = 52 - 6
+_FARTHEST = 1023 << 6
+_ENTRIES = 64 << 6
 
 
 class Errors(NamedTuple):
-    """The machine's error rate, and the human's by distance. With no human, that table is empty."""
+    """The machine's error rate, and the human's as [distance, (error, slope)]. With no human, that table is empty."""
 
     machine: float
     human: Floats
@@ -38,9 +39,10 @@ class Errors(NamedTuple):
     def of(cls, machine: ResponseModel, human: ResponseModel | None = None) -> "Errors":
         rate = max(float(machine.errors().mean()), LEAST_LIKELIHOOD)
         if human is None:
-            return cls(rate, np.empty(0))
+            return cls(rate, np.empty((0, 2)))
         distances = ((_FARTHEST - np.arange(_ENTRIES) << _SHIFT) + (1 << _SHIFT - 1)).view(np.float64)
-        return cls(rate, np.maximum(human.graded(np.ones(_ENTRIES), distances)[:, 0, 0], LEAST_LIKELIHOOD))
+        errors = np.maximum(human.graded(np.ones(_ENTRIES), distances)[:, 0, 0], LEAST_LIKELIHOOD)
+        return cls(rate, np.stack([errors, np.gradient(errors) / np.gradient(distances)], axis=1))
 
 
 @kernel
@@ -55,14 +57,14 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
     trials, _, rounds = luck.shape
     players = 2 if len(assumed.human) else 1
     results, pieces = np.empty((trials, rounds)), pieces // 2 * 2
-    stacks = np.zeros((2, 6, pieces + players * rounds + 2))
+    stacks = np.zeros((2, 9, pieces + players * rounds + 2))
     stacks[_RIGHT, _EDGE, 0] = 1.0
     tops, scales, wrong = np.empty(2, dtype=np.int64), np.empty(2), np.empty((2, 2))
     for trial in range(trials):
         for side in range(2):
             tops[side], scales[side] = pieces // 2, 1.0
             for i in range(1, pieces // 2 + 1):
-                _put(stacks, side, i, abs(side - i / pieces), 1 / pieces)
+                _put(stacks, side, i, abs(side - i / pieces), 1 / pieces, 0.0)
         cut, weight = 0.5, 1.0
         for step in range(rounds):
             for player in range(players):
@@ -74,7 +76,7 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
                         wrong[side, 0] = assumed.machine / 2
                         wrong[side, 1] = assumed.machine * scales[side] * stacks[side, _SECOND, tops[side]]
                 if len(targets):
-                    error = _look_up(actual.human, targets[trial] - cut) if player else actual.machine
+                    error = actual.human[_place(targets[trial] - cut), 0] if player else actual.machine
                     said = int((targets[trial] >= cut) != (chance < error))
                 else:
                     said, ratio = _draw(stacks, tops, scales, wrong, chance)
@@ -95,24 +97,30 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
 
 
 @kernel
-def _look_up(errors: Floats, offset: float) -> float:
-    place = _FARTHEST - (np.float64(abs(offset)).view(np.int64) >> _SHIFT)
-    return float(errors[np.uint64(min(place, _ENTRIES - 1))])
+def _place(offset: float) -> np.uint64:
+    bits = np.int64(np.float64(abs(offset)).view(np.int64))
+    return np.uint64(np.minimum(_FARTHEST - (bits >> _SHIFT), _ENTRIES - 1))
 
 
 @kernel
-def _grown(moments: Moments, width: float, mass: float) -> Moments:
+def _lean(tilt: float, width: float) -> float:
+    """How far outwards of its midpoint a piece's mass is centred, in widths."""
+    return min(max(tilt * width * (1 / 12), -1 / 6), 1 / 6)
+
+
+@kernel
+def _grown(moments: Moments, width: float, mass: float, tilt: float) -> Moments:
     """Moments about an edge, after a piece is laid in front of it."""
-    total, first, second = moments
-    gained = width * (2 * first + width * (total + mass * (1 / 3)))
-    return total + mass, first + width * (total + mass / 2), second + gained
+    (total, first, second), lean = moments, _lean(tilt, width)
+    gained = width * (2 * first + width * (total + mass * (1 / 3 + lean)))
+    return total + mass, first + width * (total + mass * (1 / 2 + lean)), second + gained
 
 
 @kernel
-def _put(stacks: Floats, side: int, i: int, edge: float, mass: float) -> None:
+def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, tilt: float) -> None:
     behind = stacks[side, _TOTAL, i - 1], stacks[side, _FIRST, i - 1], stacks[side, _SECOND, i - 1]
-    total, first, second = _grown(behind, abs(edge - stacks[side, _EDGE, i - 1]), mass)
-    stacks[side, _EDGE, i], stacks[side, _MASS, i] = edge, mass
+    total, first, second = _grown(behind, abs(edge - stacks[side, _EDGE, i - 1]), mass, tilt)
+    stacks[side, _EDGE, i], stacks[side, _MASS, i], stacks[side, _TILT, i] = edge, mass, tilt
     stacks[side, _TOTAL, i], stacks[side, _FIRST, i], stacks[side, _SECOND, i] = total, first, second
 
 
@@ -123,15 +131,28 @@ def _spread(stacks: Floats, tops: Ints, scales: Floats) -> float:
 
 
 @kernel
-def _foresee(stacks: Floats, tops: Ints, scales: Floats, cut: float, errors: Floats, wrong: Floats) -> None:
+def _foresee(stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, wrong: Floats) -> None:
     """Note the human's error on each piece, and sum each side's mass and spread that they would get wrong."""
-    for side in range(2):
-        mass = spread = 0.0
-        for i in range(tops[side]):
-            offset = (stacks[side, _EDGE, i + 1] + stacks[side, _EDGE, i]) / 2 - cut
-            error = stacks[side, _ERROR, i + 1] = _look_up(errors, offset)
-            mass += error * stacks[side, _MASS, i + 1]
-            spread += error * stacks[side, _MASS, i + 1] * offset * offset
+    for side in range(2):  # In three loops, since the two without the table can then be vectorised.
+        count, mass, spread = tops[side], 0.0, 0.0
+        for i in range(count):
+            span = stacks[side, _EDGE, i] - stacks[side, _EDGE, i + 1]
+            stacks[side, _OFFSET, i + 1] = (
+                stacks[side, _EDGE, i + 1]
+                - cut
+                + span * (1 / 2 + _lean(stacks[side, _TILT, i + 1], abs(span)))
+            )
+        for i in range(count):
+            place = _place(stacks[side, _OFFSET, i + 1])
+            stacks[side, _ERROR, i + 1], stacks[side, _SLOPE, i + 1] = table[place, 0], table[place, 1]
+        for i in range(count):
+            mass += stacks[side, _ERROR, i + 1] * stacks[side, _MASS, i + 1]
+            spread += (
+                stacks[side, _ERROR, i + 1]
+                * stacks[side, _MASS, i + 1]
+                * stacks[side, _OFFSET, i + 1]
+                * stacks[side, _OFFSET, i + 1]
+            )
         wrong[side, 0], wrong[side, 1] = scales[side] * mass, scales[side] * spread
 
 
@@ -152,12 +173,19 @@ def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool)
     for side in range(2):
         base, slope = (1.0, 0.0) if not heard else (1.0, -1.0) if side == said else (0.0, 1.0)
         base, slope = base * scales[side], slope * scales[side]
-        moments = 0.0, 0.0, 0.0
-        for i in range(tops[side]):
-            mass = max(stacks[side, _MASS, i + 1] * (base + slope * stacks[side, _ERROR, i + 1]), 1e-200)
-            moments = _grown(moments, abs(stacks[side, _EDGE, i + 1] - stacks[side, _EDGE, i]), mass)
-            stacks[side, _MASS, i + 1], stacks[side, _TOTAL, i + 1] = mass, moments[0]
-            stacks[side, _FIRST, i + 1], stacks[side, _SECOND, i + 1] = moments[1:]
+        count, moments = tops[side], (0.0, 0.0, 0.0)
+        for i in range(count):
+            likelihood = base + slope * stacks[side, _ERROR, i + 1]
+            stacks[side, _TILT, i + 1] += slope * stacks[side, _SLOPE, i + 1] / likelihood
+            stacks[side, _MASS, i + 1] = max(stacks[side, _MASS, i + 1] * likelihood, 1e-200)
+        for i in range(count):
+            moments = _grown(
+                moments,
+                abs(stacks[side, _EDGE, i + 1] - stacks[side, _EDGE, i]),
+                stacks[side, _MASS, i + 1],
+                stacks[side, _TILT, i + 1],
+            )
+            stacks[side, _TOTAL, i + 1], stacks[side, _FIRST, i + 1], stacks[side, _SECOND, i + 1] = moments
         scales[side] = 1.0
 
 
@@ -171,12 +199,14 @@ def _bisect(stacks: Floats, tops: Ints, scales: Floats) -> float:
     top, other = tops[heavy], tops[light] + 1
     while top > 1 and stacks[heavy, _MASS, top] <= excess:
         excess -= stacks[heavy, _MASS, top]
-        _put(stacks, light, other, stacks[heavy, _EDGE, top - 1], stacks[heavy, _MASS, top] * exchange)
+        mass, tilt = stacks[heavy, _MASS, top], stacks[heavy, _TILT, top]
+        _put(stacks, light, other, stacks[heavy, _EDGE, top - 1], mass * exchange, -tilt)
         top, other = top - 1, other + 1
-    edge, mass = stacks[heavy, _EDGE, top], stacks[heavy, _MASS, top]
-    cut = edge + (stacks[heavy, _EDGE, top - 1] - edge) * (excess / mass)
-    _put(stacks, heavy, top, cut, mass - excess)
-    _put(stacks, light, other, cut, excess * exchange)
+    edge, mass, tilt = stacks[heavy, _EDGE, top], stacks[heavy, _MASS, top], stacks[heavy, _TILT, top]
+    span, share = stacks[heavy, _EDGE, top - 1] - edge, excess / mass
+    cut = edge + span * share * (1 + 6 * _lean(tilt, abs(span)) * (1 - share))
+    _put(stacks, heavy, top, cut, mass - excess, tilt)
+    _put(stacks, light, other, cut, excess * exchange, -tilt)
     tops[heavy], tops[light] = top, other
     scales[0], scales[1] = scales[0] / (left + right), scales[1] / (left + right)
     return float(cut)

@@ -97,7 +97,7 @@ def _sweep(figure: Figure, results: Results) -> None:
         shown |= {"error_median": "Median error", "error_p90": "90th percentile of error"}
     height = min(1 + 0.25 * len(arms), 60)
     figure.set_size_inches(2.2 * len(shown) + 1 + 0.065 * max(map(len, labels)), height + 4)
-    top, bottom = figure.subfigures(2, height_ratios=[height, 4])
+    top, bottom = figure.subfigures(2, height_ratios=[height, 4], squeeze=False).flat
     panels = top.subplots(1, len(shown))
     for axes, (name, title) in zip(panels, shown.items(), strict=True):
         _bars(axes, arms, name, title)

@@ -42,7 +42,7 @@ class Actor:
         """One of the question's options."""
         space = self.world.space
         if isinstance(space, Catalog):
-            words, totals = self._about_column(space, space.topic(question.header))
+            words, totals = self._about_column(space, _topic(space, question))
         else:
             words, totals = self._about_region(space, question.region)
         word = words[bisect_right(totals, self._luck(question))]
@@ -78,13 +78,16 @@ class Actor:
                 cells[cells != BLANK] if cells.min() < BLANK else range(len(catalog.columns[topic].levels))
             )
             level = int(known[int(self.world.luck(f"unknown/{topic}") * len(known))])
-        return _column_odds(self.behaviour, catalog.columns[topic], level, self._regime)
+        column = catalog.columns[topic]
+        if column.graded:
+            return _graded_odds(self.behaviour, column.levels.item(level, 1), self._regime)
+        return _categorical_odds(self.behaviour, column, level, self._regime)
 
     def _about_region(self, scene: Scene, region: Region) -> Odds:
         model = self.behaviour.model
         inside = self.seen is not None and region.contains(self.seen)
         if self.seen is None or not model.uses_distance:
-            return _plain_odds(self.behaviour, inside, self._regime)
+            return _graded_odds(self.behaviour, float(inside), self._regime)
         from narrows.engine.scene.distance import Edge  # Loads the compiler.
 
         truth = np.array([float(inside)])
@@ -92,19 +95,23 @@ class Actor:
         return _odds(model.options, model.graded(truth, distance)[0, self._regime], inside)
 
 
-@lru_cache(maxsize=1024)
-def _plain_odds(behaviour: Behaviour, inside: bool, regime: int) -> Odds:
-    return _odds(
-        behaviour.model.options, behaviour.model.graded(np.array([float(inside)]))[0, regime], inside
-    )
+def _topic(catalog: Catalog, question: Question) -> int:
+    """The world's catalog may have its columns in another order than the search's."""
+    topic = question.topic
+    if type(topic) is int and catalog.questions[topic : topic + 1] == (question.header,):
+        return topic
+    return catalog.topic(question.header)
 
 
 @lru_cache(maxsize=65536)
-def _column_odds(behaviour: Behaviour, column: Column, level: int, regime: int) -> Odds:
-    model, truth = behaviour.model, column.levels[level : level + 1]
-    if column.graded:
-        return _odds(model.options, model.graded(truth[:, 1])[0, regime], truth[0, 1] >= 0.5)
-    return _odds(column.options, model.categorical(truth, column.options)[0, regime], True)
+def _graded_odds(behaviour: Behaviour, truth: float, regime: int) -> Odds:
+    return _odds(behaviour.model.options, behaviour.model.graded(np.array([truth]))[0, regime], truth >= 0.5)
+
+
+@lru_cache(maxsize=65536)
+def _categorical_odds(behaviour: Behaviour, column: Column, level: int, regime: int) -> Odds:
+    chances = behaviour.model.categorical(column.levels[level : level + 1], column.options)
+    return _odds(column.options, chances[0, regime], True)
 
 
 def _odds(words: tuple[str, ...], chances: Floats, true: bool) -> Odds:
