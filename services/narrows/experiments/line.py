@@ -9,17 +9,18 @@ posterior, and draws each answer in proportion to its probability times the post
 So the rare runs of bad luck that make up most of a small error are met often, with a small weight.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import numba
 import numpy as np
 
-from narrows.engine.arrays import Floats, Ints, kernel
+from narrows.engine.arrays import Floats, Function, Ints, kernel
 from narrows.engine.models import ResponseModel
 from narrows.engine.weights import LEAST_LIKELIHOOD
 
 _EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _ERROR, _SLOPE, _OFFSET = range(9)
 """A piece's inner edge, its mass, and how fast its log density rises outwards; its moments about that edge,
-with all behind it; and the human's error on it, how fast that rises outwards, and its offset."""
+with all behind it; and the human's error on it, how fast that rises, and its offset from the cut."""
 _LEFT, _RIGHT = 0, 1
 Moments = tuple[float, float, float]
 
@@ -27,6 +28,16 @@ Moments = tuple[float, float, float]
 _SHIFT = 52 - 6
 _FARTHEST = 1023 << 6
 _ENTRIES = 64 << 6
+
+
+def _step(function: Function) -> Function:
+    """Part of the kernel, and always compiled into it.
+
+    A part that is compiled on its own has its sums ordered in one way by the process that compiles it, and in
+    another by those that load the kernel from disk. Results would then depend on which worker ran a chunk.
+    """
+    options = {"forceinline": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    return cast(Function, numba.njit(**options)(function))
 
 
 class Errors(NamedTuple):
@@ -96,19 +107,19 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
     return results
 
 
-@kernel
+@_step
 def _place(offset: float) -> np.uint64:
     bits = np.int64(np.float64(abs(offset)).view(np.int64))
     return np.uint64(np.minimum(_FARTHEST - (bits >> _SHIFT), _ENTRIES - 1))
 
 
-@kernel
+@_step
 def _lean(tilt: float, width: float) -> float:
     """How far outwards of its midpoint a piece's mass is centred, in widths."""
     return min(max(tilt * width * (1 / 12), -1 / 6), 1 / 6)
 
 
-@kernel
+@_step
 def _grown(moments: Moments, width: float, mass: float, tilt: float) -> Moments:
     """Moments about an edge, after a piece is laid in front of it."""
     (total, first, second), lean = moments, _lean(tilt, width)
@@ -116,7 +127,7 @@ def _grown(moments: Moments, width: float, mass: float, tilt: float) -> Moments:
     return total + mass, first + width * (total + mass * (1 / 2 + lean)), second + gained
 
 
-@kernel
+@_step
 def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, tilt: float) -> None:
     behind = stacks[side, _TOTAL, i - 1], stacks[side, _FIRST, i - 1], stacks[side, _SECOND, i - 1]
     total, first, second = _grown(behind, abs(edge - stacks[side, _EDGE, i - 1]), mass, tilt)
@@ -124,13 +135,13 @@ def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, tilt: floa
     stacks[side, _TOTAL, i], stacks[side, _FIRST, i], stacks[side, _SECOND, i] = total, first, second
 
 
-@kernel
+@_step
 def _spread(stacks: Floats, tops: Ints, scales: Floats) -> float:
     """The expected squared distance from the cut."""
     return float(scales[0] * stacks[0, _SECOND, tops[0]] + scales[1] * stacks[1, _SECOND, tops[1]])
 
 
-@kernel
+@_step
 def _foresee(stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, wrong: Floats) -> None:
     """Note the human's error on each piece, and sum each side's mass and spread that they would get wrong."""
     for side in range(2):  # In three loops, since the two without the table can then be vectorised.
@@ -156,7 +167,7 @@ def _foresee(stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floa
         wrong[side, 0], wrong[side, 1] = scales[side] * mass, scales[side] * spread
 
 
-@kernel
+@_step
 def _draw(stacks: Floats, tops: Ints, scales: Floats, wrong: Floats, chance: float) -> tuple[int, float]:
     """An answer, and its probability over the probability with which it was drawn."""
     left = 0.5 - wrong[_LEFT, 0] + wrong[_RIGHT, 0]
@@ -167,7 +178,7 @@ def _draw(stacks: Floats, tops: Ints, scales: Floats, wrong: Floats, chance: flo
     return (_LEFT, left / drawn) if chance < drawn else (_RIGHT, (1 - left) / (1 - drawn))
 
 
-@kernel
+@_step
 def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool) -> None:
     """Multiply the scales into the masses, with the likelihood of a human's answer if one is heard."""
     for side in range(2):
@@ -189,7 +200,7 @@ def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool)
         scales[side] = 1.0
 
 
-@kernel
+@_step
 def _bisect(stacks: Floats, tops: Ints, scales: Floats) -> float:
     """Move pieces across until each stack holds a half, and return the median."""
     left, right = scales[0] * stacks[0, _TOTAL, tops[0]], scales[1] * stacks[1, _TOTAL, tops[1]]
