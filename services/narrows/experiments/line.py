@@ -41,7 +41,7 @@ def _step(function: Function) -> Function:
 
 
 class Errors(NamedTuple):
-    """The machine's error rate, and the human's as [distance, (error, slope)]. With no human, that table is empty."""
+    """The machine's error rate, and the human's as [distance, (error, slope)]; empty with no human."""
 
     machine: float
     human: Floats
