@@ -166,6 +166,21 @@ async def test_retention_deletes_only_what_finished_long_ago(deployment):
     await eventually(only_open_ones_remain)
 
 
+async def test_retention_spares_a_search_that_is_reopened_as_it_looks(deployment):
+    host = await deployment.start()
+    client = await deployment.connect(host)
+    search = await client.create_search(CATALOG, [careful("ana")], id="s")
+    await search.confirm(OBJECT)
+
+    class Overtaken(Ledger):
+        async def delete(self, *arguments):
+            await search.reject(OBJECT)
+            return await super().delete(*arguments)
+
+    await delete_finished(Overtaken(host.store, Copies(host.store, 1 << 20)), time.time())
+    assert await listed(client, outcome="open") == ["s"]
+
+
 async def test_the_metrics_count_what_happened(client):
     names = ("searches_created", "answers", "player_seconds", "gain_bits")
 

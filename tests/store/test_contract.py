@@ -130,6 +130,20 @@ async def test_deleting_removes_the_log_and_its_records(store):
     assert (await store.count("all"), await store.records("summaries")) == (0, {})
 
 
+async def test_deleting_at_another_head_changes_nothing(store):
+    blob = await store.put_blob(b"kept")
+    await add(store, "a", b"1", b"2", indexes={"all": "1"}, writes=[Write("c", "a", b"v")], blobs=[blob])
+    head, forget = Head().after([b"1", b"2"]), [Write("c", "a", None)]
+    for other in (Head(), Head().after([b"1"]), Head().after([b"1", b"lost in a failover"])):
+        assert not await store.delete("a", expected=other, writes=forget)
+    assert await store.read([("a", 0)]) == [Tail(head, [b"1", b"2"])]
+    assert (await store.count("all"), await store.records("c")) == (1, {"a": b"v"})
+    assert await store.get_blob(blob) == b"kept"
+    assert await store.delete("a", expected=head, writes=forget)
+    assert not await store.delete("a", expected=head)
+    assert (await store.count("all"), await store.records("c"), await store.get_blob(blob)) == (0, {}, None)
+
+
 async def test_compare_and_set(store):
     assert await store.write([Write("c", "k", b"", expected=None)]) is COMMITTED
     assert await store.write([Write("c", "k", b"", expected=None)]) is COMMITTED

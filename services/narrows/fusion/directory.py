@@ -8,7 +8,7 @@ from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
 from narrows.fusion import indexes, limits
 from narrows.runtime.batches import Batches
-from narrows.store.interface import Listed, Store
+from narrows.store.interface import Listed, Store, Tail
 from narrows.wire import pb
 from narrows.wire.questions import decode_outcome
 
@@ -45,14 +45,18 @@ def record_token(text: str) -> str:
     return text and checks.name("page_token", text)
 
 
+async def endings(store: Store, ids: Sequence[str]) -> list[Tail]:
+    """Each log's head, with entries of which the last is the one at that head. A deleted log has none."""
+    heads = await store.read([(search_id, _PAST_THE_END) for search_id in ids])
+    starts = [max(tail.head.revision - 1, 0) for tail in heads]
+    return await store.read(list(zip(ids, starts, strict=True)))
+
+
 async def summaries(store: Store, ids: Sequence[str]) -> list[pb.SearchSummary]:
     """Of those that still exist."""
     if not ids:
         return []
-    records = await store.get(OPENINGS, ids)
-    heads = await store.read([(search_id, _PAST_THE_END) for search_id in ids])
-    starts = [max(tail.head.revision - 1, 0) for tail in heads]
-    tails = await store.read(list(zip(ids, starts, strict=True)))
+    records, tails = await store.get(OPENINGS, ids), await endings(store, ids)
     found = []
     for search_id, record, tail in zip(ids, records, tails, strict=True):
         if record and tail.entries:

@@ -158,8 +158,9 @@ class Ledger:
                     copy.reset()
         raise too_busy()
 
-    async def delete(self, search_id: str) -> bool:
+    async def delete(self, search_id: str, expected: Head | None = None) -> bool:
+        """Remove a search or, given `expected`, only one whose log still ends there."""
         async with self.copies.hold(search_id) as copy:
             copy.reset()
-            forget = Write(OPENINGS, search_id, None)
-            return await self.store.delete(search_id, writes=[forget], wake=[indexes.log_topic(search_id)])
+            forget, topic = Write(OPENINGS, search_id, None), indexes.log_topic(search_id)
+            return await self.store.delete(search_id, expected=expected, writes=[forget], wake=[topic])

@@ -7,6 +7,7 @@ import time
 from narrows.engine.errors import Unavailable
 from narrows.fusion import directory, indexes, metrics
 from narrows.fusion.ledger import Ledger
+from narrows.wire import pb
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,8 @@ async def delete_finished(ledger: Ledger, before: float) -> None:
         for after in page:
             if indexes.time_of(after.position) >= before:
                 return
-            for summary in await directory.summaries(ledger.store, [after.log]):
-                if summary.status.outcome and summary.update_time < before:
-                    await ledger.delete(after.log)
-                    log.info("a search was deleted, since retention ended", extra={"search_id": after.log})
+            ((head, entries),) = await directory.endings(ledger.store, [after.log])
+            last = pb.Entry.FromString(entries[-1] if entries else b"")
+            # The head spares a search that is reopened between this look and the deletion.
+            if last.status.outcome and last.time < before and await ledger.delete(after.log, head):
+                log.info("a search was deleted, since retention ended", extra={"search_id": after.log})

@@ -135,10 +135,18 @@ class Store(ABC):
         """For each (log, revision), return the head and the entries past that revision."""
 
     @abstractmethod
-    async def delete(self, log: str, *, writes: Sequence[Write] = (), wake: Sequence[str] = ()) -> bool:
-        """Remove a log, its places in indexes, and the blobs that only it kept. Return whether it was there.
+    async def delete(
+        self,
+        log: str,
+        *,
+        expected: Head | None = None,
+        writes: Sequence[Write] = (),
+        wake: Sequence[str] = (),
+    ) -> bool:
+        """Remove a log, its places in indexes, and the blobs that only it kept. Return whether it did.
 
-        This works on a full store. `writes` go with it whatever they expect.
+        Given `expected`, it changes nothing unless the log ends there. `writes` go with it whatever they
+        expect. This works on a full store.
         """
 
     @abstractmethod

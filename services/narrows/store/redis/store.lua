@@ -168,7 +168,8 @@ function operations.read(logs)
   return tails
 end
 
-function operations.delete(log, writes, topics)
+function operations.delete(log, expected, writes, topics)
+  if expected and (call('HGET', HEADS, log) or '') ~= expected then return 0 end
   local places = load(PLACES, log)
   for index in pairs(places) do move(log, places, index, nil) end
   call('HDEL', PLACES, log)

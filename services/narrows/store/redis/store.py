@@ -71,8 +71,16 @@ class RedisStore(ChunkedStore):
         tails = await self._run(_READ, b"read", logs, logs=[log for log, _ in logs])
         return [Tail(Head(revision, digest), entries) for revision, digest, entries in tails]
 
-    async def delete(self, log: str, *, writes: Sequence[Write] = (), wake: Sequence[str] = ()) -> bool:
-        return bool(await self._run(_SHRINK, b"delete", log, _writes(writes), wake, logs=[log]))
+    async def delete(
+        self,
+        log: str,
+        *,
+        expected: Head | None = None,
+        writes: Sequence[Write] = (),
+        wake: Sequence[str] = (),
+    ) -> bool:
+        digest = expected is not None and expected.digest
+        return bool(await self._run(_SHRINK, b"delete", log, digest, _writes(writes), wake, logs=[log]))
 
     async def page(
         self, index: str, *, after: Listed | None = None, limit: int = 100, reverse: bool = False

@@ -18,6 +18,7 @@ from narrows.store.chunks import ChunkedStore, Upload
 from narrows.store.interface import (
     FORMAT_VERSION,
     Append,
+    Head,
     Listed,
     Result,
     Tail,
@@ -95,8 +96,15 @@ class SqliteStore(ChunkedStore):
     async def read(self, logs: Sequence[tuple[str, int]]) -> list[Tail]:
         return self._reader.transact(lambda tables: [tables.read(*wanted) for wanted in logs])
 
-    async def delete(self, log: str, *, writes: Sequence[Write] = (), wake: Sequence[str] = ()) -> bool:
-        return await self._change(lambda tables: tables.delete(log, writes), wake)
+    async def delete(
+        self,
+        log: str,
+        *,
+        expected: Head | None = None,
+        writes: Sequence[Write] = (),
+        wake: Sequence[str] = (),
+    ) -> bool:
+        return await self._change(lambda tables: tables.delete(log, expected, writes), wake)
 
     async def page(
         self, index: str, *, after: Listed | None = None, limit: int = 100, reverse: bool = False

@@ -61,7 +61,9 @@ class Tables:
         )
         return Tail(self._head(log), [data for (data,) in rows])
 
-    def delete(self, log: str, writes: Sequence[Write]) -> bool:
+    def delete(self, log: str, expected: Head | None, writes: Sequence[Write]) -> bool:
+        if expected is not None and self._head(log) != expected:
+            return False
         self._sql("DELETE FROM places WHERE log = ?", (log,))
         self._free(self._release(f"L{log}") + self._set(writes))
         return self._sql("DELETE FROM entries WHERE log = ?", (log,)).rowcount > 0
