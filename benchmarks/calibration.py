@@ -97,7 +97,7 @@ def tables(count, data):
 
 
 def crowd(count, data):
-    orders = catalogs.bluebirds(data, count // 10)
+    orders = catalogs.bluebirds(data, count * 2 // 5)
     figures = {
         "best guess": mean((np.mean([game.right for game in games]) for games in orders), ".1%"),
         "right": mean((right(games).value for games in orders), ".1%"),
@@ -140,8 +140,8 @@ def main():
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--full", action="store_true", help="2,000 searches a case, not 200")
-    parser.add_argument("--searches", type=int, default=200)
+    parser.add_argument("--full", action="store_true", help="500 searches a case, not 100")
+    parser.add_argument("--searches", type=int, default=100)
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     data, curves = os.environ.get("NARROWS_TEST_DATA"), {}
@@ -149,7 +149,7 @@ def main():
         if not data and name in ("tables", "crowd", "other_tables"):
             print(f"{name}: skipped, since NARROWS_TEST_DATA is not set")
             continue
-        for curve, games in parts[name](2000 if options.full else options.searches, Path(data or ".")) or ():
+        for curve, games in parts[name](500 if options.full else options.searches, Path(data or ".")) or ():
             curves.setdefault(curve, []).extend(games)
     if options.plot:
         plot(curves, options.plot)

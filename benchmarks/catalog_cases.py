@@ -62,7 +62,7 @@ def real_people(data, every=1):
     return results, early
 
 
-def bluebirds(data, orders, most=12):
+def bluebirds(data, orders, most=8):
     """One search an item, for each order of the items. The people with most to tell are asked first."""
     with open(data / "bluebirds" / "answers.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))

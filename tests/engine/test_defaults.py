@@ -96,7 +96,7 @@ def test_a_record_and_a_trusted_rate_set_the_expected_errors():
         return player.response.regimes @ player.response.errors()
 
     cautious = Record(hits=30, misses=20, false_alarms=1, correct_rejections=49)
-    assert errors(Player("ana", record=cautious)) == pytest.approx([0.04, 0.37], abs=0.03)
+    assert errors(Player("ana", record=cautious)) == pytest.approx([0.06, 0.35], abs=0.03)
     assert errors(Player("ana", models.Learned(error=0.3, trust=1000))) == pytest.approx([0.3, 0.3], abs=0.02)
 
 

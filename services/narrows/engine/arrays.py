@@ -17,13 +17,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, and keep the machine code on disk. Sums may be reordered, to vectorise."""
+    """Compile on first call, and keep the machine code on disk. Sums may be reordered, to vectorise.
+
+    Kernels spell out their loops: assigning or sorting whole arrays adds seconds to that first call.
+    """
+    return _compiled(function, {"reassoc", "contract", "nsz"})
+
+
+def scalar_kernel(function: Function) -> Function:
+    """For sums so short that setting up vectors would cost more than it saves."""
+    return _compiled(function, {"contract"})
+
+
+def _compiled(function: Function, liberties: set[str]) -> Function:
     import numba  # Slow to import, and clients that only pass values around never need it.
 
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+    return cast(
+        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=liberties)(function)
     )
-    return cast(Function, compiler(function))
 
 
 def frozen(array: Array) -> Array:

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
@@ -43,7 +43,7 @@ class Registry(Generic[Member]):
                 ) from error
             if not (isinstance(found, type) and issubclass(found, self._base)):
                 raise InvalidInput(f"{self._field}: derive {name!r} from {self._base.__name__}")
-            self._classes[name] = found
+            self._classes[name] = cast(type[Member], found)
         return self._registered(name)
 
     def create(self, name: str, parameters: Mapping[str, Any] | None = None) -> Member:

@@ -26,10 +26,11 @@ class Choice(NamedTuple):
     outcome: Outcome | None = None
 
 
-def cost_seconds(space: Space | Any, player: Player, topic: Topic) -> float:
-    if isinstance(topic, int):
-        return float(player.cost_seconds + space.columns[topic].cost_seconds)
-    return player.cost_seconds + player.tile_seconds * len(topic.array)
+def cost_seconds(space: Space, player: Player, topic: Topic) -> float:
+    if isinstance(topic, Region):
+        return player.cost_seconds + player.tile_seconds * len(topic.array)
+    column = space.column(topic)
+    return player.cost_seconds + (column.cost_seconds if column else 0.0)
 
 
 def turn(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Turn:
@@ -72,4 +73,4 @@ def next_topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequenc
 
 def as_topic(space: Space, topic: Any) -> Topic:
     """What a policy gave, which may well be one of NumPy's integers, or plain boxes."""
-    return topic if type(topic) in (int, Region) else space.topic(topic)  # type: ignore[no-any-return]
+    return topic if type(topic) in (int, Region) else space.topic(topic)

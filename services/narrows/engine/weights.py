@@ -1,5 +1,7 @@
 """Bayes' rule over a list of hypotheses, for both spaces, with players' error rates inferred on the way."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from narrows.engine.arrays import Array, Bytes, Floats, Ints, Singles, kernel
@@ -40,8 +42,8 @@ class Weights:
         """The log-likelihood of all that came from players with only one regime."""
         self.witnesses: dict[str, Witness] = {}
         self.doubts = doubts or {}
-        self.credits: dict[str, float] = {}
-        """The power to which a witness's likelihood is raised, if not 1. Set it before `hear`."""
+        self.credits: Callable[[], dict[str, float]] = dict
+        """Gives the power to which each witness's likelihood is raised, where that is not 1."""
         self._probabilities: Floats | None = None
         self._honest: dict[str, Floats] = {}
 
@@ -126,10 +128,10 @@ class Weights:
         return self.witnesses[player.name]
 
     def _log_likelihood(self) -> Floats:
-        total = self.log_stated
+        total, credits = self.log_stated, self.credits()
         for name, witness in self.witnesses.items():
             log_fit = self._doubted(name, witness.log_fit) if name in self.doubts else witness.log_fit
-            total = total + (self.credits[name] * log_fit if name in self.credits else log_fit)
+            total = total + (credits[name] * log_fit if name in credits else log_fit)
         return total
 
     def _doubted(self, name: str, log_fit: Floats) -> Floats:

@@ -13,18 +13,17 @@ from narrows.engine.scale import YES_NO
 from narrows.engine.settings import Space
 
 
-def pose(space: Space | Any, player: Player, topic: Topic, question_id: int = 0) -> Question:
-    if isinstance(topic, int):
-        column = space.columns[topic]
+def pose(space: Space, player: Player, topic: Topic, question_id: int = 0) -> Question:
+    if column := space.column(topic):
         options = player.response.options if column.graded else column.options
         return Question(question_id, player.name, topic, options, column.text)
     return Question(question_id, player.name, topic, player.response.options)
 
 
-def read_reply(space: Space | Any, question: Question, reply: Any) -> str:
+def read_reply(space: Space, question: Question, reply: Any) -> str:
     """The option that a reply means: in any letter case, as True or False, or as a number in a range."""
     options = question.options
-    column = space.columns[question.topic] if isinstance(question.topic, int) else None
+    column = space.column(question.topic)
     if isinstance(reply, bool | np.bool_):
         reply = YES_NO[bool(reply)]
     word = str(reply).strip().casefold()
@@ -35,8 +34,10 @@ def read_reply(space: Space | Any, question: Question, reply: Any) -> str:
         return options[-1 if word == "yes" else 0]
     if column and column.edges and isinstance(reply, Real | str):
         try:
-            return str(column.option_at(checks.number("answer", float(reply))))
+            return column.option_at(checks.number("answer", float(reply)))
         except ValueError:
             pass
     also = ", or a number" if column and column.edges else ""
-    raise InvalidInput(f"answer: {reply!r} is not an option; give one of {', '.join(map(repr, options))}{also}")
+    raise InvalidInput(
+        f"answer: {reply!r} is not an option; give one of {', '.join(map(repr, options))}{also}"
+    )

@@ -50,6 +50,8 @@ class CatalogBelief(Belief[Catalog]):
         unlisted = np.append(prior * (1 - _UNLIKE_ANY) / (1 - absent), _UNLIKE_ANY) if self._strangers else 1
         with np.errstate(divide="ignore"):
             self.weights = Weights(np.log(np.append(prior, absent * unlisted)))
+        if self._echoes:
+            self.weights.credits = self._echoes.credits
         for name in state.rejected:
             self.weights.log_stated[catalog.row(name)] += RULED_OUT
 
@@ -84,7 +86,6 @@ class CatalogBelief(Belief[Catalog]):
         """Count an answer as partly one about the target's neighbours, and as partly an echo."""
         if self._echoes and not player.fresh:
             likelihood = likelihood ** self._echoes.add(player.name, topic)
-            self.weights.credits = self._echoes.credits()
         kinship = self.layout.kinship
         self.weights.hear(player, kinship.likelihood(topic, likelihood, model.blends, self._strangers))
 

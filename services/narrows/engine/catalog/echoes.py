@@ -32,10 +32,17 @@ class Echoes:
         return float(novelty)
 
     def credits(self) -> dict[str, float]:
-        """The power of each person's whole testimony: n who answer alike are worth n / (1 + shared (n - 1))."""
-        if len(self._topics) < 2:
+        """The power of each person's whole testimony, where there are several.
+
+        n people who answer one question are worth n / (1 + shared x n) independent answers. Their part in
+        that fades for a person who answers many, since few of those can be hard cases.
+        """
+        if len(self.people) < 2:
             return {}
-        return {name: float((1 / self._crowd(name)[topics]).mean()) for name, topics in self._topics.items()}
+        return {
+            name: float((1 / (self._crowd(name)[topics] + self.people[name].shared / len(topics))).mean())
+            for name, topics in self._topics.items()
+        }
 
     def discount(self, name: str) -> Floats:
         """What to divide each column's expected information by."""

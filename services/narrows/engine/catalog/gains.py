@@ -6,7 +6,8 @@ column's levels, so the one pass over the cells adds up those masses and does no
 
 import numpy as np
 
-from narrows.engine.arrays import Bytes, Flags, Floats, Ints, Singles, kernel
+from narrows.engine.arrays import Bytes, Flags, Floats, Ints, kernel, scalar_kernel
+from narrows.engine.catalog.lanes import LANES, LEVELS, level_sums
 from narrows.engine.catalog.space import BLANK
 
 _BLOCK = 4096
@@ -44,27 +45,8 @@ def column_likelihood(
 
 
 @kernel
-def _four_masses(cells: Bytes, weights: Singles, level: int) -> tuple[float, float, float, float]:
-    zero = np.float32(0)
-    a, b, c, d = zero, zero, zero, zero
-    first, second, third, fourth = (
-        np.uint8(level),
-        np.uint8(level + 1),
-        np.uint8(level + 2),
-        np.uint8(level + 3),
-    )
-    for o in range(len(cells)):
-        cell, weight = cells[o], weights[o]
-        a += weight if cell == first else zero
-        b += weight if cell == second else zero
-        c += weight if cell == third else zero
-        d += weight if cell == fourth else zero
-    return a, b, c, d  # type: ignore[return-value]
-
-
-@kernel
 def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, probabilities: Floats) -> Floats:
-    """The objects' mass on each level of each wanted column."""
+    """The objects' mass on each level of each wanted column. `cells` must be contiguous."""
     masses = np.zeros(starts[-1])
     histogram = np.zeros(BLANK + 1)
     weights = np.empty(min(_BLOCK, cells.shape[1]), dtype=np.float32)
@@ -79,15 +61,12 @@ def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, proba
                 continue
             start, levels = starts[q], starts[q + 1] - starts[q]
             counted = levels if blanks[q] else levels - 1  # With no blanks, the last level is the rest.
-            if counted > 4 * _MOST_PASSES:
-                histogram[:levels] = 0
-                for o in range(begin, end):
-                    histogram[cells[q, o]] += weights[o - begin]
-            else:
-                for level in range(0, counted, 4):
-                    found = _four_masses(cells[q, begin:end], weights, level)
-                    for offset in range(4):
-                        histogram[level + offset] = found[offset]
+            steps = (end - begin) // LANES if counted <= LEVELS * _MOST_PASSES else 0
+            for level in range(0, counted, LEVELS):
+                sums = level_sums(cells, q * cells.shape[1] + begin, weights, steps, level)
+                histogram[level], histogram[level + 1], histogram[level + 2], histogram[level + 3] = sums
+            for o in range(begin + steps * LANES, end):
+                histogram[cells[q, o]] += weights[o - begin]
             rest = total
             for level in range(counted):
                 masses[start + level] += histogram[level]
@@ -97,7 +76,7 @@ def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, proba
     return masses
 
 
-@kernel
+@scalar_kernel
 def predict(
     masses: Floats,
     starts: Ints,
@@ -116,15 +95,14 @@ def predict(
         entropy expected from known cells; and the mass that is on no level.
     """
     columns, answers = len(first_row), table.shape[1]
-    said = np.full((2, columns, answers), 1e-300)
+    said = np.ones((2, columns, answers))
     noise, unknown, kinds = np.empty(columns), np.zeros(columns), 1
-    for q in np.flatnonzero(wanted):
-        start, row, levels = (
-            np.uint64(starts[q]),
-            np.uint64(first_row[q]),
-            np.uint64(starts[q + 1] - starts[q]),
-        )
-        rest, entropy = 1.0, 0.0
+    for q in range(columns):
+        if not wanted[q]:
+            continue
+        # Unsigned, so that indexing spends nothing on the chance of a negative index.
+        start, row = np.uint64(starts[q]), np.uint64(first_row[q])
+        levels, rest, entropy = np.uint64(starts[q + 1] - starts[q]), 1.0, 0.0
         for level in range(levels):
             rest -= masses[start + level]
             entropy += masses[start + level] * row_entropy[row + level]
@@ -132,20 +110,15 @@ def predict(
         if rest > 1e-6:  # Less is only rounding.
             unknown[q], kinds = rest, 2
         for a in range(answers):
-            total = 0.0
+            total, average = 1e-300, 1e-300
             for level in range(levels):
                 total += masses[start + level] * table[row + level, a]
-            if unknown[q]:
-                average = 0.0
-                for level in range(levels):
-                    average += shares[start + level] * table[row + level, a]
-                said[1, q, a] += average
-                total += rest * average
-            said[0, q, a] += total
+                average += shares[start + level] * table[row + level, a]
+            said[0, q, a], said[1, q, a] = total + unknown[q] * average, average
     return said[:kinds], noise, unknown
 
 
-@kernel
+@scalar_kernel
 def gains_bits(said: Floats, log_said: Floats, noise: Floats, unknown: Floats, wanted: Flags) -> Floats:
     """From `predict` and the logarithms of its distributions; -inf where a column is not wanted."""
     gains = np.full(len(wanted), -np.inf)

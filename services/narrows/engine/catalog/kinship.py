@@ -112,8 +112,8 @@ def _likelihood(cells: Bytes, neighbours: Ints, table: Floats, blends: Floats, s
     own, near = np.zeros((last + 1, count), dtype=np.float32), np.zeros((last + 1, count), dtype=np.float32)
     present, share = np.zeros(last + 1, dtype=np.bool_), np.float32(1 / neighbours.shape[1])
     for o in range(count):
-        level = np.uint64(min(cells[o], last))
-        own[level, o], present[level] = 1, True
+        cell = np.uint64(min(cells[o], last))
+        own[cell, o], present[cell] = 1, True
         for n in range(neighbours.shape[1]):
             near[np.uint64(min(cells[np.uint64(neighbours[o, n])], last)), o] += share
     likelihood = np.empty((len(table), (1 + strangers) * count + 1), dtype=np.float32)

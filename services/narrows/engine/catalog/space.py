@@ -170,6 +170,9 @@ class Catalog:
             raise checks.unknown("question", question, self.questions)
         return self._topics[question]
 
+    def column(self, topic: Any) -> Column:
+        return self.columns[int(topic)]
+
     def target(self, name: Any) -> str:
         return self.objects[self.row(name)]
 

@@ -57,7 +57,8 @@ class ResponseModel(ABC):
         The player errs as often as on a yes-or-no question, and then picks any other option.
         """
         error = self.errors().mean(axis=1)[:, None] * (len(options) > 1)
-        return (1 - error) * truth[:, None] + error * (1 - truth[:, None]) / max(1, len(options) - 1)
+        others = (1 - truth[:, None]) / max(1, len(options) - 1)
+        return np.asarray((1 - error) * truth[:, None] + error * others)
 
 
 MODELS: Registry[ResponseModel] = Registry("model", ResponseModel)

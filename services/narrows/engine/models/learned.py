@@ -19,6 +19,8 @@ _SPLIT_SLICES = np.array([0.3, 0.45, 0.25])
 _HEDGES = np.array([[0.97, 0.015, 0.01, 0.005, 0], [0, 0.005, 0.01, 0.015, 0.97]])
 """How a decisive player words "no" and "yes"."""
 _MOST_BLEND = 0.25
+_NEIGHBOUR_DIFFERS = 0.15
+"""About how often a similar object has another answer."""
 _EXACTNESS = np.array([0.0, 0.5, 0.85])
 """How often a player who uses the whole scale gives just the table's value, and does not follow Table 1."""
 
@@ -42,12 +44,12 @@ class Learned(ResponseModel):
         blind: The chance of never seeing the target. Both apply once a second person can reveal them.
     """
 
-    error: float = 0.15
-    trust: float = 6.0
+    error: float = 0.2
+    trust: float = 10.0
     memory: float = 100.0
     echo: float = 0.3
-    shared: float = 0.33
-    confusion: float = 0.6
+    shared: float = 0.3
+    confusion: float = 0.7
     fooled: float = 0.1
     blind: float = 0.05
 
@@ -84,14 +86,13 @@ class Learned(ResponseModel):
     def among_kin(self) -> "Learned":
         """The same player in a catalog whose objects have neighbours, to which most mistakes are put down.
 
-        Only the prior is narrowed, so a record or a search can still show a player who errs at random.
-        Table 1 was fitted to all kinds of disagreement, so the regimes that rest on it blend nothing.
+        Only the prior is moved, and it is trusted less, so a record or a search can still show a player who
+        errs at random. Table 1 was fitted to all kinds of disagreement, so its regimes blend nothing.
         """
-        variant = replace(self, error=self.error * (1 - self.confusion))
+        variant = replace(self, error=self.error * (1 - self.confusion), trust=self.trust / 2)
         checks.settle(variant, _record=self._record)
         _, false_alarm, miss = variant._regimes
-        # A neighbour's answer is wrong on only about one question in ten.
-        blends = 10 * self.confusion / (1 - self.confusion) * (false_alarm + miss) / 2
+        blends = self.confusion / (1 - self.confusion) * (false_alarm + miss) / 2 / _NEIGHBOUR_DIFFERS
         checks.settle(variant, blends=np.append(np.minimum(blends, _MOST_BLEND), 0 * _EXACTNESS))
         return variant
 
@@ -113,7 +114,8 @@ def _informed(model: Learned, record: Record) -> Learned:
 
 def _whole_scale(truth: Floats) -> Floats:
     exact = np.maximum(0, 1 - np.abs(4 * truth[:, None] - np.arange(5)))
-    return _EXACTNESS[:, None] * exact[:, None] + (1 - _EXACTNESS[:, None]) * CohenLake().graded(truth)
+    table = CohenLake().graded(truth)
+    return np.asarray(table + _EXACTNESS[:, None] * (exact[:, None] - table))
 
 
 def _regimes(model: Learned, record: Record) -> tuple[Floats, Floats, Floats]:

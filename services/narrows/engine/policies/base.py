@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from narrows.engine.player import Player
 from narrows.engine.question import Answer, Question, Topic
 from narrows.engine.registry import Registry
 from narrows.engine.scene.space import Scene
-
-if TYPE_CHECKING:
-    from narrows.engine.belief import Belief
 
 Ranking = list[tuple[Topic, float]]
 
@@ -33,7 +30,7 @@ class Turn:
         seed: Differs from turn to turn, and is the same on every replica.
     """
 
-    belief: "Belief[Any] | Any"
+    belief: Any
     player: Player
     pending: Sequence[Question]
     barred: Collection[Topic]
@@ -70,7 +67,9 @@ class Policy(ABC):
         """Refuse a search that it cannot play."""
         if not isinstance(space, self.spaces):
             kind = "catalog" if isinstance(space, Catalog) else "scene"
-            raise InvalidInput(f"policy: {POLICIES.describe(self)[0]!r} cannot play a {kind}; try the default")
+            raise InvalidInput(
+                f"policy: {POLICIES.describe(self)[0]!r} cannot play a {kind}; try the default"
+            )
 
 
 POLICIES: Registry[Policy] = Registry("policy", Policy)

@@ -25,7 +25,7 @@ class Bisection(Policy):
     Scores are in bits.
     """
 
-    spaces = (Scene,)
+    spaces: ClassVar[tuple[type, ...]] = (Scene,)
     heeded: ClassVar[int] = 4
     """The most pending questions that it allows for. Each one doubles the boxes in a region."""
 

@@ -34,4 +34,5 @@ def gains_bits(turn: Turn, wanted: Flags, masses: Floats) -> Floats:
     """Each column's expected information, if the objects had these masses and the target were present."""
     probabilities = np.zeros(len(turn.belief.weights.probabilities))
     probabilities[: len(masses)] = masses / masses.sum()
-    return np.maximum(0.0, turn.belief.gains_bits(turn.player, wanted, probabilities=probabilities))
+    gains: Floats = turn.belief.gains_bits(turn.player, wanted, probabilities=probabilities)
+    return np.maximum(0.0, gains)

@@ -13,7 +13,7 @@ from narrows.engine.policies.columns import ColumnPolicy
 def winning_chances(objects: int, among: int) -> Floats:
     """For each rank i from 0, that no distractor outranks it: C(N - 1 - i, k - 1) / C(N - 1, k - 1)."""
     below = np.arange(objects - 1, 0, -1)
-    return np.r_[1.0, np.cumprod(np.maximum(below - (among - 1), 0) / below)]
+    return np.append(1.0, np.cumprod(np.maximum(below - (among - 1), 0) / below))
 
 
 @POLICIES.register("expected_utility")
@@ -31,11 +31,11 @@ class ExpectedUtility(ColumnPolicy):
         checks.whole("among", self.among, 2)
 
     def scores(self, turn: Turn, wanted: Flags) -> Floats:
-        probabilities = turn.belief.probabilities
+        probabilities: Floats = turn.belief.probabilities
         count = len(probabilities)
         rising = winning_chances(count, min(self.among, count))[::-1]
         chances = np.zeros(len(wanted))
         for topic in np.flatnonzero(wanted).tolist():
             joint = turn.belief.likelihood(turn.player, topic)[:, :count] * probabilities
             chances[topic] = (np.sort(joint, axis=1) @ rising).sum()
-        return np.maximum(0.0, chances - np.sort(probabilities) @ rising)
+        return np.maximum(0.0, chances - float(np.sort(probabilities) @ rising))

@@ -110,7 +110,7 @@ class SceneBelief(Belief[Scene]):
         expected = max(aim @ prior / prior.sum(), 1e-200)
         seat = self.state.seats.get(click.player or "")
         ratio = 1 + (1 - click.mistaken) / click.mistaken * aim / expected
-        self.weights.scale(np.append(np.log(ratio), 0), seat and seat.player)
+        self.weights.scale(np.append(np.log(ratio), 0), seat.player if seat else None)
 
     def surroundings(self, point: Floats) -> Floats:
         """What counts as the same place as a point: its candidate, or else all within the tolerance."""

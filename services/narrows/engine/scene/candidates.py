@@ -143,9 +143,12 @@ def respect(boxes: Floats, candidates: Floats) -> Floats:
     result, count = np.empty((2 * len(boxes), boxes.shape[1], 2)), 0
     for box in boxes:
         for grow in (True, False):
-            result[count] = box
-            changed = _mend(result[count], candidates, grow)
-            count += 1 if (result[count, :, 0] < result[count, :, 1]).all() else 0
+            mended, solid = box.copy(), True
+            changed = _mend(mended, candidates, grow)
+            for axis in range(len(box)):
+                result[count, axis, 0], result[count, axis, 1] = mended[axis, 0], mended[axis, 1]
+                solid &= mended[axis, 0] < mended[axis, 1]
+            count += solid
             if not changed:
                 break
     return result[:count]
@@ -162,15 +165,15 @@ def _mend(box: Floats, candidates: Floats, grow: bool) -> bool:
         if holds or not overlaps:
             c += 1
             continue
-        other = candidates[c]
-        if grow:
-            box[:, 0], box[:, 1] = np.minimum(box[:, 0], other[:, 0]), np.maximum(box[:, 1], other[:, 1])
-        else:
-            widths = box[:, 1] - box[:, 0]
-            below, above = (other[:, 0] - box[:, 0]) / widths, (box[:, 1] - other[:, 1]) / widths
-            if below.max() >= above.max():
-                box[below.argmax(), 1] = other[below.argmax(), 0]
-            else:
-                box[above.argmax(), 0] = other[above.argmax(), 1]
+        other, most, face = candidates[c], -np.inf, (0, 0)
+        for axis in range(len(box)):
+            low, high = box[axis, 0], box[axis, 1]
+            if grow:
+                box[axis, 0], box[axis, 1] = min(low, other[axis, 0]), max(high, other[axis, 1])
+            for side, kept in ((1, other[axis, 0] - low), (0, high - other[axis, 1])):
+                if kept / (high - low) > most:
+                    most, face = kept / (high - low), (axis, side)
+        if not grow:  # Move in the one face that keeps most of the box.
+            box[face] = other[face[0], 1 - face[1]]
         changed, c = True, 0
     return changed

@@ -40,12 +40,13 @@ def boxes_near_half(
     cells, fewest, most = limits[0], limits[1], limits[2]
     spans, count = np.empty((64 * dimensions + 128, dimensions, 2), dtype=np.int64), 0
     span, box = np.zeros((dimensions, 2), dtype=np.int64), np.empty((dimensions, 2))
-    span[:, 1] = cells
+    for axis in range(dimensions):
+        span[axis, 1] = cells[axis]
     among = touching(partition, weighty(probabilities, len(partition.base), 1e-4), frame)
     held = mass_in(partition, probabilities, among, frame)
     half = min(share, 0.8 * held)  # The rest may be absent, or out of view.
     if held < 0.7:
-        spans[count] = span
+        _put(spans, count, span)
         count += 1
     while True:
         axis = _longest(span, fewest, most)
@@ -60,24 +61,30 @@ def boxes_near_half(
         if heavier < half and _fits(span, most):
             if held >= half and heavier < _NEAR_ENOUGH * half:
                 count = _trims(partition, probabilities, among, frame, limits, span, axis, half, spans, count)
-            spans[count] = span
+            _put(spans, count, span)
             count += ladder
             if not ladder or count + 72 > len(spans):
                 for side in range(2):
-                    spans[count] = span
+                    _put(spans, count, span)
                     spans[count, axis, side] = middle
                     count += 1
                 break
         span[axis, int(lower >= held - lower)] = middle
         held, among = heavier, touching(partition, among, _place(span, frame, cells, box))
-    if vary and (axis < 0 or _longest(span // 2, fewest, most) < 0):
+    if vary and (axis < 0 or _longest(span, 2 * fewest, most) < 0):
         count = _stretches(span, cells, most, skews, spans, count)
-    spans[count] = span
+    _put(spans, count, span)
     count += 1
     boxes = np.empty((count, dimensions, 2))
     for i in range(count):
         _place(spans[i], frame, cells, boxes[i])
     return boxes
+
+
+@kernel
+def _put(spans: Ints, place: int, span: Ints) -> None:
+    for axis in range(len(span)):
+        spans[place, axis, 0], spans[place, axis, 1] = span[axis, 0], span[axis, 1]
 
 
 @kernel
@@ -135,7 +142,7 @@ def _trims(
             else:
                 heavy = middle
         for length in (light, heavy):
-            spans[count] = span
+            _put(spans, count, span)
             spans[count, axis, side] = fixed - inwards * length
             count += 1
     return count
@@ -151,7 +158,7 @@ def _stretches(span: Ints, cells: Ints, most: Ints, skews: Floats, spans: Ints, 
             # A sliver is hard to look at, so only a square grows far.
             if count + 1 == len(spans) or (dimensions == 2 and way < 2 * dimensions and reach > 5):
                 continue
-            spans[count] = span
+            _put(spans, count, span)
             for axis in range(dimensions):
                 if way < 2 * dimensions and axis != way // 2:
                     continue

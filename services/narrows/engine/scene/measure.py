@@ -49,7 +49,10 @@ def masses_in(partition: Partition, beliefs: Floats, boxes: Floats, neglect: flo
     """[belief, box], for [belief, hypothesis] probabilities."""
     masses, hull = np.empty((len(beliefs), len(boxes))), np.empty((boxes.shape[1], 2))
     for axis in range(len(hull)):
-        hull[axis, 0], hull[axis, 1] = boxes[:, axis, 0].min(), boxes[:, axis, 1].max()
+        hull[axis, 0], hull[axis, 1] = np.inf, -np.inf
+        for j in range(len(boxes)):
+            hull[axis, 0] = min(hull[axis, 0], boxes[j, axis, 0])
+            hull[axis, 1] = max(hull[axis, 1], boxes[j, axis, 1])
     for b in range(len(beliefs)):
         among = touching(partition, weighty(beliefs[b], len(partition.base), neglect), hull)
         for j in range(len(boxes)):
@@ -118,6 +121,17 @@ def quantile(
 
 
 @kernel
+def longest_side(box: Floats, scale: Floats, least: Floats) -> int:
+    """The axis of the longest side in units of `scale`, among those longer than `least`; else -1."""
+    longest, length = -1, 0.0
+    for axis in range(len(box)):
+        width = box[axis, 1] - box[axis, 0]
+        if width > least[axis] and width / scale[axis] > length:
+            longest, length = axis, width / scale[axis]
+    return longest
+
+
+@kernel
 def halves(partition: Partition, probabilities: Floats, groups: Ints, scale: Floats, start: float) -> Floats:
     """A region that holds half of each group's mass: a run of its boxes, from the share `start` onwards.
 
@@ -144,13 +158,12 @@ def halves(partition: Partition, probabilities: Floats, groups: Ints, scale: Flo
             )
         if begin > slack or end < probability - slack:
             box, only[0] = partition.boxes[i], i
-            widths = box[:, 1] - box[:, 0]
-            axis = np.argmax(widths / scale * (widths > partition.grain))
-            if widths[axis] > partition.grain[axis]:
+            axis = longest_side(box, scale, partition.grain)
+            if axis >= 0:
                 for side, share in enumerate((max(begin / probability, 0.0), min(end / probability, 1.0))):
                     if 0 < share < 1:
                         region[taken, axis, side] = quantile(partition, probabilities, only, box, axis, share)
-            if region[taken, axis, 0] >= region[taken, axis, 1]:
-                continue
+                if region[taken, axis, 0] >= region[taken, axis, 1]:
+                    continue
         taken += 1
     return union(region[:taken])

@@ -54,7 +54,7 @@ class Offers:
 
     def ranked(self) -> list[tuple[Region, float]]:
         """Those that are not barred, best first."""
-        offers = {}
+        offers: dict[Region, float] = {}
         for attempt in range(_ATTEMPTS):
             boxes, starts, scores, ideal, _ = self._weigh(attempt)
             regions = (self._region(boxes, starts, offer) for offer in range(len(scores)))

@@ -84,6 +84,9 @@ class Scene:
             raise InvalidInput(f"{field}: {as_box(outside)} is outside the scene; keep within {self.bounds}")
         return self.region(clipped)
 
+    def column(self, topic: Any) -> None:
+        """A scene's questions have no columns."""
+
     def target(self, point: Any, field: str = "point") -> Point:
         place = np.atleast_1d(checks.finite(field, point))
         if place.shape != (self.dimensions,):

@@ -47,7 +47,7 @@ def _is_speck(parts: Partition) -> np.ndarray:
 def guesses(belief: "SceneBelief", count: int) -> list[tuple[Guess, Box | None]]:
     """The best guesses, each with its candidate's box, and each from what the earlier ones leave."""
     parts, probabilities = _detailed(belief)
-    scene, found = belief.space, []
+    scene, found = belief.space, list[tuple[Guess, Box | None]]()
     while True:
         leads = [leading(belief, parts, probabilities)]
         if not found and parts is not belief.partition:  # Never worse than the guess that stopped the search.

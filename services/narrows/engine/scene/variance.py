@@ -24,7 +24,7 @@ _SHARES = np.linspace(0, 1, 13)[1:-1]
 
 def cuts(belief: "SceneBelief", player: Player, pending: Sequence[Question]) -> list[tuple[Region, float]]:
     """Regions that end at a cut, best first, each with the expected fall in variance."""
-    scene, found = belief.space, []
+    scene, found = belief.space, list[tuple[Region, float]]()
     view = scene.extent if player.coverage is None else scene.topic(player.coverage).array[0]
     parts, chances, beliefs = belief.futures(belief.weights.probabilities, pending)
     if player.coverage is not None:
