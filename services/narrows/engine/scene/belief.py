@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from narrows.engine import information
-from narrows.engine.arrays import Flags, Floats, Ints, kernel
+from narrows.engine.arrays import Array, Flags, Floats, Ints, kernel
 from narrows.engine.belief import Belief
 from narrows.engine.estimate import Estimate, Guess
 from narrows.engine.evidence import Click, Detections, ScoreMap
@@ -131,6 +131,8 @@ class SceneBelief(Belief[Scene]):
             table = clear * table + (1 - clear) * self.channel(player)[:, :, said].mean(axis=0)
         if player.name in self.seen.people:
             table = table ** self.seen.add(player.name, region)
+        if table.shape[1] > 1:
+            table = table.astype(np.float32)
         self.weights.hear(player, table.T.copy() if smooth else _mix(table, inside))
         if len(self.partition.base) > self._join_at:
             self._join()
@@ -293,9 +295,9 @@ def _doubts(scene: Scene, people: Sequence[Player]) -> dict[str, tuple[float, fl
 
 
 @kernel
-def _mix(table: Floats, inside: Floats) -> Floats:
+def _mix(table: Array, inside: Floats) -> Array:
     """[regime, hypothesis], from an [(outside, inside), regime] table."""
-    mixed = np.empty((table.shape[1], len(inside) + 1))
+    mixed = np.empty((table.shape[1], len(inside) + 1), dtype=table.dtype)
     for k in range(len(mixed)):
         mixed[k, -1] = table[0, k]
         for i in range(len(inside)):

@@ -46,12 +46,12 @@ def cut(partition: Partition, region: Floats, spared: Flags | None = None) -> tu
     """
     if spared is None:
         spared = np.zeros(len(partition.base), dtype=np.bool_)
-    room = len(partition.base) * 3 // 2 + 16 * len(region)
+    room = len(partition.base) * 5 // 4 + 64 + 16 * len(region)
     while True:
         boxes, parents, inside = _cut(partition.boxes, partition.base, partition.field, region, spared, room)
         if len(boxes):
             return _refinement(partition, boxes, parents), inside
-        room *= 4
+        room *= 2
 
 
 def divide(partition: Partition, axes: Ints, pieces: Ints) -> Refinement:
