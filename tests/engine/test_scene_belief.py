@@ -200,6 +200,8 @@ def test_targets_on_edges_and_at_round_numbers(target):
 
 
 SIX_DIMENSIONS = """
+import sys
+sys.modules["scipy"] = None  # Only the tests install it, and Numba loads it whenever it is there.
 from narrows import Player, Scene, Search, models
 from narrows.engine.simulation import World, play
 scene = Scene([(0, 1)] * 6, 0.001)
