@@ -66,7 +66,8 @@ def test_a_server_runs_only_the_code_that_its_operator_registered(serve, tmp_pat
     monkeypatch.syspath_prepend(tmp_path)
     from site_models import Listed, Unlisted
 
-    server = serve("fusion", "--register", "site_models:Listed", env={"PYTHONPATH": str(tmp_path)})
+    monkeypatch.chdir(tmp_path)
+    server = serve("fusion", "--register", "site_models:Listed", env={"PYTHONSAFEPATH": "1"})
     scene = Scene([(0, 100)], tolerance=1)
     with connect(server.address) as client:
         assert client.create_search(scene, [Player("radar", Listed(0.1))]).ask("radar")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import fields
 from importlib import import_module
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -15,7 +16,6 @@ import click
 
 from narrows.cli.invite import prepare_for_team, print_links
 from narrows.cli.options import FILE, setting, store_options, variable
-from narrows.engine.errors import InvalidInput
 from narrows.runtime import logs
 from narrows.runtime.address import DEFAULT_PORT, Address
 from narrows.runtime.host import Host, Service
@@ -141,11 +141,14 @@ def _register(name: str) -> None:
     """Only the operator makes a server import code. A request can do no more than name what is registered."""
     from narrows.engine.models.base import MODELS, ResponseModel
     from narrows.engine.policies.base import POLICIES
+    from narrows.engine.registry import cannot_load
 
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
     try:
         found = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InvalidInput(f"--register: cannot load {name!r} ({error}); put it on PYTHONPATH") from error
+        raise cannot_load("--register", name, error) from error
     (MODELS if isinstance(found, type) and issubclass(found, ResponseModel) else POLICIES).load(name)
 
 

@@ -54,6 +54,10 @@ class Player:
             checks.settle(self, model=Learned())
         elif not isinstance(self.model, ResponseModel):
             raise InvalidInput(f"model: {self.model!r} is not a response model; try models.Symmetric(0.1)")
+        else:
+            self.model.check()
+        if self.fresh not in (True, False):
+            raise InvalidInput(f"fresh: {self.fresh!r} is neither; give True or False")
         checks.positive("cost_seconds", self.cost_seconds)
         checks.number("tile_seconds", self.tile_seconds, 0)
         checks.number("min_gain", self.min_gain, 0)
@@ -65,7 +69,9 @@ class Player:
             checks.whole("max_questions", self.max_questions)
         for name in ("largest", "smallest"):
             if getattr(self, name) is not None:
-                sides = [checks.positive(name, side) for side in checks.finite(name, getattr(self, name)).flat]
+                sides = [
+                    checks.positive(name, side) for side in checks.finite(name, getattr(self, name)).flat
+                ]
                 checks.settle(self, **{name: sides[0] if len(sides) == 1 else tuple(sides)})
         if self.coverage is not None:
             checks.settle(self, coverage=as_box(checks.boxes("coverage", self.coverage)[0]))

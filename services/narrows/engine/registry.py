@@ -7,10 +7,21 @@ from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar, cast
 
 from narrows.engine import checks
-from narrows.engine.errors import InvalidInput
+from narrows.engine.errors import InvalidInput, NotFound
 
 Member = TypeVar("Member")
 Class = TypeVar("Class", bound=type)
+
+
+def cannot_load(field: str, name: str, error: Exception) -> InvalidInput:
+    """The error for a `module:Class` that does not import."""
+    if isinstance(error, AttributeError):
+        remedy = "check the class's name"
+    elif isinstance(error, ValueError) or ".py:" in name:
+        remedy = "write it as module:Class, with no folder and no .py"
+    else:
+        remedy = "put its module on Python's path"
+    return InvalidInput(f"{field}: cannot load {name!r} ({error}); {remedy}")
 
 
 class Registry(Generic[Member]):
@@ -38,9 +49,7 @@ class Registry(Generic[Member]):
             try:
                 found = resolve_name(name)
             except (ImportError, AttributeError, ValueError) as error:
-                raise InvalidInput(
-                    f"{self._field}: cannot load {name!r} ({error}); put its module on Python's path"
-                ) from error
+                raise cannot_load(self._field, name, error) from error
             if not (isinstance(found, type) and issubclass(found, self._base)):
                 raise InvalidInput(f"{self._field}: derive {name!r} from {self._base.__name__}")
             self._classes[name] = cast(type[Member], found)
@@ -69,9 +78,20 @@ class Registry(Generic[Member]):
         else:
             fields = list(inspect.signature(kind).parameters)
         name = next(names, f"{kind.__module__}:{kind.__qualname__}")
+        for field in fields:
+            if not hasattr(member, field):
+                raise InvalidInput(
+                    f"{self._field} {name!r}: its parameter {field!r} cannot be logged; "
+                    f"keep it as self.{field}"
+                )
         return name, {field: getattr(member, field) for field in fields}
 
     def _registered(self, name: str) -> type[Member]:
         if name not in self._classes:
+            if ":" in name:
+                raise NotFound(
+                    f"{self._field}: {name!r} is not known to the server; "
+                    f"its operator can add it with `narrows serve --register {name}`"
+                )
             raise checks.unknown(self._field, name, self.names)
         return self._classes[name]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from narrows.engine.arrays import Floats
+from narrows.engine.errors import InvalidInput
 from narrows.engine.record import Record
 from narrows.engine.registry import Registry
 from narrows.engine.scale import LEANING, YES_NO
@@ -40,6 +41,21 @@ class ResponseModel(ABC):
     def given(self, record: Record) -> "ResponseModel":
         """The model of a player with this record. One that states its error rates ignores it."""
         return self
+
+    def check(self) -> None:
+        """Refuse a `respond` that gives no distributions. A search would go on with it, and be wrong."""
+        if type(self).__module__.startswith("narrows."):
+            return  # The built-in ones check their parameters, which is quicker.
+        width, field = len(self.options), f"model: {type(self).__name__}.respond"
+        truth = np.linspace(0, 1, width + 1)  # Not square, so that a table on its side shows.
+        table = np.asarray(self.respond(truth, np.full(len(truth), np.inf)), dtype=np.float64)
+        if table.ndim not in (2, 3) or (len(table), table.shape[-1]) != (len(truth), width):
+            raise InvalidInput(
+                f"{field} gave the shape {table.shape} for {len(truth)} cases; "
+                f"give a row for each case, and a column for each of {self.options}"
+            )
+        if not ((table >= -1e-9).all() and np.allclose(table.sum(axis=-1), 1, atol=1e-3)):
+            raise InvalidInput(f"{field} gave rows that are not probabilities; make each sum to one")
 
     def graded(self, truth: Floats, distance: Floats | None = None) -> Floats:
         """`respond`, always as [case, regime, option]."""

@@ -12,6 +12,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
 from narrows.engine.question import Answer, Question, Topic
 from narrows.engine.registry import Registry
+from narrows.engine.scene.region import Region
 from narrows.engine.scene.space import Scene
 
 Ranking = list[tuple[Topic, float]]
@@ -61,7 +62,11 @@ class Policy(ABC):
 
     def choose(self, turn: Turn) -> Topic | None:
         """What to ask, or None if nothing is worth asking this player now."""
-        return next((topic for topic, _ in self.rank(turn) if topic not in turn.barred), None)
+        for given, _ in self.rank(turn):
+            topic: Topic = given if isinstance(given, Region) else turn.belief.space.topic(given)
+            if topic not in turn.barred:
+                return topic
+        return None
 
     def check(self, space: Catalog | Scene, players: Sequence[Player]) -> None:
         """Refuse a search that it cannot play."""

@@ -33,6 +33,7 @@ class Behaviour:
     def __post_init__(self) -> None:
         if not isinstance(self.model, ResponseModel):
             raise InvalidInput(f"model: {self.model!r} is not a response model; try models.Symmetric(0.1)")
+        self.model.check()
         for name in ("repeats", "shared", "fooled"):
             checks.number(name, getattr(self, name), 0, 1)
         checks.number("blind", self.blind, 0, 1 - self.fooled + 1e-12)
