@@ -3,10 +3,11 @@
 import csv
 import json
 
+import grpc
 import pytest
 from click.testing import CliRunner
 
-from narrows import connect
+from narrows import Detections, connect
 from narrows.cli.main import main
 from tests.support import deployments
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
@@ -96,3 +97,23 @@ def test_searches_are_exported_deleted_and_imported(run, address, tmp_path):
 )
 def test_bad_input_exits_with_2(run, arguments, named):
     assert named in run("search", "create", "--player", "a", *arguments, status=2)
+
+
+def test_a_detector_that_has_sent_nothing_is_shown_as_awaited(run, address):
+    run("search", "create", "--id", "waits", "--bounds=0:900,0:900", "--detector=a", "--detector=b")
+    with connect(address) as client:
+        client.get_search("waits").add_evidence(Detections([], player="a"))
+    assert run("search", "show", "waits", "--json")["awaited"] == ["b"]
+    shown = run("search", "show", "waits")
+    assert "a scan by b" in shown and "\nOr " not in shown  # No place is a rival yet.
+
+
+def test_a_token_counts_without_the_word_bearer(address):
+    def list_with(header):
+        with grpc.insecure_channel(address) as channel:
+            call = channel.unary_unary("/narrows.v1.SearchService/ListSearches")
+            return call(b"", metadata=[("authorization", header)])
+
+    assert list_with("Bearer") is not None  # An empty variable, where no token is needed.
+    with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+        list_with("nrw_revoked")

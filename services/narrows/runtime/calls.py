@@ -110,7 +110,9 @@ async def _send(context: Any, message: Message) -> None:
 def _bearer(metadata: Any) -> str | None:
     for key, value in metadata:
         if key == "authorization":
-            return str(value).partition(" ")[2]  # What follows the word "Bearer".
+            # A token without the word "Bearer" still counts: to ignore it could give its caller more rights.
+            first, _, rest = str(value).partition(" ")
+            return rest if rest or first.lower() == "bearer" else first
     return None
 
 

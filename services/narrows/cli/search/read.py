@@ -10,7 +10,7 @@ from narrows.cli.options import json_option, server_options
 from narrows.cli.output import print_json, print_table, printable
 from narrows.cli.results import estimate_json, percent, target_text, time_text
 from narrows.cli.search.values import filter_options
-from narrows.client import connect
+from narrows.client import RemoteSearch, connect
 from narrows.client.asynchronous import OPEN
 from narrows.engine.scene.region import Point
 from narrows.runtime.endpoint import Endpoint
@@ -70,15 +70,18 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
         search = client.get_search(search_id)
         row, estimate = summary_json(search.describe().summary), search.estimate
         pending, parts = search.pending, search.progress().contributions
+        awaited = [] if row["outcome"] else _awaited(search, [p.player for p in parts if not p.gain_bits])
     if as_json:
         fields = ("player", "answers", "skips", "seconds", "gain_bits")
         details = {
             "estimate": estimate_json(estimate),
             "pending": [{"id": q.id, "player": q.player, "text": q.text} for q in pending],
+            "awaited": awaited,
             "players": [{field: getattr(part, field) for field in fields} for part in parts],
         }
         print_json(row | details)
         return
+    rivals = [guess for guess in estimate.runners_up if percent(guess.probability) != percent(0)]
     lines = [
         ("Search", row["id"]),
         ("Sought", row["description"]),
@@ -87,10 +90,11 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
         ("Truth", target_text(row["best"]) if row["confirmed"] else ""),
         ("Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}"),
         ("Alike", ", ".join(estimate.group)),
-        *(("Or", f"{target_text(target)}, {percent(chance)}") for target, chance in estimate.runners_up),
+        *(("Or", f"{target_text(target)}, {percent(chance)}") for target, chance in rivals),
         ("Absent", percent(estimate.absent)),
         ("Caution", estimate.rests_on and f"this rests on the answers of {estimate.rests_on} alone"),
         *(("Open", f"{question.id} for {question.player}: {question.text}") for question in pending),
+        *(("Awaited", f"a scan by {name}; see `narrows serve --detector` and its log") for name in awaited),
     ]
     for name, value in lines:
         if value:
@@ -100,6 +104,15 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
         ["PLAYER", "ANSWERS", "SKIPS", "SECONDS", "BITS"],
         ([p.player, p.answers, p.skips, f"{p.seconds:.1f}", f"{p.gain_bits:.2f}"] for p in parts),
     )
+
+
+def _awaited(search: RemoteSearch, names: list[str]) -> list[str]:
+    """Those of these players that only scan, and have sent no look: misspelt, failing or still at work."""
+    scanners = [p.name for p in search.players if p.max_questions == 0 and p.name in names]
+    if not scanners:
+        return []
+    seen = {event.observed.player for _, entry in search.watch(follow=False) for event in entry.events}
+    return [name for name in scanners if name not in seen]
 
 
 @click.command()
