@@ -54,8 +54,8 @@ def test_intel218(data, serve, served):
 
 def test_a_wrong_word_is_asked_again_and_undo_and_skip_work(tmp_path):
     (path := tmp_path / "animals.csv").write_text(TABLE)
-    result = CliRunner().invoke(main, ["play", str(path), "--json"], input="maybe\nY\nundo\nskip\n No \n")
-    assert "'maybe' is not an option" in result.stderr
+    result = CliRunner().invoke(main, ["play", str(path), "--json"], input="blue\nY\nundo\nskip\n No \n")
+    assert "'blue' is not an option" in result.stderr
     assert re.findall(r"^(\d)\. ", result.stderr, re.MULTILINE)[:5] == ["1", "1", "2", "1", "2"]
     assert (result.exit_code, json.loads(result.stdout)["answers"]) == (0, 1)
 
@@ -68,3 +68,9 @@ def test_a_stored_catalog_is_taught_what_it_missed(serve):
         result = CliRunner().invoke(main, arguments, input="y\nn\nn\nbat\ny\n")
         assert result.exit_code == 0, result.output
         assert "bat" in client.get_catalog("animals").objects
+
+
+def test_help_and_everyday_words_are_understood():
+    result = CliRunner().invoke(main, ["play", "--json"], input="help\n\nmaybe\ndon't know\nexit\nyes\n")
+    assert "not an option" not in result.stderr and result.stderr.count("You can also type") == 3
+    assert json.loads(result.stdout)["answers"] == 1

@@ -142,3 +142,15 @@ def test_values_can_be_passed_around_without_the_compiler():
         "import sys; from narrows import *; Scene([(0, 1)]), Player('a'); assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("y", "yes"), (" N", "no"), ("true", "yes"), ("False", "no")])
+def test_short_forms_of_yes_and_no_are_read(typed, meant):
+    search = Search(CATALOG, team())
+    search.tell(search.ask("ana"), typed)
+    assert search.answers[0].value == meant
+
+
+def test_fresh_is_not_taken_from_a_word():
+    with pytest.raises(InvalidInput, match="fresh"):
+        Player("radar", fresh="no")

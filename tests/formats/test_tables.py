@@ -299,3 +299,10 @@ def test_public_tables_hold_what_their_files_do(data):
     votes = np.array([numbers(path, 764) for path in (data / "leuven_animals").glob("*.csv")])
     expected = np.nanmean(np.where(votes == 2, np.nan, votes), axis=0)
     assert np.allclose(all_shares(read_table(data / "leuven_animals")), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", ["r", "rb"])
+def test_an_open_file_reads_as_its_path_does(tmp_path, mode):
+    (path := tmp_path / "birds.csv").write_text("bird,Swims?\nswan,yes\nowl,no\n")
+    with path.open(mode) as file:
+        assert Catalog.read(file) == Catalog.read(path)

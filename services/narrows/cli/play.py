@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from narrows.runtime.endpoint import Endpoint
 
 _SHORT = {"y": "yes", "p": "probably", "u": "unsure", "pn": "probably not", "n": "no"}
+_SHORT |= {"maybe": "unsure", "sometimes": "unsure", "not sure": "unsure"}
+_SKIP = ("s", "skip", "?", "idk", "dont know", "don't know", "i don't know")
+_QUIT = ("q", "quit", "exit")
 _HELP = "Answer y, p (probably), u (unsure), pn (probably not) or n. You can also type skip, undo or quit."
 
 
@@ -79,7 +82,7 @@ class Game:
 
     def _agrees(self, prompt: str) -> bool:
         while (reply := self.hear(f"{prompt} [y/n]").casefold()) not in ("y", "yes", "n", "no"):
-            if reply in ("q", "quit"):
+            if reply in _QUIT:
                 raise _Quit
         return reply.startswith("y")
 
@@ -90,20 +93,23 @@ class Game:
         while True:
             reply = self.hear(f"{len(self._replied) + 1}. {printable(question.text)}{listed}")
             word = "" if reply.casefold() in options else reply.casefold()
-            if word in ("q", "quit"):
+            if word in _QUIT:
                 raise _Quit
+            if not reply or word in ("h", "help"):
+                self.say(_HELP)
+                continue
             if word == "undo":
                 if self._replied:
                     self._search.retract(self._replied.pop())
                 return
             meant = _SHORT.get(word, reply)
             try:
-                if word in ("s", "skip", "?") or (meant == "unsure" and meant not in options):
+                if word in _SKIP or (meant == "unsure" and meant not in options):
                     self._search.skip(question)
                 else:
                     self._search.tell(question, meant)
             except InvalidInput as error:
-                self.say(printable(str(error).removeprefix("answer: ")))
+                self.say(printable(str(error).removeprefix("answer: ")) + "; or skip, undo or quit")
             else:
                 self._replied.append(question)
                 return

@@ -67,6 +67,8 @@ def distinct(field: str, names: Iterable[str]) -> None:
 def unknown(field: str, value: Any, known: Iterable[str]) -> NotFound:
     """The error for a name that is not among `known`, with the nearest ones."""
     names = list(known)
+    if not names:
+        return NotFound(f"{field}: {value!r} is not known, and there are none to choose from")
     shown = names if len(names) <= 12 else get_close_matches(str(value), names[:5_000], cutoff=0.4)
     remedy = f"use {'one of' if shown is names else 'a listed one, such as'} {', '.join(map(repr, shown))}"
     return NotFound(f"{field}: {value!r} is not known; {remedy if shown else 'use a listed one'}")

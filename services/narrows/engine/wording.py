@@ -12,6 +12,9 @@ from narrows.engine.question import Question, Topic
 from narrows.engine.scale import YES_NO
 from narrows.engine.settings import Space
 
+_ENDS = {"no": 0, "n": 0, "false": 0, "yes": -1, "y": -1, "true": -1}
+"""Words for the first and the last option of any scale."""
+
 
 def pose(space: Space, player: Player, topic: Topic, question_id: int = 0) -> Question:
     if column := space.column(topic):
@@ -30,8 +33,8 @@ def read_reply(space: Space, question: Question, reply: Any) -> str:
     for option in options:
         if option.casefold() == word:
             return option
-    if word in YES_NO and (column is None or column.graded):
-        return options[-1 if word == "yes" else 0]
+    if word in _ENDS and (column is None or column.graded):
+        return options[_ENDS[word]]
     if column and column.edges and isinstance(reply, Real | str):
         try:
             return column.option_at(checks.number("answer", float(reply)))

@@ -164,7 +164,8 @@ class CatalogService:
     async def _summary(self, name: str, version: int = 0, *, may_lag: bool = False) -> pb.CatalogSummary:
         value, catalog = await self._read(name)
         if value is None:
-            raise checks.unknown("catalog", name, await self._store.records(_CATALOGS))
+            unknown = checks.unknown("catalog", name, await self._store.records(_CATALOGS))
+            raise NotFound(f"{unknown}; `narrows catalog create` stores a table")
         return await self._versions.summary(name, catalog, version, may_lag=may_lag)
 
 

@@ -54,6 +54,10 @@ def decode_method(registry: Registry[Member], message: pb.Method) -> Member | No
 
 
 def _create(registry: Registry[Any], name: str, text: str) -> Any:
+    if not name:
+        raise InvalidInput(
+            f"name: it is missing beside parameters_json; give one of {', '.join(registry.names)}"
+        )
     checks.name("name", name)
     checks.at_most("parameters_json (characters)", len(text), PARAMETER_CHARACTERS)
     try:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
@@ -33,7 +33,7 @@ class Upload(NamedTuple):
     data: bytes
 
 
-Source = str | PathLike[str] | bytes | Upload
+Source = str | PathLike[str] | bytes | Upload | IO[str] | IO[bytes]
 
 
 class Rows(NamedTuple):
@@ -45,9 +45,16 @@ class Rows(NamedTuple):
 def load(sources: Source | Sequence[Source]) -> Iterator[Upload]:
     """Each file in turn, once all are known to be within the limits. A folder stands for its tables."""
     found: list[Path | Upload] = []
-    for source in [sources] if isinstance(sources, str | PathLike | bytes | Upload) else sources:
+    alone = isinstance(sources, str | PathLike | bytes | Upload) or hasattr(sources, "read")
+    if hasattr(sources, "to_csv"):
+        raise InvalidInput("table: a data frame is not a file; give frame.to_csv(index=False).encode()")
+    listed: Any = [sources] if alone else sources
+    for source in listed:
         if isinstance(source, bytes | Upload):
             found.append(Upload("table", source) if isinstance(source, bytes) else source)
+        elif hasattr(source, "read"):
+            data = source.read()
+            found.append(Upload("table", data.encode() if isinstance(data, str) else data))
         elif Path(source).is_dir():
             tables = (path for path in Path(source).iterdir() if path.suffix.lower() in _SUFFIXES)
             found += sorted(path for path in tables if not path.name.startswith((".", "~$")))
