@@ -29,11 +29,11 @@ def identify(search: Any, catalog: Any, players: Iterable[Player], **settings: A
     linked to its parent, and the same call again returns the same search.
     """
     if not isinstance(search, Search):
-        from narrows.client import RemoteSearch
+        from narrows.client import RemoteSearch, blocking
         from narrows.client import imagery as remote
 
         return RemoteSearch(
-            remote.blocking(
+            blocking.run(
                 search, lambda client: remote.identify(client, search.id, catalog, players, **settings)
             )
         )
@@ -56,9 +56,10 @@ def report(
     if isinstance(search, Search):
         page = render(Finding.of(search, detailed=True), _identity(identity, detailed=True))
     else:
+        from narrows.client import blocking
         from narrows.client import imagery as remote
 
-        page = remote.blocking(search, lambda client: remote.report(client, search.id))
+        page = blocking.run(search, lambda client: remote.report(client, search.id))
     if path is not None:
         Path(path).write_text(page, encoding="utf-8")
     return page
@@ -68,9 +69,10 @@ def geojson(search: "Search | RemoteSearch", *, identity: Search | None = None) 
     """The result of a search of a GeoTIFF: a FeatureCollection of its point and its box, in WGS 84."""
     if isinstance(search, Search):
         return geo.collection(geo.features(Finding.of(search), _identity(identity)))
+    from narrows.client import blocking
     from narrows.client import imagery as remote
 
-    return geo.collection(remote.blocking(search, lambda client: remote.features(client, search.id)))
+    return geo.collection(blocking.run(search, lambda client: remote.features(client, search.id)))
 
 
 def _identity(search: Search | None, detailed: bool = False) -> Finding | None:

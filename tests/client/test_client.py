@@ -86,7 +86,7 @@ def test_a_search_moves_to_another_store_with_its_blobs(client, serve, redis_url
     client.export_searches([where.id, what.id], path := tmp_path / "moved.zip")
     with connect(serve("fusion", "--store", redis_url).address) as other:
         assert other.import_searches(path) == {where.id: True, what.id: True}
-        assert other.read_blob(image.digest) == image.data
+        assert other.get_blob(image.digest) == image.data
         assert len(other.next_questions("ana", limit=9)) == 2
         for search, target in ((where, SPOT), (what, OBJECT)):
             moved = other.get_search(search.id)
@@ -118,9 +118,7 @@ def test_a_damaged_log_is_refused(client, named, damage):
     log = pb.Log(entries=[entry for _, entry in search.watch(follow=False)])
     damage(log)
     with pytest.raises(InvalidInput, match=named):
-        client.call(
-            pb.ImportSearchRequest(search_id="damaged", log=client.write_blob(log.SerializeToString()))
-        )
+        client.call(pb.ImportSearchRequest(search_id="damaged", log=client.put_blob(log.SerializeToString())))
     assert not client.delete_search("damaged")
 
 

@@ -87,7 +87,7 @@ def server(tmp_path_factory):
 
 def send(client, request):
     """The first response to one request, whatever the shape of its RPC."""
-    method, transport = METHODS[type(request).__name__], client._core._transport
+    method, transport = METHODS[type(request).__name__], client._core.transport
     if not (method.client_streaming or method.server_streaming):
         return client.call(request)
 

@@ -46,8 +46,8 @@ async def test_an_assignment_has_what_is_needed_to_show_it(client):
     await search.add_evidence(Detections([[(28, 34), (74, 80)]], [0.9], look="pass 1"))
     ((brief, turn),) = [(each.brief, each.turn) for each in await client.next_questions("ana")]
     assert (brief.description, brief.looks, brief.candidates[0].low) == ("a red boat", ["pass 1"], [28, 74])
-    assert await client.read_blob(brief.scene.image.digest) == b"the scene"
-    assert await client.read_blob(brief.picture.digest) == b"the sought"
+    assert await client.get_blob(brief.scene.image.digest) == b"the scene"
+    assert await client.get_blob(brief.picture.digest) == b"the sought"
     assert turn.question.region.boxes
 
 

@@ -56,6 +56,11 @@ class AsyncClient(ExperimentCalls):
         # One object for each search, so that a question fetched ahead is known to every holder of it.
         self._searches: WeakValueDictionary[str, AsyncSearch] = WeakValueDictionary()
 
+    @property
+    def transport(self) -> Transport:
+        """For operations that are written outside this class."""
+        return self._transport
+
     async def __aenter__(self) -> Self:
         return self
 
@@ -156,7 +161,7 @@ class AsyncClient(ExperimentCalls):
             if outcome not in (OPEN, *Outcome):
                 raise checks.unknown("outcome", outcome, (OPEN, *map(str, Outcome)))
             request.outcome = encode_outcome(None if outcome == OPEN else Outcome(outcome))
-        async for page in self._pages(request):
+        async for page in self._transport.pages(request):
             for summary in page.searches:
                 yield summary
 
@@ -216,11 +221,12 @@ class AsyncClient(ExperimentCalls):
     async def get_catalog(self, name: str, version: int = 0) -> Catalog:
         """Download a version, by default the latest."""
         request = pb.GetCatalogRequest(name=name, version=checks.whole("version", version))
-        data = await self.read_blob((await self.call(request)).catalog.reference.digest)
+        data = await self.get_blob((await self.call(request)).catalog.reference.digest)
         return await self._transport.compute(lambda: read_catalog_blob(data))
 
     async def list_catalogs(self) -> list[pb.CatalogSummary]:
-        return [summary async for page in self._pages(pb.ListCatalogsRequest()) for summary in page.catalogs]
+        pages = self._transport.pages(pb.ListCatalogsRequest())
+        return [summary async for page in pages for summary in page.catalogs]
 
     async def delete_catalog(self, name: str) -> bool:
         return bool((await self.call(pb.DeleteCatalogRequest(name=name))).deleted)
@@ -231,26 +237,22 @@ class AsyncClient(ExperimentCalls):
         return response.player
 
     async def list_players(self) -> list[pb.PlayerSummary]:
-        return [summary async for page in self._pages(pb.ListPlayersRequest()) for summary in page.players]
+        pages = self._transport.pages(pb.ListPlayersRequest())
+        return [summary async for page in pages for summary in page.players]
 
     async def delete_player(self, name: str) -> bool:
         """Forget their record."""
         return bool((await self.call(pb.DeletePlayerRequest(name=name))).deleted)
 
-    async def write_blob(self, data: bytes) -> str:
+    async def put_blob(self, data: bytes) -> str:
         """Upload data, and return its digest."""
         return await blobs.put_blob(self._transport, data)
 
-    async def read_blob(self, digest: str) -> bytes:
+    write_blob = put_blob
+
+    async def get_blob(self, digest: str) -> bytes:
         """Download, for instance, an image's file."""
         return await blobs.get_blob(self._transport, digest)
-
-    async def _pages(self, request: Any) -> AsyncGenerator[Any, None]:
-        while True:
-            yield (page := await self.call(request))
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
 
 def _encode_players(players: Iterable[Player]) -> Iterable[pb.Player]:

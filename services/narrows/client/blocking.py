@@ -41,6 +41,11 @@ def connect(
     return Client(AsyncClient(BlockingTransport(endpoint, retry_seconds)))
 
 
+def run(via: "Client | RemoteSearch", work: Callable[[AsyncClient], Coroutine[Any, Any, T]]) -> T:
+    """Do work that is written for the asyncio client, over a blocking client's connection."""
+    return _finish(work(AsyncClient(via._core.transport)))
+
+
 def _finish(work: Coroutine[Any, Any, T]) -> T:
     try:
         work.send(None)
@@ -181,8 +186,8 @@ class Client:
     get_player = _method(AsyncClient.get_player)
     list_players = _method(AsyncClient.list_players)
     delete_player = _method(AsyncClient.delete_player)
-    write_blob = _method(AsyncClient.write_blob)
-    read_blob = _method(AsyncClient.read_blob)
+    put_blob = _method(AsyncClient.put_blob)
+    get_blob = _method(AsyncClient.get_blob)
     submit_experiment = _method(AsyncClient.submit_experiment)
     watch_experiment = _iterator(AsyncClient.watch_experiment)
     cancel_experiment = _method(AsyncClient.cancel_experiment)

@@ -1,14 +1,13 @@
 """Work on the images and results of searches that live in the services."""
 
 import hashlib
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from narrows.client.asynchronous import AsyncClient
 from narrows.client.blobs import call_with
-from narrows.client.blocking import Client, RemoteSearch, _finish
 from narrows.client.search import AsyncSearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import Conflict
@@ -21,10 +20,9 @@ from narrows.formats.findings import Finding, heat_shape
 from narrows.formats.pictures import Picture
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, decode_image
-from narrows.wire.geometry import decode_box, decode_boxes, decode_target
+from narrows.wire.geometry import decode_boxes, decode_target
 from narrows.wire.questions import decode_outcome
-
-T = TypeVar("T")
+from narrows.wire.spaces import decode_scene
 
 LOCATED = "located"
 """The label in which an identifying search keeps the place that it is about."""
@@ -37,17 +35,12 @@ _KINDS = {
 }
 
 
-def blocking(via: Client | RemoteSearch, work: Callable[[AsyncClient], Coroutine[Any, Any, T]]) -> T:
-    """Run one of this module's operations over a blocking client's connection."""
-    return _finish(work(AsyncClient(via._core._transport)))
-
-
 async def add_once(client: AsyncClient, search_id: str, evidence: pb.Evidence, uploads: Uploads) -> None:
     """Add a look for a job that may be run again. If the look has since been retracted, it stays so."""
     request_id = "look-" + hashlib.sha256(evidence.look.encode()).hexdigest()[:24]
     request = pb.AddEvidenceRequest(search_id=search_id, request_id=request_id, evidence=evidence)
     try:
-        await call_with(client._transport, request, uploads)
+        await call_with(client.transport, request, uploads)
     except Conflict as error:
         if not str(error).startswith("request_id"):
             raise
@@ -60,10 +53,8 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
     """Where a search stands. No image, raster or catalog is downloaded."""
     brief = (await client.call(pb.GetBriefRequest(search_id=search_id))).brief
     search = client.search_of(brief)
-    status, scene = (await search.describe()).summary.status, None
-    if brief.HasField("scene"):
-        image = decode_image(brief.scene.image, "image")
-        scene = Scene(decode_box(brief.scene.bounds, "bounds"), brief.scene.tolerance[:], image=image)
+    status = (await search.describe()).summary.status
+    scene = decode_scene(brief.scene, {}) if brief.HasField("scene") else None
     found = Finding(
         id=search_id,
         scene=scene,
@@ -123,7 +114,7 @@ async def identify(
     located = await finding(client, search_id)
     if decoded is None:
         located = await _with_image(client, located)
-    crop = await client._transport.compute(lambda: located.close_up(decoded))
+    crop = await client.transport.compute(lambda: located.close_up(decoded))
     assert located.point
     brief = (await client.call(pb.GetBriefRequest(search_id=search_id))).brief
     place = ",".join(f"{coordinate:.12g}" for coordinate in located.point)
@@ -145,14 +136,14 @@ async def report(client: AsyncClient, search_id: str, *, decoded: Picture | None
     found = await finding(client, search_id, detailed=True)
     identity = await identity_of(client, found, detailed=True)
     found = replace(await _with_image(client, found), picture=await _download(client, found.picture))
-    return await client._transport.compute(lambda: render(found, identity, decoded))
+    return await client.transport.compute(lambda: render(found, identity, decoded))
 
 
 async def features(client: AsyncClient, search_id: str) -> list[dict[str, Any]]:
     """The result of a search of a GeoTIFF, as GeoJSON features."""
     found = await _with_image(client, await finding(client, search_id))
     identity = await identity_of(client, found)
-    return await client._transport.compute(lambda: geo.features(found, identity))
+    return await client.transport.compute(lambda: geo.features(found, identity))
 
 
 async def _with_image(client: AsyncClient, found: Finding) -> Finding:
@@ -163,4 +154,4 @@ async def _with_image(client: AsyncClient, found: Finding) -> Finding:
 
 
 async def _download(client: AsyncClient, image: Image | None) -> Image | None:
-    return image and replace(image, data=await client.read_blob(image.digest))
+    return image and replace(image, data=await client.get_blob(image.digest))

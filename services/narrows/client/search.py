@@ -58,14 +58,14 @@ class AsyncSearch:
         self.id = search_id
         self.created = created
         """Whether the call that returned this started the search, and did not find it there."""
-        self._transport = transport
+        self.transport = transport
         self.ceiling = ceiling
         self._settings: Settings | None = None
         self._asked: Question | None = None
         self._ahead: _Ahead | None = None
 
     def __repr__(self) -> str:
-        return f"<Search {self.id} at {self._transport.endpoint.address}>"
+        return f"<Search {self.id} at {self.transport.endpoint.address}>"
 
     # Questions and replies.
 
@@ -75,7 +75,7 @@ class AsyncSearch:
         if ahead and ahead.player == name and time.monotonic() - ahead.time < _FRESH_SECONDS:
             question = ahead.question
         else:
-            response = await self._transport.call(
+            response = await self.transport.call(
                 pb.AskRequest(search_id=self.id, player=name, skip_round=True)
             )
             question = self._question_of(response.turn)
@@ -85,7 +85,7 @@ class AsyncSearch:
     async def wait_for_question(self, player: str | Player, seconds: float = 60.0) -> Question | None:
         """As `ask`, but it waits for a question, and for the others in a joint round."""
         request = pb.AskRequest(search_id=self.id, player=_name(player), wait_seconds=seconds)
-        self._asked, self._ahead = self._question_of((await self._transport.call(request)).turn), None
+        self._asked, self._ahead = self._question_of((await self.transport.call(request)).turn), None
         return self._asked
 
     async def tell(
@@ -103,7 +103,7 @@ class AsyncSearch:
         in_rhythm = question is self._asked
         request = pb.TellRequest(
             search_id=self.id,
-            request_id=_request_id(),
+            request_id=new_request_id(),
             # One that this very object returned needs no checking against the search's own.
             question=pb.Question(id=question.id) if in_rhythm and question else _encode(question),
             seconds=None if seconds is None else checks.number("seconds", seconds, 0),
@@ -112,7 +112,7 @@ class AsyncSearch:
         )
         if self._ahead:
             await self._put_back()
-        turn = (await self._transport.call(request)).turn
+        turn = (await self.transport.call(request)).turn
         if in_rhythm:
             self._asked, following = None, self._question_of(turn)
             if following or turn.outcome:
@@ -122,9 +122,9 @@ class AsyncSearch:
         """A question that was fetched ahead was chosen too early if anything else happens first."""
         if question := self._ahead and self._ahead.question:
             release = pb.ReleaseQuestionRequest(
-                search_id=self.id, request_id=_request_id(), question_id=question.id
+                search_id=self.id, request_id=new_request_id(), question_id=question.id
             )
-            await self._transport.call(release)
+            await self.transport.call(release)
         self._ahead = None
 
     def _question_of(self, turn: pb.Turn) -> Question | None:
@@ -132,9 +132,7 @@ class AsyncSearch:
 
     async def rank(self, player: str | Player) -> list[tuple[Question, float]]:
         """What the player could be asked, best first, with the policy's scores. Any of them can be told."""
-        response = await self._transport.call(
-            pb.RankQuestionsRequest(search_id=self.id, player=_name(player))
-        )
+        response = await self.transport.call(pb.RankQuestionsRequest(search_id=self.id, player=_name(player)))
         return [(decode_question(item.question, self.ceiling), item.score) for item in response.questions]
 
     async def question(self, player: str | Player, about: Any) -> Question:
@@ -147,7 +145,7 @@ class AsyncSearch:
             message.text = about
         else:
             message.column = checks.whole("question", about, 0, 2**32 - 1)
-        response = await self._transport.call(pb.PoseQuestionRequest(search_id=self.id, question=message))
+        response = await self.transport.call(pb.PoseQuestionRequest(search_id=self.id, question=message))
         return decode_question(response.question, self.ceiling)
 
     # Revisions. Each may reopen a search that had stopped.
@@ -155,7 +153,7 @@ class AsyncSearch:
     async def add_evidence(self, evidence: Evidence) -> None:
         """Fuse a look, once. Sending the same one again changes nothing."""
         uploads: Uploads = {}
-        message = await self._transport.compute(lambda: encode_evidence(evidence, uploads))
+        message = await self.transport.compute(lambda: encode_evidence(evidence, uploads))
         await self._revise(pb.AddEvidenceRequest(evidence=message), uploads)
 
     async def add_player(self, player: Player) -> None:
@@ -188,13 +186,13 @@ class AsyncSearch:
     async def add_object(self, name: str) -> pb.CatalogSummary:
         """The target was missing from the named catalog: add it there, with this search's answers."""
         request = pb.AddObjectRequest(search_id=self.id, object=checks.name("object", name))
-        response: pb.AddObjectResponse = await self._transport.call(request)
+        response: pb.AddObjectResponse = await self.transport.call(request)
         return response.catalog
 
     async def _revise(self, request: Any, uploads: Uploads | None = None) -> None:
-        request.search_id, request.request_id = self.id, _request_id()
+        request.search_id, request.request_id = self.id, new_request_id()
         await self._put_back()
-        await call_with(self._transport, request, uploads or {})
+        await call_with(self.transport, request, uploads or {})
 
     def _target(self, target: Any) -> pb.Target | None:
         if target is None:
@@ -206,7 +204,7 @@ class AsyncSearch:
     # What it knows.
 
     async def estimate(self) -> Estimate:
-        response = await self._transport.call(pb.GetEstimateRequest(search_id=self.id))
+        response = await self.transport.call(pb.GetEstimateRequest(search_id=self.id))
         return decode_estimate(response.estimate, self.ceiling)
 
     async def outcome(self) -> Outcome | None:
@@ -215,7 +213,7 @@ class AsyncSearch:
 
     async def answers(self) -> list[Answer]:
         """The answers that count."""
-        response = await self._transport.call(pb.ListAnswersRequest(search_id=self.id))
+        response = await self.transport.call(pb.ListAnswersRequest(search_id=self.id))
         return [
             Answer(decode_question(a.question, self.ceiling), a.value, a.seconds) for a in response.answers
         ]
@@ -229,11 +227,11 @@ class AsyncSearch:
         return [question for question in questions if not (self._ahead and question == self._ahead.question)]
 
     async def settings(self) -> Settings:
-        """It downloads the space, but no image: `read_blob` gives an image's data."""
+        """It downloads the space, but no image: `get_blob` gives an image's data."""
         if self._settings is None:
             message = (await self.describe()).summary.settings
-            downloads = await get_blobs(self._transport, [space_blob(message.space)])
-            space = await self._transport.compute(lambda: decode_space(message.space, downloads))
+            downloads = await get_blobs(self.transport, [space_blob(message.space)])
+            space = await self.transport.compute(lambda: decode_space(message.space, downloads))
             self._settings = decode_settings(message, space)
         return self._settings
 
@@ -245,7 +243,7 @@ class AsyncSearch:
         log: list[events.Event] = [events.Created(await self.settings())]
         messages = [event async for _, entry in self.watch(follow=False) for event in entry.events]
         for message in messages[1:]:
-            downloads = await get_blobs(self._transport, array_blobs(message.observed))
+            downloads = await get_blobs(self.transport, array_blobs(message.observed))
             log.append(decode_event(message, self.ceiling, downloads))
         return log
 
@@ -256,7 +254,7 @@ class AsyncSearch:
         request = pb.WatchSearchRequest(
             search_id=self.id, after=pb.Head(revision=after), stop_at_head=not follow
         )
-        async with aclosing(self._transport.follow(lambda: request)) as responses:
+        async with aclosing(self.transport.follow(lambda: request)) as responses:
             async for response in responses:
                 for item in enumerate(response.entries, request.after.revision + 1):
                     yield item
@@ -268,7 +266,7 @@ class AsyncSearch:
             raise InvalidInput("search: a catalog has no heat map; use `likeliest`")
         area = None if box is None else encode_box(as_box(checks.boxes("box", box)[0]))
         cells = [checks.whole("shape", side, 1, 2**32 - 1) for side in shape]
-        response = await self._transport.call(pb.GetBeliefRequest(search_id=self.id, shape=cells, box=area))
+        response = await self.transport.call(pb.GetBeliefRequest(search_id=self.id, shape=cells, box=area))
         return decode_array(response.raster, {}, "raster")
 
     async def likeliest(self, limit: int = 10) -> list[Guess]:
@@ -276,28 +274,26 @@ class AsyncSearch:
         if self.ceiling:
             raise InvalidInput("search: a scene has no objects; use `heat_map`")
         request = pb.GetBeliefRequest(search_id=self.id, limit=checks.whole("limit", limit, 1, 2**32 - 1))
-        return [decode_guess(guess) for guess in (await self._transport.call(request)).objects]
+        return [decode_guess(guess) for guess in (await self.transport.call(request)).objects]
 
     async def progress(self) -> pb.GetProgressResponse:
         """The entropy after each answer, and what each player gave and cost."""
-        response: pb.GetProgressResponse = await self._transport.call(
-            pb.GetProgressRequest(search_id=self.id)
-        )
+        response: pb.GetProgressResponse = await self.transport.call(pb.GetProgressRequest(search_id=self.id))
         return response
 
     async def describe(self) -> pb.GetSearchResponse:
         """Its settings, players, open questions and status, with no download."""
-        response: pb.GetSearchResponse = await self._transport.call(pb.GetSearchRequest(search_id=self.id))
+        response: pb.GetSearchResponse = await self.transport.call(pb.GetSearchRequest(search_id=self.id))
         return response
 
     async def brief(self) -> pb.Brief:
         """What a player may know of it."""
-        response: pb.GetBriefResponse = await self._transport.call(pb.GetBriefRequest(search_id=self.id))
+        response: pb.GetBriefResponse = await self.transport.call(pb.GetBriefRequest(search_id=self.id))
         return response.brief
 
 
-def _request_id() -> str:
-    return secrets.token_hex(6)
+def new_request_id() -> str:
+    return secrets.token_urlsafe(9)
 
 
 def _name(player: str | Player) -> str:

@@ -93,6 +93,14 @@ class Transport(ABC):
                 self.reached = True
                 return result
 
+    async def pages(self, request: Any) -> AsyncGenerator[Any, None]:
+        """Each response of an RPC that lists things a page at a time."""
+        while True:
+            yield (page := await self.call(request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
     async def follow(self, request: Callable[[], Message]) -> AsyncGenerator[Any, None]:
         """A stream of responses. Whenever it breaks, it is opened again with a new request."""
         retries = None

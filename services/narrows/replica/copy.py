@@ -65,7 +65,6 @@ class Copy:
         self.outcome = self.status.outcome
         self.entropy_bits = 0.0
         """As last logged."""
-        self.creation_hash = b""
         self.create_time = self.update_time = 0.0
         self.log_bytes = 0
         self.belief_bytes = 0
@@ -154,7 +153,7 @@ class Copy:
         """These entries, whose events the search already has, are committed."""
         ends = self._ends
         if not ends:
-            self.creation_hash, self.create_time = entries[0].request_hash, entries[0].time
+            self.create_time = entries[0].time
         end = ends[-1] if ends else 0
         for entry, data in zip(entries, stored, strict=True):
             ends.append(end := end + len(entry.events))

@@ -41,7 +41,10 @@ def decode_space(message: pb.Space, downloads: Downloads) -> Space:
         return read_catalog_blob(downloads[message.catalog.digest])
     if not message.HasField("scene"):
         raise InvalidInput("space: give a scene, or a catalog's name or digest")
-    scene = message.scene
+    return decode_scene(message.scene, downloads)
+
+
+def decode_scene(scene: pb.Scene, downloads: Downloads) -> Scene:
     return Scene(
         decode_box(scene.bounds, "bounds"),
         decode_lengths(scene.tolerance),

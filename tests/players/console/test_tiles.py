@@ -61,7 +61,7 @@ class Blobs:
     def __init__(self):
         self.reads = []
 
-    async def read_blob(self, digest):
+    async def get_blob(self, digest):
         self.reads.append(digest)
         return b"junk" if digest == "junk" else npy(np.zeros((8, 8), np.uint8))
 

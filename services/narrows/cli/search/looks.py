@@ -13,10 +13,8 @@ from narrows.cli.search import values
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Calibration, Evidence
-from narrows.engine.scene.space import Scene
 from narrows.runtime.endpoint import Endpoint
-from narrows.wire import pb
-from narrows.wire.spaces import decode_space
+from narrows.wire.spaces import decode_scene
 
 if TYPE_CHECKING:
     from narrows.formats.looks import LookReader
@@ -88,8 +86,7 @@ def evidence(
         brief = search.brief()
         if not brief.HasField("scene"):
             raise InvalidInput(f"ID: {search_id} searches a catalog; give a search of a scene")
-        scene = decode_space(pb.Space(scene=brief.scene), {})
-        assert isinstance(scene, Scene)
+        scene = decode_scene(brief.scene, {})
         found: Evidence
         if detections:
             found = reader.detections(detections, scene, image or brief.labels.get("image"), look)

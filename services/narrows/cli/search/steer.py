@@ -1,6 +1,5 @@
 """Answering, retracting, confirming and rejecting from a shell."""
 
-import secrets
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from narrows.cli.options import json_option, server_options
 from narrows.cli.output import print_json, printable
 from narrows.cli.search.values import numbers
 from narrows.client import RemoteSearch, connect
+from narrows.client.search import new_request_id
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.region import Region
@@ -59,7 +59,7 @@ def tell(
     reply: dict[str, Any] = {"skip": True} if skip else {"answer": answer}
     request = pb.TellRequest(
         search_id=search_id,
-        request_id=secrets.token_hex(8),
+        request_id=new_request_id(),
         question=pb.Question(id=question),
         seconds=seconds,
         **reply,
@@ -83,7 +83,7 @@ def retract(
         raise InvalidInput("--question, --look or --player: give one of them")
     asked = None if question is None else pb.Question(id=question)
     request = pb.RetractRequest(
-        search_id=search_id, request_id=secrets.token_hex(8), question=asked, look=look, player=player
+        search_id=search_id, request_id=new_request_id(), question=asked, look=look, player=player
     )
     with connect(server) as client:
         client.call(request)

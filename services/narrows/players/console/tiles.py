@@ -40,14 +40,14 @@ class Tiles:
 
     async def _load(self, digest: str) -> Pyramid:
         async with self.decoding:
-            pyramid = await asyncio.to_thread(Pyramid, await self._client.read_blob(digest))
+            pyramid = await asyncio.to_thread(Pyramid, await self._client.get_blob(digest))
         return self._keep(digest, pyramid)
 
     async def add(self, name: str, data: bytes) -> tuple[str, Pyramid]:
         """Store an uploaded file, once all of it is known to decode."""
         async with self.decoding:
             pyramid = await asyncio.to_thread(Pyramid, data, name)
-            digest = await self._client.write_blob(data)
+            digest = await self._client.put_blob(data)
         return digest, self._keep(digest, pyramid)
 
     def _keep(self, digest: str, pyramid: Pyramid) -> Pyramid:

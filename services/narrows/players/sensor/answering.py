@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import secrets
 import time
 from contextlib import suppress
 
 from narrows.client import AsyncClient
+from narrows.client.search import new_request_id
 from narrows.engine.errors import Conflict, InvalidInput, NarrowsError, NotFound
 from narrows.players.sensor.base import ATTEMPTS, Fault, Sensor, Unreachable, pause_seconds, persist
 from narrows.wire import pb
@@ -124,14 +124,14 @@ class Answering:
                 await self._client.call(request)
             else:
                 release = pb.ReleaseQuestionRequest(
-                    search_id=search_id, request_id=secrets.token_hex(8), question_id=turn.question.id
+                    search_id=search_id, request_id=new_request_id(), question_id=turn.question.id
                 )
                 await self._client.call(release)
 
     def _tell(self, search_id: str, turn: pb.Turn, seconds: float) -> pb.TellRequest:
         return pb.TellRequest(
             search_id=search_id,
-            request_id=secrets.token_urlsafe(9),
+            request_id=new_request_id(),
             question=pb.Question(id=turn.question.id),
             seconds=seconds,
             expiry_seconds=self._expiry_seconds,

@@ -21,7 +21,6 @@ from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Evidence
 from narrows.engine.scale import YES_NO
-from narrows.engine.scene.space import Scene
 from narrows.formats.images import read_pixels
 from narrows.players.sensor.pipes import HEADER, Kind
 from narrows.players.sensor.view import View
@@ -29,7 +28,7 @@ from narrows.wire import pb
 from narrows.wire.blobs import Uploads, decode_image
 from narrows.wire.evidence import encode_evidence
 from narrows.wire.questions import decode_question
-from narrows.wire.spaces import decode_space
+from narrows.wire.spaces import decode_scene
 from narrows.wire.v1.sensor_pb2 import AnswerRequest, AnswerResponse, ScanResponse
 
 
@@ -103,8 +102,7 @@ class Child:
         return self._runner.run(result) if inspect.iscoroutine(result) else result
 
     def _view(self, brief: pb.Brief) -> View:
-        scene = decode_space(pb.Space(scene=brief.scene), {}) if brief.HasField("scene") else None
-        assert scene is None or isinstance(scene, Scene)
+        scene = decode_scene(brief.scene, {}) if brief.HasField("scene") else None
         picture = decode_image(brief.picture, "picture")
         return View(brief.search_id, brief.description, dict(brief.labels), scene, picture, self._pixels)
 

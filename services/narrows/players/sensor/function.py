@@ -58,7 +58,7 @@ class FunctionSensor(Sensor):
                 while True:
                     kind, data = await _receive(child)
                     if kind == Kind.FETCH:
-                        await _send(child, Kind.BLOB, await client.read_blob(data.decode()))
+                        await _send(child, Kind.BLOB, await client.get_blob(data.decode()))
                     elif kind == Kind.BLOB:
                         uploads[(await asyncio.to_thread(hashlib.sha256, data)).hexdigest()] = partial(
                             bytes, data

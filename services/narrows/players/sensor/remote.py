@@ -40,7 +40,7 @@ class RemoteSensor(Sensor):
 
     async def scan(self, client: AsyncClient, brief: pb.Brief) -> tuple[list[pb.Evidence], Uploads]:
         digest = brief.scene.image.digest or brief.picture.digest
-        data = await client.read_blob(digest) if digest else b""
+        data = await client.get_blob(digest) if digest else b""
 
         def requests() -> Iterator[ScanRequest]:
             yield ScanRequest(brief=brief)

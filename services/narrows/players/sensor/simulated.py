@@ -13,7 +13,7 @@ from narrows.players.sensor.spec import Spec
 from narrows.wire import pb
 from narrows.wire.geometry import decode_target
 from narrows.wire.questions import ceiling_of, decode_question
-from narrows.wire.spaces import decode_space
+from narrows.wire.spaces import decode_scene
 from narrows.wire.v1.sensor_pb2 import AnswerResponse
 
 
@@ -41,7 +41,7 @@ class SimulatedSensor(Sensor):
                 self._catalog = digest, await search.space()
             space = self._catalog[1]
         else:
-            space = decode_space(pb.Space(scene=brief.scene), {})
+            space = decode_scene(brief.scene, {})
         return partial(_answer, Actor(World(space, truth, settings.seed), self._behaviour, self.spec.name))
 
 
