@@ -180,4 +180,3 @@ class State:
         for name in list(players):
             if asked := self.open.pop(name, None):
                 self.seats[name].lapsed[asked.question.topic] = asked.question.id
-

@@ -15,7 +15,7 @@ _ROUGHNESS = 2e-5
 
 
 class Edge:
-    """Where a region meets the rest of the scene. Seams between its boxes and the scene's rim are not edge."""
+    """Where a region meets the rest of the scene. Its own seams and the scene's rim are not edge."""
 
     def __init__(self, extent: Floats, region: Floats) -> None:
         parts, inside = partition.cut(partition.whole(extent, field.build(extent)), region)
