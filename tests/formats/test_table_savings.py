@@ -166,3 +166,14 @@ def test_public_tables_rank_the_same_when_saved_again(data, name):
     assert ranking(csv_bytes(catalog_rows(Catalog.read(data / name)))) == clean
     for saving in SAVINGS.keys() - ({"workbook"} if len(rows) > 500 else set()):
         assert ranking(SAVINGS[saving](rows)) == clean, saving
+
+
+@pytest.mark.parametrize("cells", ["yes,yes", "Y,N", "1,0", "0.5,-1", "TRUE,FALSE"])
+def test_an_object_called_players_is_not_taken_for_the_row_of_players(cells):
+    with pytest.raises(InvalidInput, match=r"cell [BC]3.*rename the row"):
+        read_table(f"object,Alive?,Big?\ncat,yes,no\nPlayers,{cells}\nrock,no,yes\n".encode())
+
+
+def test_a_player_may_have_a_name_that_reads_as_something_else():
+    catalog = Catalog.read(b"object,Alive?,Big?\nplayers,Sim,17\ncat,yes,no\nrock,no,yes\n")
+    assert [column.players for column in catalog.columns] == [("Sim",), ("17",)]

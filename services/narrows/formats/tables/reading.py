@@ -11,7 +11,7 @@ from narrows.engine.arrays import Flags, Floats
 from narrows.engine.catalog.levels import to_levels
 from narrows.engine.catalog.space import BLANK, Catalog, Column
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scale import YES_NO
+from narrows.engine.scale import LEANING, YES_NO
 from narrows.formats.tables import answers, files, kinds
 from narrows.formats.tables.cells import Cells
 from narrows.formats.tables.layout import Layout, lay_out
@@ -195,7 +195,14 @@ def _column(table: Table, question: Question, levels: Floats) -> Column:
                 f"{place}: {brief(values.texts[code])} is not a cost; give seconds, or rename the row"
             )
     if (extra := table.extra("players", key(header))) and key(values.texts[extra[1]]) not in ("*", "all"):
-        players = tuple(filter(None, re.split(r" ?[|,;] ?", values.texts[extra[1]])))
+        place, code = extra
+        # An object called "players" would otherwise vanish, and leave questions that nobody can answer.
+        if key(values.texts[code]) in LEANING or values.low[code] <= 0:
+            raise InvalidInput(
+                f"{place}: {brief(values.texts[code])} is an answer, and this row says who can give one;"
+                " list players' names, or rename the row if it is an object"
+            )
+        players = tuple(filter(None, re.split(r" ?[|,;] ?", values.texts[code])))
     return Column(header, question.answers.options, levels, question.answers.edges, cost, players)
 
 
