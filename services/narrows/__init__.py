@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from narrows.engine import policies as policies
     from narrows.engine.catalog.space import Column as Column
     from narrows.engine.errors import Conflict as Conflict
+    from narrows.engine.errors import Forbidden as Forbidden
     from narrows.engine.errors import InvalidInput as InvalidInput
     from narrows.engine.errors import NarrowsError as NarrowsError
     from narrows.engine.errors import NotFound as NotFound
+    from narrows.engine.errors import Overloaded as Overloaded
+    from narrows.engine.errors import Unauthenticated as Unauthenticated
+    from narrows.engine.errors import Unavailable as Unavailable
     from narrows.engine.evidence import Calibration as Calibration
     from narrows.engine.evidence import Classification as Classification
     from narrows.engine.evidence import Click as Click
@@ -41,15 +45,19 @@ _HOMES = {
     "Column": "engine.catalog.space",
     "Conflict": "engine.errors",
     "Detections": "engine.evidence",
+    "Forbidden": "engine.errors",
     "InvalidInput": "engine.errors",
     "NarrowsError": "engine.errors",
     "NotFound": "engine.errors",
+    "Overloaded": "engine.errors",
     "Player": "engine.player",
     "Record": "engine.record",
     "Region": "engine.scene.region",
     "Scene": "spaces",
     "ScoreMap": "engine.evidence",
     "Search": "engine.search",
+    "Unauthenticated": "engine.errors",
+    "Unavailable": "engine.errors",
     "connect": "client",
     "connect_async": "client",
     "geojson": "imagery",
