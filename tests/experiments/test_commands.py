@@ -155,3 +155,11 @@ def test_a_bad_option_is_refused_by_name_before_any_work(narrows, no_work, words
 def test_a_missing_extra_is_named(narrows, no_work, monkeypatch, module, words, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert f"pip install 'narrows[{extra}]'" in narrows("hgr", *words.split()).stderr
+
+
+def test_workers_that_were_typed_override_the_servers_variable(narrows, monkeypatch):
+    Path("sweep.toml").write_text(GOOD)
+    monkeypatch.setenv("NARROWS_SERVER", "no address")
+    assert narrows("simulate", "sweep.toml", "--workers=0").exit_code == 0
+    both = narrows("simulate", "sweep.toml", "--workers=0", "--server=no address")
+    assert both.exit_code == 2 and "leave one out" in both.stderr

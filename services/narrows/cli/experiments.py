@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from narrows.cli.options import json_option, optional_server_options, setting, stack
 
@@ -22,7 +23,8 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
     name = "number[,...]"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[float]:
-        return [click.FLOAT.convert(word, param, ctx) for word in str(value).replace(",", " ").split()]
+        words: list[Any] = str(value).replace(",", " ").split()
+        return [click.FLOAT(word, param, ctx) for word in words]
 
 
 class Sweeping(click.Command):
@@ -83,6 +85,10 @@ def conduct(
     from narrows.experiments.results import FORMATS, PICTURES, check_destination
     from narrows.experiments.workers import Workers
 
+    if server and (local := [name for name in ("workers", "ray", "checkpoints") if _typed(name)]):
+        if _typed("server"):
+            raise click.UsageError(f"--{local[0]}: a server decides where its jobs run; leave one out")
+        server = None  # NARROWS_SERVER gives way to what was typed.
     plan = library.prepare(kind, file, {name: value for name, value in settings.items() if value is not None})
     if output:
         check_destination("--output", output, FORMATS)
@@ -111,6 +117,10 @@ def conduct(
         else:
             with Workers(workers, ray) as pool:
                 running.run(plan, pool, checkpoints, on_progress, deliver)
+
+
+def _typed(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is ParameterSource.COMMANDLINE
 
 
 @contextmanager
