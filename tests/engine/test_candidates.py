@@ -163,3 +163,8 @@ def test_a_few_examples_that_separate_give_no_certainty():
 def test_a_fit_needs_both_kinds_of_example(labels):
     with pytest.raises(InvalidInput, match="is_target"):
         Calibration.fit([0.2, 0.4], labels)
+
+
+def test_scores_may_be_none_or_one_number():
+    assert Detections.from_corners(SHIPS, None) == Detections(BOXES, None) == Detections.from_corners(SHIPS)
+    assert Detections.from_corners(SHIPS[0], 0.9) == Detections.from_corners(SHIPS[:1], [0.9])

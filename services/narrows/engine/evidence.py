@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -136,6 +136,16 @@ class Scan(Evidence):
             checks.settle(self, area=as_box(checks.boxes("area", self.area)[0]))
 
 
+class ScanKeywords(TypedDict, total=False):
+    """A `Scan`'s fields as they may be given, before they are checked."""
+
+    look: str
+    player: str | None
+    area: ArrayLike | None
+    recall: float
+    calibration: Calibration | None
+
+
 @dataclass(frozen=True, eq=False)
 class ScoreMap(Scan):
     """Scores on a regular grid over the area, higher where the target is likelier.
@@ -146,6 +156,12 @@ class ScoreMap(Scan):
 
     scores: Singles
     looked: Flags | None = None
+
+    if TYPE_CHECKING:  # It takes more types than its fields keep.
+
+        def __init__(
+            self, scores: ArrayLike, looked: ArrayLike | None = None, **scan: Unpack[ScanKeywords]
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -183,14 +199,21 @@ class ScoreMap(Scan):
 
 @dataclass(frozen=True, eq=False)
 class Detections(Scan):
-    """Boxes, as [detection, axis, (low, high)], that may each be the target. None means "nothing seen"."""
+    """Boxes, as [detection, axis, (low, high)], that may each be the target. No box: "nothing seen"."""
 
     boxes: Floats
     scores: Floats = dataclasses.field(default_factory=lambda: np.empty(0))
 
+    if TYPE_CHECKING:  # It takes more types than its fields keep.
+
+        def __init__(
+            self, boxes: ArrayLike, scores: ArrayLike | None = None, **scan: Unpack[ScanKeywords]
+        ) -> None: ...
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        boxes, scores = checks.finite("boxes", self.boxes), checks.finite("scores", self.scores)
+        boxes = checks.finite("boxes", self.boxes)
+        scores = np.atleast_1d(checks.finite("scores", () if self.scores is None else self.scores))
         if boxes.size and boxes.shape[-1:] == (4,):
             raise InvalidInput("boxes: for rows of (left, top, right, bottom), use Detections.from_corners")
         boxes = checks.boxes("boxes", boxes) if boxes.size else np.empty((0, 0, 2))
@@ -209,14 +232,17 @@ class Detections(Scan):
         self._identify()
 
     @classmethod
-    def from_corners(cls, corners: ArrayLike, scores: ArrayLike = (), **others: Any) -> Self:
+    def from_corners(
+        cls, corners: ArrayLike, scores: ArrayLike | None = None, **scan: Unpack[ScanKeywords]
+    ) -> Self:
         """From rows of (left, top, right, bottom), as most detectors give them."""
         rows = checks.finite("corners", corners)
         if rows.size and (rows.ndim > 2 or rows.shape[-1:] != (4,)):
             raise InvalidInput(
-                f"corners: their shape is {rows.shape}; give rows of (left, top, right, bottom)"
+                f"corners: their shape is {rows.shape}; give rows of (left, top, right, bottom), "
+                "and any scores apart, as from_corners(rows[:, :4], rows[:, 4])"
             )
-        return cls(rows.reshape(-1, 2, 2).transpose(0, 2, 1), checks.finite("scores", scores), **others)
+        return cls(rows.reshape(-1, 2, 2).transpose(0, 2, 1), scores, **scan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,6 +257,18 @@ class Click(Evidence):
     point: Point
     spread: float | Point | None = None
     mistaken: float = 0.1
+
+    if TYPE_CHECKING:  # It takes more types than its fields keep.
+
+        def __init__(
+            self,
+            point: ArrayLike,
+            spread: float | Point | None = None,
+            mistaken: float = 0.1,
+            *,
+            look: str = "",
+            player: str | None = None,
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         checks.settle(self, point=tuple(checks.finite("point", self.point).ravel().tolist()))

@@ -1,7 +1,8 @@
 """Questions and answers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
+
+from numpy.typing import ArrayLike
 
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.region import Box, Point, Region
@@ -40,7 +41,7 @@ class Question(NamedTuple):
     def boxes(self) -> tuple[Box, ...]:
         return self.region.boxes
 
-    def contains(self, point: Sequence[float] | float) -> bool:
+    def contains(self, point: ArrayLike) -> bool:
         return self.region.contains(point)
 
 

@@ -71,7 +71,7 @@ class Settings:
             policy = POLICIES.create(name)
         absent = DEFAULT_ABSENT if absent is None else absent
         seed = secrets.randbits(53) if seed is None else seed
-        team = (players,) if isinstance(players, Player) else tuple(players)
+        team: Any = (players,) if isinstance(players, Player | str) else tuple(players)
         return cls(space, team, policy, confidence, absent, seed, **others)
 
     def __post_init__(self) -> None:

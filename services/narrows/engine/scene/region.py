@@ -1,9 +1,7 @@
 """A part of a scene: a union of boxes."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
@@ -35,7 +33,7 @@ class Region:
     def boxes(self) -> tuple[Box, ...]:
         return tuple(as_box(box) for box in self.array)
 
-    def contains(self, point: Sequence[float] | float | Any) -> bool:
+    def contains(self, point: ArrayLike) -> bool:
         place = np.array(point, dtype=np.float64, ndmin=1)
         if place.shape != (len(self.ceiling),):
             raise InvalidInput(f"point: give {len(self.ceiling)} coordinates")

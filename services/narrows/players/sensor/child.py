@@ -90,7 +90,7 @@ class Child:
         response = ScanResponse()
         for look in [] if found is None else found if isinstance(found, Iterable) else [found]:
             if not isinstance(look, Evidence):
-                remedy = "return Detections, a ScoreMap or a Classification, or several"
+                remedy = "return Detections.from_corners(rows, scores), a ScoreMap or a Classification"
                 raise InvalidInput(f"it returned a {type(found).__name__}; {remedy}")
             uploads: Uploads = {}
             response.evidence.append(encode_evidence(look, uploads))
