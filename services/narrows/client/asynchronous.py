@@ -52,14 +52,9 @@ def connect_async(
 
 class AsyncClient(ExperimentCalls):
     def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+        self.transport = transport
         # One object for each search, so that a question fetched ahead is known to every holder of it.
         self._searches: WeakValueDictionary[str, AsyncSearch] = WeakValueDictionary()
-
-    @property
-    def transport(self) -> Transport:
-        """For operations that are written outside this class."""
-        return self._transport
 
     async def __aenter__(self) -> Self:
         return self
@@ -68,11 +63,11 @@ class AsyncClient(ExperimentCalls):
         await self.close()
 
     async def close(self) -> None:
-        await self._transport.close()
+        await self.transport.close()
 
     async def call(self, request: Message) -> Any:
         """Send any unary RPC's request, with retries, and return its response."""
-        return await self._transport.call(request)
+        return await self.transport.call(request)
 
     # Searches.
 
@@ -117,10 +112,10 @@ class AsyncClient(ExperimentCalls):
         )
         search_id = secrets.token_hex(8) if id is None else checks.name("id", id)
         request = pb.CreateSearchRequest(search_id=search_id, settings=settings)
-        response = await blobs.call_with(self._transport, request, uploads)
+        response = await blobs.call_with(self.transport, request, uploads)
         ceiling = () if isinstance(space, str) else ceiling_of(space)
         search = self._searches[search_id] = AsyncSearch(
-            self._transport, search_id, ceiling, created=response.created or id is None
+            self.transport, search_id, ceiling, created=response.created or id is None
         )
         return search
 
@@ -131,7 +126,7 @@ class AsyncClient(ExperimentCalls):
             raise InvalidInput(f"space: {space!r} is neither; give a Catalog, a Scene or a catalog's name")
         table = space.cells if isinstance(space, Catalog) else space.prior
         if table is not None and table.nbytes > 1 << 20:
-            return await self._transport.compute(lambda: encode_space(space, uploads))
+            return await self.transport.compute(lambda: encode_space(space, uploads))
         return encode_space(space, uploads)
 
     async def get_search(self, search_id: str) -> AsyncSearch:
@@ -144,7 +139,7 @@ class AsyncClient(ExperimentCalls):
         ceiling: Point = tuple(brief.scene.bounds.high)
         search = self._searches.get(brief.search_id)
         if search is None or search.ceiling != ceiling:
-            search = self._searches[brief.search_id] = AsyncSearch(self._transport, brief.search_id, ceiling)
+            search = self._searches[brief.search_id] = AsyncSearch(self.transport, brief.search_id, ceiling)
         return search
 
     async def list_searches(
@@ -161,7 +156,7 @@ class AsyncClient(ExperimentCalls):
             if outcome not in (OPEN, *Outcome):
                 raise checks.unknown("outcome", outcome, (OPEN, *map(str, Outcome)))
             request.outcome = encode_outcome(None if outcome == OPEN else Outcome(outcome))
-        async for page in self._transport.pages(request):
+        async for page in self.transport.pages(request):
             for summary in page.searches:
                 yield summary
 
@@ -172,11 +167,11 @@ class AsyncClient(ExperimentCalls):
 
     async def export_searches(self, search_ids: Iterable[str], path: File) -> None:
         """Write searches to one archive, with their catalogs, rasters and images."""
-        await archive.write(self._transport, search_ids, path)
+        await archive.write(self.transport, search_ids, path)
 
     async def import_searches(self, path: File) -> dict[str, bool]:
         """Add an archive's searches. For each id, return whether it was new here."""
-        return await archive.read(self._transport, path)
+        return await archive.read(self.transport, path)
 
     # A player's work, across searches.
 
@@ -202,7 +197,7 @@ class AsyncClient(ExperimentCalls):
     async def follow_searches(self, player: str) -> AsyncGenerator[pb.Brief, None]:
         """Each unfinished search that lists the player, and then new ones. One may come more than once."""
         request = pb.FollowSearchesRequest(player=player)
-        async with aclosing(self._transport.follow(lambda: request)) as responses:
+        async with aclosing(self.transport.follow(lambda: request)) as responses:
             async for response in responses:
                 yield response.brief
 
@@ -215,17 +210,17 @@ class AsyncClient(ExperimentCalls):
         uploads: Uploads = {}
         digest = (await self._encode_space(catalog, uploads)).catalog.digest
         request = pb.PutCatalogRequest(name=name, digest=digest, frozen=frozen)
-        response: pb.PutCatalogResponse = await blobs.call_with(self._transport, request, uploads)
+        response: pb.PutCatalogResponse = await blobs.call_with(self.transport, request, uploads)
         return response.catalog
 
     async def get_catalog(self, name: str, version: int = 0) -> Catalog:
         """Download a version, by default the latest."""
         request = pb.GetCatalogRequest(name=name, version=checks.whole("version", version))
         data = await self.get_blob((await self.call(request)).catalog.reference.digest)
-        return await self._transport.compute(lambda: read_catalog_blob(data))
+        return await self.transport.compute(lambda: read_catalog_blob(data))
 
     async def list_catalogs(self) -> list[pb.CatalogSummary]:
-        pages = self._transport.pages(pb.ListCatalogsRequest())
+        pages = self.transport.pages(pb.ListCatalogsRequest())
         return [summary async for page in pages for summary in page.catalogs]
 
     async def delete_catalog(self, name: str) -> bool:
@@ -237,7 +232,7 @@ class AsyncClient(ExperimentCalls):
         return response.player
 
     async def list_players(self) -> list[pb.PlayerSummary]:
-        pages = self._transport.pages(pb.ListPlayersRequest())
+        pages = self.transport.pages(pb.ListPlayersRequest())
         return [summary async for page in pages for summary in page.players]
 
     async def delete_player(self, name: str) -> bool:
@@ -246,13 +241,11 @@ class AsyncClient(ExperimentCalls):
 
     async def put_blob(self, data: bytes) -> str:
         """Upload data, and return its digest."""
-        return await blobs.put_blob(self._transport, data)
-
-    write_blob = put_blob
+        return await blobs.put_blob(self.transport, data)
 
     async def get_blob(self, digest: str) -> bytes:
         """Download, for instance, an image's file."""
-        return await blobs.get_blob(self._transport, digest)
+        return await blobs.get_blob(self.transport, digest)
 
 
 def _encode_players(players: Iterable[Player]) -> Iterable[pb.Player]:

@@ -13,7 +13,7 @@ _INLINE_BYTES = 8 << 20
 
 
 class ExperimentCalls:
-    _transport: Transport
+    transport: Transport
 
     async def submit_experiment(
         self,
@@ -42,38 +42,32 @@ class ExperimentCalls:
             if len(data) <= room:
                 request.files[name], room = data, room - len(data)
             else:
-                request.blobs[name] = await blobs.put_blob(self._transport, data)
-        response: pb.SubmitExperimentResponse = await self._transport.call(request)
+                request.blobs[name] = await blobs.put_blob(self.transport, data)
+        response: pb.SubmitExperimentResponse = await self.transport.call(request)
         return response.experiment
 
     async def watch_experiment(self, id: str) -> AsyncGenerator[pb.Experiment, None]:
         """The experiment as it is now and after each change, until it ends."""
-        async with aclosing(self._transport.follow(lambda: pb.WatchExperimentRequest(id=id))) as responses:
+        async with aclosing(self.transport.follow(lambda: pb.WatchExperimentRequest(id=id))) as responses:
             async for response in responses:
                 yield response.experiment
 
     async def cancel_experiment(self, id: str) -> pb.Experiment:
-        response: pb.CancelExperimentResponse = await self._transport.call(pb.CancelExperimentRequest(id=id))
+        response: pb.CancelExperimentResponse = await self.transport.call(pb.CancelExperimentRequest(id=id))
         return response.experiment
 
     async def list_experiments(self) -> list[pb.Experiment]:
-        found: list[pb.Experiment] = []
-        request = pb.ListExperimentsRequest(page_size=500)
-        while True:
-            page = await self._transport.call(request)
-            found += page.experiments
-            if not page.next_page_token:
-                return found
-            request.page_token = page.next_page_token
+        pages = self.transport.pages(pb.ListExperimentsRequest(page_size=500))
+        return [experiment async for page in pages for experiment in page.experiments]
 
     async def experiment_results(self, id: str, format: str = "json", table: str = "") -> bytes:
         """A finished experiment's results as "json", or one of its tables as "csv" or "parquet"."""
         request = pb.GetExperimentResultsRequest(id=id, format=format, table=table)
 
         async def download() -> bytes:
-            return b"".join([response.chunk async for response in self._transport.stream(request)])
+            return b"".join([response.chunk async for response in self.transport.stream(request)])
 
-        return await self._transport.persist(download)
+        return await self.transport.persist(download)
 
     async def delete_experiment(self, id: str) -> None:
-        await self._transport.call(pb.DeleteExperimentRequest(id=id))
+        await self.transport.call(pb.DeleteExperimentRequest(id=id))

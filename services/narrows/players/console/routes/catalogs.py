@@ -47,7 +47,7 @@ class Catalogs:
         """The table waits as a blob, which lapses unless it is saved."""
         files = [Upload(*file) for file in visit.files]
         reading = await asyncio.to_thread(read_table, files, **_checked(visit.body))
-        digest = await self._client.write_blob(await asyncio.to_thread(catalog_blob, reading.catalog))
+        digest = await self._client.put_blob(await asyncio.to_thread(catalog_blob, reading.catalog))
         return {"digest": digest, **await asyncio.to_thread(_account, reading)}
 
     async def list_all(self, _: Visit) -> object:
