@@ -1,6 +1,7 @@
 """Validation of what users pass in. Every message starts with the field."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -12,6 +13,8 @@ import numpy as np
 from narrows.engine import limits
 from narrows.engine.arrays import Array, Floats
 from narrows.engine.errors import InvalidInput, NotFound
+
+_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 
 
 def number(field: str, value: Any, low: float = -math.inf, high: float = math.inf, ends: str = "[]") -> float:
@@ -56,6 +59,16 @@ def name(field: str, value: Any) -> str:
     if not result.strip() or any(character < " " for character in result):
         raise InvalidInput(f"{field}: {value!r} is blank or holds a control character; give a plain name")
     return result
+
+
+def identifier(field: str, value: str) -> str:
+    """An id, which is safe in a store's key, a URL and a file's name."""
+    if not _ID.fullmatch(value):
+        raise InvalidInput(
+            f"{field}: {value[:140]!r} is not allowed; use 1 to 128 letters, digits, dots, hyphens and "
+            "underscores, and start with neither a dot nor a hyphen"
+        )
+    return value
 
 
 def distinct(field: str, names: Iterable[str]) -> None:

@@ -25,7 +25,6 @@ MAX_ROWS = 100_000
 _IMAGE = ("image", "imagepath", "imagefile", "path", "file", "filename")
 _FILES = ("detections", "scores", "prior", "picture")
 _COLUMNS = ("image", "id", "description", "tolerance", "priority", *_FILES)
-_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,8 +105,8 @@ def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
         }
         if "image" not in given:
             raise InvalidInput(f"{place}: it names no image; fill that cell in, or remove the row")
-        if "id" in given and not _ID.fullmatch(given["id"]):
-            raise InvalidInput(f"{place}: {given['id']!r} is no id; use letters, digits, '.', '-' and '_'")
+        if "id" in given:
+            checks.identifier(place, given["id"])
         tags = {key: cells[at] for at, key in labels.items() if cells[at]}
         tags["image"] = PureWindowsPath(given["image"]).as_posix()[-256:]
         for name in given.keys() & {"image", *_FILES}:

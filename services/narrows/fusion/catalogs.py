@@ -10,12 +10,11 @@ from narrows.engine import limits as engine_limits
 from narrows.engine.catalog.learning import Lesson
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
-from narrows.fusion.directory import page_size, record_token
 from narrows.fusion.ledger import ATTEMPTS, Ledger, too_busy
+from narrows.fusion.records import read_page
 from narrows.fusion.versions import Versions, changes_of, version_key
-from narrows.replica.copies import check_id
 from narrows.replica.copy import Copy
-from narrows.replica.shelf import check_digest
+from narrows.replica.shelf import check_digest, no_such_blob
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Result, Write
 from narrows.wire import pb
@@ -76,7 +75,7 @@ class CatalogService:
 
     async def PutCatalog(self, request: pb.PutCatalogRequest, caller: Caller) -> pb.PutCatalogResponse:
         caller.require(Role.SUPERVISOR)
-        name = check_id(request.name, "name")
+        name = checks.identifier("name", request.name)
         if request.HasField("catalog"):
             digest = await self._store.put_blob(request.catalog.SerializeToString())
         else:
@@ -96,7 +95,7 @@ class CatalogService:
             writes[-1].blobs = [digest]
             result = await self._store.write(writes)
             if result is Result.BLOB_MISSING:
-                raise NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
+                raise no_such_blob(digest)
             if result is Result.COMMITTED:
                 break
         else:
@@ -111,14 +110,13 @@ class CatalogService:
 
     async def ListCatalogs(self, request: pb.ListCatalogsRequest, caller: Caller) -> pb.ListCatalogsResponse:
         caller.require(Role.SERVICE)
-        size = page_size(request.page_size)
-        page = await self._store.records(_CATALOGS, after=record_token(request.page_token), limit=size)
+        page, token = await read_page(self._store, _CATALOGS, request)
         return pb.ListCatalogsResponse(
             catalogs=[
                 await self._versions.summary(name, pb.StoredCatalog.FromString(value))
                 for name, value in page.items()
             ],
-            next_page_token=max(page) if len(page) == size else "",
+            next_page_token=token,
         )
 
     async def DeleteCatalog(
@@ -158,7 +156,7 @@ class CatalogService:
         raise too_busy()
 
     async def _read(self, name: str) -> tuple[bytes | None, pb.StoredCatalog]:
-        (value,) = await self._store.get(_CATALOGS, [check_id(name, "name")])
+        (value,) = await self._store.get(_CATALOGS, [checks.identifier("name", name)])
         return value, pb.StoredCatalog.FromString(value or b"")
 
     async def _summary(self, name: str, version: int = 0, *, may_lag: bool = False) -> pb.CatalogSummary:

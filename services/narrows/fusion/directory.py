@@ -1,13 +1,12 @@
 """Lists of searches. They are made from each log's first and last entries, with no replay and no blob."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
 from narrows.fusion import indexes, limits
-from narrows.runtime.batches import Batches
+from narrows.fusion.records import page_size
 from narrows.store.interface import Listed, Store, Tail
 from narrows.wire import pb
 from narrows.wire.questions import decode_outcome
@@ -20,11 +19,6 @@ _MOST_READ = 2000
 """How many searches one request examines, however few of them pass its filters."""
 
 
-def reader(store: Store, collection: str) -> Batches[str, bytes | None]:
-    """Reads one record at a time, in as few round trips as it can."""
-    return Batches(partial(store.get, collection))
-
-
 def opening_record(first: pb.Entry) -> bytes:
     slim = pb.Entry(events=first.events[:1], time=first.time, request_hash=first.request_hash)
     settings = slim.events[0].created
@@ -34,15 +28,6 @@ def opening_record(first: pb.Entry) -> bytes:
     if settings.space.HasField("scene"):
         settings.space.scene.ClearField("prior")
     return slim.SerializeToString()
-
-
-def page_size(requested: int) -> int:
-    return checks.whole("page_size", requested or 100, 1, limits.PAGE_SIZE)
-
-
-def record_token(text: str) -> str:
-    """A page token that is a record's key."""
-    return text and checks.name("page_token", text)
 
 
 async def endings(store: Store, ids: Sequence[str]) -> list[Tail]:

@@ -16,7 +16,8 @@ from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.fusion import indexes, limits, metrics
 from narrows.fusion.commits import Commits
-from narrows.fusion.directory import OPENINGS, reader
+from narrows.fusion.directory import OPENINGS
+from narrows.fusion.records import reader
 from narrows.replica.copies import Copies
 from narrows.replica.copy import Copy
 from narrows.store.interface import Head, Store, Write

@@ -13,7 +13,7 @@ from narrows.engine import checks, scoring
 from narrows.engine.errors import NotFound
 from narrows.engine.record import Record
 from narrows.fusion.commits import has_truth
-from narrows.fusion.directory import page_size, reader, record_token
+from narrows.fusion.records import read_page, reader
 from narrows.replica.copy import Copy
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store, Write
@@ -76,11 +76,8 @@ class PlayerService:
 
     async def ListPlayers(self, request: pb.ListPlayersRequest, caller: Caller) -> pb.ListPlayersResponse:
         caller.require(Role.SERVICE)
-        size = page_size(request.page_size)
-        page = await self._store.records(_PLAYERS, after=record_token(request.page_token), limit=size)
-        return pb.ListPlayersResponse(
-            players=map(_summary, page, page.values()), next_page_token=max(page) if len(page) == size else ""
-        )
+        page, token = await read_page(self._store, _PLAYERS, request)
+        return pb.ListPlayersResponse(players=map(_summary, page, page.values()), next_page_token=token)
 
     async def DeletePlayer(self, request: pb.DeletePlayerRequest, caller: Caller) -> pb.DeletePlayerResponse:
         caller.require(Role.SUPERVISOR)

@@ -7,7 +7,7 @@ from narrows.engine.errors import Conflict
 from narrows.fusion import indexes, limits
 from narrows.fusion.ledger import Ledger
 from narrows.fusion.waits import Waits
-from narrows.replica.copies import check_id, no_such_search
+from narrows.replica.copies import no_such_search
 from narrows.store.interface import Head
 from narrows.wire import pb
 
@@ -17,7 +17,7 @@ _MESSAGE_BYTES = 1 << 20
 async def watch(
     ledger: Ledger, waits: Waits, request: pb.WatchSearchRequest
 ) -> AsyncGenerator[pb.WatchSearchResponse, None]:
-    search_id, read = check_id(request.search_id), ledger.copies.read
+    search_id, read = checks.identifier("search_id", request.search_id), ledger.copies.read
     checks.at_most("after.revision", request.after.revision, limits.LOG_ENTRIES)
     known = Head(request.after.revision, request.after.hash)
     if known.revision and not known.digest:

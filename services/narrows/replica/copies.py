@@ -1,29 +1,19 @@
 """The searches that a process keeps in memory, within a budget of bytes."""
 
-import re
 from collections import OrderedDict
 from types import TracebackType
 
-from narrows.engine.errors import InvalidInput, NotFound
+from narrows.engine import checks
+from narrows.engine.errors import NotFound
 from narrows.replica.copy import Copy
 from narrows.replica.shelf import Shared, Shelf
 from narrows.replica.steps import Steps
 from narrows.runtime.batches import Batches
 from narrows.store.interface import Store
 
-_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 _COPY_BYTES = 6000
 _FINISHED = 512
 """How many finished searches are kept, for the reads and revisions that tend to follow."""
-
-
-def check_id(text: str, field: str = "search_id") -> str:
-    if not _ID.fullmatch(text):
-        raise InvalidInput(
-            f"{field}: {text[:140]!r} is not allowed; use 1 to 128 letters, digits, dots, hyphens and "
-            "underscores, and start with neither a dot nor a hyphen"
-        )
-    return text
 
 
 def no_such_search(search_id: str) -> NotFound:
@@ -49,7 +39,8 @@ class Copies:
         """`async with` this to have a search's copy to oneself. It may be empty, or behind the store."""
         copy = self._copies.get(search_id)
         if copy is None:
-            copy = self._copies[search_id] = Copy(check_id(search_id), self.shelf, self.steps)
+            checks.identifier("search_id", search_id)
+            copy = self._copies[search_id] = Copy(search_id, self.shelf, self.steps)
         else:
             self._copies.move_to_end(search_id)
         return _Hold(self, copy)

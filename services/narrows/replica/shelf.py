@@ -50,6 +50,11 @@ def check_digest(digest: str) -> str:
     return digest
 
 
+def no_such_blob(digest: str) -> NotFound:
+    """Clients know by the field that they should upload it, and call again."""
+    return NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
+
+
 class _InUse(Generic[T]):
     """Loads each value once, however many ask for it at the same time, and keeps it while anyone holds it."""
 
@@ -77,7 +82,7 @@ class Shelf:
         async def load() -> Bytes:
             data = await self._store.get_blob(check_digest(digest))
             if data is None:
-                raise NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
+                raise no_such_blob(digest)
             return np.frombuffer(data, np.uint8)
 
         return await self._blobs.get(digest, load)

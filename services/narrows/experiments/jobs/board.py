@@ -4,30 +4,23 @@ Unfinished jobs are also listed in a queue. A lease, which lapses by the store's
 driver lives.
 """
 
-import re
 import secrets
 from collections.abc import Callable
 
-from narrows.engine.errors import InvalidInput, NotFound, Overloaded, Unavailable
+from narrows.engine import checks
+from narrows.engine.errors import NotFound, Overloaded, Unavailable
 from narrows.store.interface import Result, Store, Write
 from narrows.wire.v1 import experiments_pb2 as pb
 
 JOBS, QUEUE, _LEASES = "experiments", "experiment-queue", "experiment-leases"
 MOST_UNFINISHED = 1_000
 UNFINISHED = (pb.EXPERIMENT_STATE_QUEUED, pb.EXPERIMENT_STATE_RUNNING)
-_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
 
 Job = pb.StoredExperiment
 
 
 def topic(job_id: str) -> str:
     return f"experiment/{job_id}"
-
-
-def check_id(job_id: str) -> str:
-    if not _ID.fullmatch(job_id):
-        raise InvalidInput(f"id: {job_id[:140]!r} is not allowed; use up to 128 letters, digits and . _ -")
-    return job_id
 
 
 class Board:
@@ -39,7 +32,7 @@ class Board:
         return Job.FromString(await self._record(job_id))
 
     async def _record(self, job_id: str) -> bytes:
-        (record,) = await self.store.get(JOBS, [check_id(job_id)])
+        (record,) = await self.store.get(JOBS, [checks.identifier("id", job_id)])
         if record is None:
             raise NotFound(f"id: there is no experiment {job_id!r}; use a listed one")
         return record
@@ -93,7 +86,8 @@ class Board:
         return True
 
     async def delete(self, job_id: str) -> None:
-        writes = [Write(collection, check_id(job_id), None) for collection in (JOBS, QUEUE, _LEASES)]
+        checks.identifier("id", job_id)
+        writes = [Write(collection, job_id, None) for collection in (JOBS, QUEUE, _LEASES)]
         await self.store.write(writes, wake=[topic(job_id)])
 
     def _lease(self, job: Job) -> Write:

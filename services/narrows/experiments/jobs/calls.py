@@ -12,7 +12,7 @@ from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.experiments import extras, keys
 from narrows.experiments.experiment import Plan
 from narrows.experiments.jobs import plans
-from narrows.experiments.jobs.board import JOBS, UNFINISHED, Board, Job, check_id, topic
+from narrows.experiments.jobs.board import JOBS, UNFINISHED, Board, Job, topic
 from narrows.experiments.results import Results
 from narrows.experiments.sweep import Sweep
 from narrows.experiments.workers import Workers
@@ -44,7 +44,7 @@ class ExperimentService:
             plan = await self._plan(request)
             fingerprint = await asyncio.to_thread(getattr, plan, "fingerprint")
             about = pb.Experiment(
-                id=check_id(request.id or fingerprint),
+                id=checks.identifier("id", request.id or fingerprint),
                 kind=request.kind,
                 state=pb.EXPERIMENT_STATE_QUEUED,
                 chunks=plan.experiment.chunks,
@@ -81,7 +81,7 @@ class ExperimentService:
     ) -> AsyncIterator[pb.WatchExperimentResponse]:
         caller.require(Role.SERVICE)
         last = None
-        async with self._board.store.subscribe(topic(check_id(request.id))) as changes:
+        async with self._board.store.subscribe(topic(checks.identifier("id", request.id))) as changes:
             while not self._draining.is_set():
                 about = (await self._board.get(request.id)).experiment
                 if about != last:
@@ -103,7 +103,7 @@ class ExperimentService:
     ) -> pb.ListExperimentsResponse:
         caller.require(Role.SERVICE)
         size = checks.whole("page_size", request.page_size or 100, 1, 1_000)
-        after = request.page_token and check_id(request.page_token)
+        after = request.page_token and checks.identifier("page_token", request.page_token)
         records = await self._board.store.records(JOBS, after=after, limit=size)
         return pb.ListExperimentsResponse(
             experiments=[Job.FromString(record).experiment for record in records.values()],
