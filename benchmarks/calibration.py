@@ -12,7 +12,7 @@ from benchmarks.tally import ended, mean, ratio, right, share
 from narrows import models
 
 SCENES = {"1-D": scenes.LINE, "2-D": scenes.SQUARE}
-HUMANS = {(0.3, 2.0): (2.5e-4, 12), (0.4, 1.5): (4e-5, 38)}
+HUMANS = {(0.3, 2.0): (4e-4, 12), (0.4, 1.5): (4e-5, 38)}
 """For (machine error, kappa): the price put on a human's answer, and the goal for their number."""
 
 

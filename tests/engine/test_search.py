@@ -154,3 +154,12 @@ def test_short_forms_of_yes_and_no_are_read(typed, meant):
 def test_fresh_is_not_taken_from_a_word():
     with pytest.raises(InvalidInput, match="fresh"):
         Player("radar", fresh="no")
+
+
+def test_only_rejecting_the_confirmed_target_withdraws_it():
+    search = Search(CATALOG, team())
+    search.confirm("7")
+    with pytest.raises(Conflict, match="'7' is confirmed"):
+        search.reject("3")
+    search.reject()
+    assert (search.outcome, search.state.rejected) == (None, ["7"])

@@ -159,6 +159,17 @@ def test_a_player_plays_and_undoes_only_as_itself(server):
             act()
 
 
+def test_a_player_is_not_shown_labels(server):
+    owner = server.clients[SERVICE].create_search(
+        SCENE, [careful("ana")], labels={"truth": "north"}, priority=9
+    )
+    player = server.clients[PLAYER]
+    (assignment,) = player.next_questions("ana")
+    assert assignment.brief.search_id == owner.id and not assignment.brief.labels
+    assert not player.get_search(owner.id).brief().labels
+    assert dict(owner.brief().labels) == {"truth": "north"}
+
+
 BOX = {"low": [0, 0], "high": [1, 1]}
 
 

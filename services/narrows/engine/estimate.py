@@ -32,7 +32,7 @@ class Estimate:
         absent: That the target is not in the space at all.
         runners_up: The next best guesses, which do not overlap.
         credible: The fewest objects, or a small region, holding 95% of the belief that it is present.
-        entropy_bits: What remains to be learnt. In a scene it is counted in tolerance-sized cells.
+        entropy_bits: What remains to be learnt. In a scene it is counted in cells of twice the tolerance.
         median: In a scene, the median on each axis.
         box: In a scene, the detection that `best` is the centre of.
         group: In a catalog, the objects that no question tells from `best`, with it; else empty.

@@ -1,6 +1,7 @@
 """What each player gave a search, and how right they were."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +47,9 @@ def _scene_score(scene: Scene, answer: Answer, truth: Target | None) -> Record |
     said = LEANING.get(answer.value, 0.5)
     if truth is None:
         return Record.of(0, said)
-    window, boxes = scene.window(np.array(truth), 0.5), answer.question.region.array
-    common = np.minimum(boxes[..., 1], window[:, 1]) - np.maximum(boxes[..., 0], window[:, 0])
-    share = (common.clip(0) / np.diff(window)[:, 0]).prod(axis=1).sum()
-    return Record.of(float(share > 0.5), said) if share == 0 or share > 1 - 1e-9 else None
+    around = product(*scene.window(np.array(truth), 0.5).tolist())
+    sides = {answer.question.contains(point) for point in (truth, *around)}  # type: ignore[arg-type]
+    return Record.of(float(sides.pop()), said) if len(sides) == 1 else None
 
 
 def _catalog_score(catalog: Catalog, answer: Answer, truth: Target | None) -> Record | None:

@@ -212,7 +212,7 @@ class Search:
             seconds = turns.cost_seconds(self.space, seat.player, question.topic)
         else:
             seconds = checks.number("seconds", seconds, 0)
-        if seat.dismissed:
+        if seat.retracted:
             raise Conflict(f"player: {question.player!r} was retracted; add them again to let them answer")
         if question.id in state.replies:
             earlier = state.replies[question.id]
@@ -235,7 +235,7 @@ class Search:
         """Fuse a look, once. Sending the same one again changes nothing."""
         self.space.check(evidence)
         seat = self.state.seats.get(evidence.player or "")
-        if seat and seat.dismissed:
+        if seat and seat.retracted:
             raise Conflict(
                 f"player: {evidence.player!r} was retracted; add them again to take their evidence"
             )
@@ -252,7 +252,7 @@ class Search:
         """Let a player join, or one who was retracted start afresh."""
         seats = self.state.seats
         seat = seats.get(player.name) if isinstance(player, Player) else None
-        if seat and not seat.dismissed:
+        if seat and not seat.retracted:
             if seat.player != player:
                 raise Conflict(f"player: {player.name!r} is already playing; choose another name")
             return
@@ -264,7 +264,7 @@ class Search:
     def retract(self, what: Answer | Question | Evidence | Player | str) -> None:
         """Take back an answer or a skip, a look, or everything from a player, who is not asked again."""
         if isinstance(what, Player | str):
-            if not (seat := self.state.seat(what)).dismissed:
+            if not (seat := self.state.seat(what)).retracted:
                 self._revise(events.Retracted(player=seat.player.name))
         elif isinstance(what, Evidence):
             self.retract_look(what.look)
@@ -290,8 +290,11 @@ class Search:
         self._revise(events.Retracted(look=look))
 
     def reject(self, target: Target | Sequence[float] | None = None) -> None:
-        """A guess, by default the best one, is wrong. The search goes on without it."""
-        wrong = self.belief.best().target if target is None else self.space.target(target)
+        """A guess is wrong, and the search goes on without it. By default the confirmed or the best one."""
+        truth = self.state.confirmed.target if self.state.confirmed else None
+        wrong = (truth or self.belief.best().target) if target is None else self.space.target(target)
+        if truth is not None and wrong != truth:
+            raise Conflict(f"target: {truth!r} is confirmed; reject that to reopen the search")
         if wrong not in self.state.rejected or self.state.confirmed:
             self._revise(events.Rejected(wrong))
 

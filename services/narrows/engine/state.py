@@ -16,7 +16,7 @@ from narrows.engine.settings import Settings
 class Seat:
     """One player's part in a search."""
 
-    __slots__ = ("answered", "barred", "dismissed", "lapsed", "player", "repeats", "seconds", "skips")
+    __slots__ = ("answered", "barred", "retracted", "lapsed", "player", "repeats", "seconds", "skips")
 
     def __init__(self, player: Player, settings: Settings) -> None:
         self.player = player
@@ -31,7 +31,7 @@ class Seat:
         self.skips = 0
         """In a row, with no answer from anyone in between."""
         self.seconds = 0.0
-        self.dismissed = False
+        self.retracted = False
 
     @property
     def spent(self) -> bool:
@@ -155,7 +155,7 @@ class State:
         else:
             giver = event.player
             assert giver is not None
-            self.seats[giver].dismissed = True
+            self.seats[giver].retracted = True
             questions = [q for q in self.questions if q.player == giver and q.id in self.replies]
             self.evidence = {look: given for look, given in self.evidence.items() if given.player != giver}
         for question in questions:

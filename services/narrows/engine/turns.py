@@ -65,7 +65,7 @@ def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
 
 
 def next_topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Topic | None:
-    if seat.dismissed or seat.spent or seat.skips >= _PATIENCE:
+    if seat.retracted or seat.spent or seat.skips >= _PATIENCE:
         return None
     topic = state.settings.policy.choose(turn(state, belief, seat, pending))
     return None if topic is None else as_topic(belief.space, topic)

@@ -73,7 +73,7 @@ def places(search: Search, resting: Collection[str], create_time: float) -> dict
     ready = f"{READY}{1_000_000 - search.settings.priority:07d}{age}"
     for name, seat in state.seats.items():
         found[by_player(name)] = age
-        if outcome or seat.dismissed:
+        if outcome or seat.retracted:
             continue
         found[seated(name)] = age
         if name in state.open or not (name in resting or search.waits_for_round(name)):

@@ -85,7 +85,10 @@ class PlayService:
         self, request: pb.NextQuestionsRequest, caller: Caller
     ) -> pb.NextQuestionsResponse:
         caller.require_player(request.player)
-        return pb.NextQuestionsResponse(assignments=await self._dealer.next_questions(request))
+        assignments = await self._dealer.next_questions(request)
+        for assignment in assignments:
+            _shown(assignment.brief, caller)
+        return pb.NextQuestionsResponse(assignments=assignments)
 
     async def ReleaseQuestion(
         self, request: pb.ReleaseQuestionRequest, caller: Caller
@@ -151,7 +154,7 @@ class PlayService:
     async def GetBrief(self, request: pb.GetBriefRequest, caller: Caller) -> pb.GetBriefResponse:
         search = (await self._ledger.look(request.search_id)).search
         _require_part_in(search, caller)
-        return pb.GetBriefResponse(brief=questions.brief(request.search_id, search.state))
+        return pb.GetBriefResponse(brief=_shown(questions.brief(request.search_id, search.state), caller))
 
     async def FollowSearches(
         self, request: pb.FollowSearchesRequest, caller: Caller
@@ -159,7 +162,14 @@ class PlayService:
         caller.require_player(request.player)
         async with aclosing(self._dealer.follow(request.player)) as briefs:
             async for brief in briefs:
-                yield pb.FollowSearchesResponse(brief=brief)
+                yield pb.FollowSearchesResponse(brief=_shown(brief, caller))
+
+
+def _shown(brief: pb.Brief, caller: Caller) -> pb.Brief:
+    """Labels may hold what would bias a player, such as a manifest's column of truths."""
+    if caller.role is Role.PLAYER:
+        brief.labels.clear()
+    return brief
 
 
 def _require_part_in(search: Search, caller: Caller) -> None:

@@ -88,7 +88,7 @@ class SearchService:
                 update_time=copy.update_time,
             ),
             players=map(encode_player, copy.search.players),
-            retracted_players=[name for name, seat in seats.items() if seat.dismissed],
+            retracted_players=[name for name, seat in seats.items() if seat.retracted],
             pending=map(encode_question, copy.search.pending),
         )
 
@@ -152,7 +152,7 @@ class SearchService:
         def add(search: Search) -> None:
             seat = search.state.seats.get(player.name)
             # Their record may have grown since they joined, which does not make them someone else.
-            rejoins = seat and not seat.dismissed and not request.player.HasField("record")
+            rejoins = seat and not seat.retracted and not request.player.HasField("record")
             search.add_player(replace(player, record=seat.player.record) if seat and rejoins else player)
 
         return pb.AddPlayerResponse(**await self._revise(request, add))

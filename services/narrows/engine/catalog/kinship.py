@@ -18,7 +18,7 @@ _SAMPLE = 2000
 _FEATURES = 256
 """Past this many, objects are compared in a random projection of their features."""
 _CHUNK = 8192
-_LIKENESS = 0.2
+_LIKENESS = 0.1
 """A stranger, an unlisted object, is this much like one listed object, and otherwise like its neighbours."""
 
 

@@ -19,7 +19,7 @@ _SPLIT_SLICES = np.array([0.3, 0.45, 0.25])
 _HEDGES = np.array([[0.97, 0.015, 0.01, 0.005, 0], [0, 0.005, 0.01, 0.015, 0.97]])
 """How a decisive player words "no" and "yes"."""
 _MOST_BLEND = 0.25
-_NEIGHBOUR_DIFFERS = 0.15
+_NEIGHBOUR_DIFFERS = 0.1
 """About how often a similar object has another answer."""
 _EXACTNESS = np.array([0.0, 0.5, 0.85])
 """How often a player who uses the whole scale gives just the table's value, and does not follow Table 1."""
@@ -49,7 +49,7 @@ class Learned(ResponseModel):
     memory: float = 100.0
     echo: float = 0.3
     shared: float = 0.3
-    confusion: float = 0.7
+    confusion: float = 0.4
     fooled: float = 0.1
     blind: float = 0.05
 
@@ -89,7 +89,7 @@ class Learned(ResponseModel):
         Only the prior is moved, and it is trusted less, so a record or a search can still show a player who
         errs at random. Table 1 was fitted to all kinds of disagreement, so its regimes blend nothing.
         """
-        variant = replace(self, error=self.error * (1 - self.confusion), trust=self.trust / 2)
+        variant = replace(self, error=self.error * (1 - self.confusion), trust=self.trust / 3)
         checks.settle(variant, _record=self._record)
         _, false_alarm, miss = variant._regimes
         blends = self.confusion / (1 - self.confusion) * (false_alarm + miss) / 2 / _NEIGHBOUR_DIFFERS

@@ -39,7 +39,7 @@ class SceneBelief(Belief[Scene]):
         self._channels: dict[str, Floats] = {}
         self._proposers: dict[str, Proposer] = {}
         self._join_at = _EXACT_BOXES
-        players = [seat.player for seat in state.seats.values() if not seat.dismissed]
+        players = [seat.player for seat in state.seats.values() if not seat.retracted]
         people = {p.name: p.model for p in players if isinstance(p.model, Learned) and not p.fresh}
         self.seen = Seen(scene.dimensions, people)
         evidence = list(state.evidence.values())

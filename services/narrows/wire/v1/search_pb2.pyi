@@ -317,7 +317,7 @@ class Estimate(_message.Message):
     probability: _builtins.float
     absent: _builtins.float
     entropy_bits: _builtins.float
-    """What remains to be learnt. In a scene it is counted in tolerance-sized cells."""
+    """What remains to be learnt. In a scene it is counted in cells of twice the tolerance."""
     rests_on: _builtins.str
     """The person whose answers alone stand behind this, if there is only one."""
     @_builtins.property
@@ -462,7 +462,9 @@ class Brief(_message.Message):
         """The looks that have been fused."""
 
     @_builtins.property
-    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Empty for a token with the player role."""
+
     def __init__(
         self,
         *,
