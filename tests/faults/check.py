@@ -23,7 +23,7 @@ def violations(history, tail):
     answers = [event.answered for event in logged if event.HasField("answered")]
     times = Counter(answer.seconds for answer in answers)
     yield from (f"lost: answer {serial}" for serial in history.tells if not times[serial])
-    yield from _doubled(history, logged)
+    yield from (f"doubled: {history.tells.get(serial)!r}" for serial, count in times.items() if count > 1)
     for answer in answers:
         sent = history.tells.get(answer.seconds)
         if sent is None or sent.answer != answer.value or sent.question.id not in (0, answer.question_id):
@@ -45,21 +45,6 @@ def violations(history, tail):
     for reply in history.estimates:
         if (error := belief_error(history.space, entries, reply)) > TOLERANCE:
             yield f"belief: at revision {reply.revision} it is {error:g} from a replay"
-
-
-def _doubled(history, logged):
-    """Without a request id, a copy that arrives after its answer was retracted is a new answer."""
-    counted = {}
-    for number, event in enumerate(logged):
-        if event.HasField("answered"):
-            serial = event.answered.seconds
-            if serial in counted:
-                yield f"doubled: events {counted[serial]} and {number} are both {history.tells.get(serial)!r}"
-            counted[serial] = number
-        elif event.HasField("retracted"):
-            for serial, tell in history.tells.items():
-                if tell.question.id == event.retracted.question_id and not tell.request_id:
-                    counted.pop(serial, None)
 
 
 def belief_error(space, entries, reply):

@@ -104,7 +104,8 @@ class Workload:
                 self._clients.counts["duplicated requests"] += 1
                 if request.request_id:
                     history.repeated_replies.append((reply, again))
-            elif chance < 0.07 and request.question.id:
+            elif chance < 0.08 and request.question.id and request.request_id:
+                # Without a request id, a copy that arrived after the retraction would be a new answer.
                 told.pop()
                 what = {"request_id": f"undo {request.seconds}", "question": {"id": request.question.id}}
                 history.retractions.append(request.question.id)

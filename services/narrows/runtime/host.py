@@ -56,7 +56,7 @@ class Host:
     sign_in_link: Callable[[str], str] | None = None
     servicers: list[tuple[ServiceDescriptor, object]] = field(default_factory=list)
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
-    # Done when the process should stop. It holds the error if a spawned task failed.
+    # Done, with the error, if a spawned task fails. The process should then stop.
     stopped: asyncio.Future[None] = field(default_factory=asyncio.Future)
     own_token: str | None = field(default=None, repr=False)
 
@@ -73,10 +73,6 @@ class Host:
         task = asyncio.create_task(work)
         self.tasks.add(task)
         task.add_done_callback(self._finished)
-
-    def stop(self) -> None:
-        if not self.stopped.done():
-            self.stopped.set_result(None)
 
     async def endpoint(self, address: str | None = None) -> Endpoint:
         """How to call the service at an address, or else fusion: here if it runs here, or at `--server`.
