@@ -95,7 +95,7 @@ def bluebirds(data, orders, most=8):
 
 
 def others(data):
-    """Tables and players that the defaults were not chosen on."""
+    """Other tables, played by people who only say "yes" or "no"."""
     tables = {
         "mushrooms": Catalog.read(data / "mushrooms" / "mushrooms173.csv"),
         "vehicles": Catalog.builtin(),

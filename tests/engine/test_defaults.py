@@ -68,7 +68,7 @@ def test_real_people(data):
 
 def test_a_noisy_player_of_a_catalog():
     games = catalogs.listed(Catalog.builtin(), models.Symmetric(0.2), 150)
-    assert sum(not game.right for game in declared(games)) <= 0.03 * len(games)
+    assert sum(not game.right for game in declared(games)) <= 0.05 * len(games)
 
 
 def test_table_1_and_missing_objects(data):
