@@ -48,7 +48,7 @@ def _scene_score(scene: Scene, answer: Answer, truth: Target | None) -> Record |
     if truth is None:
         return Record.of(0, said)
     around = product(*scene.window(np.array(truth), 0.5).tolist())
-    sides = {answer.question.contains(point) for point in (truth, *around)}  # type: ignore[arg-type]
+    sides = {answer.question.contains(point) for point in (truth, *around)}
     return Record.of(float(sides.pop()), said) if len(sides) == 1 else None
 
 
