@@ -16,7 +16,7 @@ from narrows.engine.settings import Settings
 class Seat:
     """One player's part in a search."""
 
-    __slots__ = ("answered", "barred", "retracted", "lapsed", "player", "repeats", "seconds", "skips")
+    __slots__ = ("answered", "barred", "lapsed", "player", "repeats", "retracted", "seconds", "skips")
 
     def __init__(self, player: Player, settings: Settings) -> None:
         self.player = player
