@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -162,3 +166,15 @@ def test_a_classifier_is_divided_by_its_training_prior():
     assert search.belief.probabilities == pytest.approx([1 / 3] * 3)
     search.add_evidence(Classification({"a": 0.3, "b": 0.3, "c": 0.4}, trained, mistaken=0, look="odd"))
     assert search.belief.probabilities == pytest.approx(np.array([0.5, 1, 4]) / 5.5)
+
+
+def test_gains_are_the_same_on_a_processor_without_wide_vectors(tmp_path):
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        f"{__file__}::test_posterior_and_gains_match_brute_force",
+    ]
+    subprocess.run(command, env=os.environ | plain, check=True)

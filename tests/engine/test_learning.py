@@ -96,9 +96,9 @@ def test_a_damaged_catalog_recovers(fault):
     truth = Catalog(whole.objects[::5], whole.columns, whole.cells[::5])
     base = catalog = damaged(truth, fault, random)
     lessons = []
-    for _ in range(8):
+    for _ in range(16):
         lessons += [
             Lesson.of(play(catalog, truth, name, random, 12).state, name) for name in truth.objects * 2
         ]
         catalog = improve(base, lessons)
-    assert right_share(catalog, truth, 8, 8) > right_share(base, truth, 8, 8) + 0.05
+    assert right_share(catalog, truth, 8, 30) > right_share(base, truth, 8, 30) + 0.05

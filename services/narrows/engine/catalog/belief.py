@@ -188,7 +188,9 @@ class CatalogBelief(Belief[Catalog]):
 
     def _gains(self, probabilities: Floats, table: Floats, row_entropy: Floats, wanted: Flags) -> Floats:
         layout = self.layout
-        masses = gains.level_masses(layout.cells, layout.starts, layout.blanks, wanted, probabilities)
+        masses = gains.level_masses(
+            layout.cells, layout.masks, layout.first_mask, layout.starts, layout.blanks, wanted, probabilities
+        )
         said, noise, unknown = gains.predict(
             masses, layout.starts, layout.shares, layout.first_row, table, row_entropy, wanted
         )

@@ -6,14 +6,15 @@ column's levels, so the one pass over the cells adds up those masses and does no
 
 import numpy as np
 
-from narrows.engine.arrays import Bytes, Flags, Floats, Ints, kernel, scalar_kernel
-from narrows.engine.catalog.lanes import LANES, LEVELS, level_sums
+from narrows.engine.arrays import Array, Bytes, Flags, Floats, Ints, kernel, scalar_kernel
+from narrows.engine.catalog.lanes import GROUP, GROUPS, LANES, TILE, tile_sums
 from narrows.engine.catalog.space import BLANK
 
-_BLOCK = 4096
-"""Objects summed in single precision before the sum moves to double. They also fit the fastest cache."""
-_MOST_PASSES = 3
-"""Past this many vectorised passes, of four levels each, a plain histogram is quicker."""
+_WORD = GROUP * GROUPS
+_BLOCK = 48
+"""Words of objects summed in single precision before the sum moves to double. They fit the fastest cache."""
+_MOST_MASKS = 16
+"""For a column with more levels, a plain histogram of its cells takes less memory."""
 
 
 @kernel
@@ -45,34 +46,65 @@ def column_likelihood(
 
 
 @kernel
-def level_masses(cells: Bytes, starts: Ints, blanks: Flags, wanted: Flags, probabilities: Floats) -> Floats:
-    """The objects' mass on each level of each wanted column. `cells` must be contiguous."""
-    masses = np.zeros(starts[-1])
-    histogram = np.zeros(BLANK + 1)
-    weights = np.empty(min(_BLOCK, cells.shape[1]), dtype=np.float32)
-    for begin in range(0, cells.shape[1], _BLOCK):
-        end = min(begin + _BLOCK, cells.shape[1])
-        total = 0.0
-        for o in range(begin, end):
-            weights[o - begin] = probabilities[o] if probabilities[o] > 1e-30 else 0.0
-            total += probabilities[o]
-        for q in range(len(cells)):
-            if not wanted[q]:
-                continue
-            start, levels = starts[q], starts[q + 1] - starts[q]
-            counted = levels if blanks[q] else levels - 1  # With no blanks, the last level is the rest.
-            steps = (end - begin) // LANES if counted <= LEVELS * _MOST_PASSES else 0
-            for level in range(0, counted, LEVELS):
-                sums = level_sums(cells, q * cells.shape[1] + begin, weights, steps, level)
-                histogram[level], histogram[level + 1], histogram[level + 2], histogram[level + 3] = sums
-            for o in range(begin + steps * LANES, end):
-                histogram[cells[q, o]] += weights[o - begin]
+def level_masks(cells: Bytes, starts: Ints, blanks: Flags) -> tuple[Array, Ints]:
+    """Which objects are on each level, as [tile, word, mask] bits; and where each column's masks begin.
+
+    With no blanks, a column's last level is the rest, and needs no mask.
+    """
+    first = np.zeros(len(cells) + 1, dtype=np.int64)
+    for q in range(len(cells)):
+        needed = starts[q + 1] - starts[q] - (not blanks[q])
+        first[q + 1] = first[q] + (needed if needed <= _MOST_MASKS else 0)
+    masks = np.zeros((-(-first[-1] // TILE), -(-cells.shape[1] // _WORD), TILE), dtype=np.uint32)
+    for q in range(len(cells)):
+        for o in range(cells.shape[1]):
+            mask = first[q] + cells[q, o]
+            if mask < first[q + 1]:
+                masks[mask // TILE, o // _WORD, mask % TILE] |= 1 << o % _WORD
+    return masks, first
+
+
+@kernel
+def _mask_masses(masks: Array, probabilities: Floats, count: int) -> Floats:
+    masses, sums = np.zeros(len(masks) * TILE), np.empty(TILE, dtype=np.float32)
+    tables = np.empty((_BLOCK * GROUPS, LANES), dtype=np.float32)
+    for begin in range(0, masks.shape[1], _BLOCK):
+        words = min(_BLOCK, masks.shape[1] - begin)
+        for group in range(words * GROUPS):
+            tables[group, 0] = 0
+            for bit in range(GROUP):
+                o = begin * _WORD + group * GROUP + bit
+                weight = np.float32(probabilities[o] if o < count and probabilities[o] > 1e-30 else 0.0)
+                for subset in range(1 << bit):
+                    tables[group, (1 << bit) + subset] = tables[group, subset] + weight
+        for tile in range(len(masks)):
+            tile_sums(masks, (tile * masks.shape[1] + begin) * TILE, words, tables, sums)
+            for mask in range(TILE):
+                masses[tile * TILE + mask] += sums[mask]
+    return masses
+
+
+@scalar_kernel
+def level_masses(
+    cells: Bytes, masks: Array, first: Ints, starts: Ints, blanks: Flags, wanted: Flags, probabilities: Floats
+) -> Floats:
+    """The objects' mass on each level of each wanted column."""
+    count, total = cells.shape[1], 0.0
+    for o in range(count):
+        total += probabilities[o]
+    masses, masked = np.zeros(starts[-1]), _mask_masses(masks, probabilities, count)
+    for q in range(len(cells)):
+        if first[q] < first[q + 1]:
             rest = total
-            for level in range(counted):
-                masses[start + level] += histogram[level]
-                rest -= histogram[level]
-            if counted < levels:
-                masses[start + counted] += max(rest, 0.0)
+            for level in range(first[q + 1] - first[q]):
+                masses[starts[q] + level] = masked[first[q] + level]
+                rest -= masked[first[q] + level]
+            if not blanks[q]:
+                masses[starts[q + 1] - 1] = max(rest, 0.0)
+        elif wanted[q]:
+            for o in range(count):
+                if cells[q, o] != BLANK:
+                    masses[starts[q] + cells[q, o]] += probabilities[o]
     return masses
 
 

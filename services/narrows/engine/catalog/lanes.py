@@ -1,51 +1,67 @@
-"""The innermost loop of a catalog's step, written on vectors of sixteen.
+"""The innermost loop of a catalog's step: many sums over subsets of the objects at once.
 
-Left to itself the compiler uses half of a wide processor's lanes. It lowers these vectors to whatever the
-processor has.
+A few objects have few enough subsets for all their sums to fit one vector. A single shuffle of that vector
+then looks up the sum for as many subsets as it has lanes. The compiler cannot find this by itself, but it
+lowers these vectors to whatever the processor has.
 """
 
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-LANES = 16
-LEVELS = 4
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+
+GROUP = 4 if "+avx512f" in _FEATURES else 3
+"""The objects that one lookup covers."""
+LANES = 1 << GROUP
+GROUPS = 32 // GROUP
+"""In a word, which has a bit for each of its objects."""
+_VECTORS = 4
+TILE = _VECTORS * LANES
+"""The subsets that are summed together, so that no addition waits for the one before."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def level_sums(_: Any, cells: Any, begin: Any, weights: Any, steps: Any, level: Any) -> Any:
-    """The weight on `LEVELS` levels from `level`, in `steps` x `LANES` cells from flat index `begin`."""
+def tile_sums(_: Any, members: Any, begin: Any, words: Any, tables: Any, sums: Any) -> Any:
+    """Put each of `TILE` subsets' weight in `sums`.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cells, begin, weights, steps, level = arguments
-        bytes_, floats = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(ir.FloatType(), LANES)
+    From the flat index `begin`, `members` is [word, subset]. `tables` is [group, which of its objects].
+    """
 
-        def vectors(array: Any, kind: Any, start: Any, vector: Any) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
-            return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word = ir.IntType(32)
+        integers, floats = ir.VectorType(word, LANES), ir.VectorType(ir.FloatType(), LANES)
+        begin, words = arguments[1:3]
 
-        cell_vectors = vectors(cells, signature.args[0], begin, bytes_)
-        weight_vectors = vectors(weights, signature.args[2], begin.type(0), floats)
-        first = builder.insert_element(bytes_(None), builder.trunc(level, ir.IntType(8)), level.type(0))
-        first = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        sums = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(LEVELS)]
-        with cgutils.for_range(builder, steps) as loop:
-            cell = builder.load(builder.gep(cell_vectors, [loop.index]), align=1)
-            weight = builder.load(builder.gep(weight_vectors, [loop.index]), align=4)
-            for offset, total in enumerate(sums):
-                matches = builder.icmp_unsigned("==", cell, builder.add(first, bytes_([offset] * LANES)))
-                before = builder.load(total)
-                builder.store(builder.select(matches, builder.fadd(before, weight), before), total)
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.FloatType(), [ir.FloatType(), floats]),
-            f"llvm.vector.reduce.fadd.v{LANES}f32",
-        )
-        zero = ir.FloatType()(0)
-        totals = [builder.call(reduce, [zero, builder.load(total)], fastmath=["reassoc"]) for total in sums]
-        return context.make_tuple(builder, signature.return_type, totals)
+        def vectors(argument: int, kind: Any, start: Any = None) -> Any:
+            data = context.make_array(signature.args[argument])(context, builder, arguments[argument]).data
+            return builder.bitcast(builder.gep(data, [start or word(0)]), kind.as_pointer())
 
-    return types.UniTuple(types.float32, LEVELS)(cells, types.intp, weights, types.intp, types.intp), generate
+        def load(pointer: Any, row: Any, width: int, column: int) -> Any:
+            place = builder.add(builder.mul(row, row.type(width)), row.type(column))
+            return builder.load(builder.gep(pointer, [place]), align=4)
+
+        def shuffle(table: Any, places: Any) -> Any:
+            found = floats(None)
+            for lane in map(word, range(LANES)):
+                value = builder.extract_element(table, builder.extract_element(places, lane))
+                found = builder.insert_element(found, value, lane)
+            return found
+
+        members, tables, sums = vectors(0, integers, begin), vectors(3, floats), vectors(4, floats)
+        totals = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(_VECTORS)]
+        with cgutils.for_range(builder, words) as loop:
+            for group in range(GROUPS):
+                table = load(tables, loop.index, GROUPS, group)
+                for number, total in enumerate(totals):
+                    bits = builder.lshr(load(members, loop.index, _VECTORS, number), integers(group * GROUP))
+                    found = shuffle(table, builder.and_(bits, integers(LANES - 1)))
+                    builder.store(builder.fadd(builder.load(total), found), total)
+        for number, total in enumerate(totals):
+            builder.store(builder.load(total), builder.gep(sums, [word(number)]), align=4)
+
+    return types.void(members, types.intp, types.intp, tables, sums), generate

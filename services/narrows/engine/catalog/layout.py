@@ -58,6 +58,7 @@ class Layout:
         """Where each column's levels begin among all columns' levels."""
         self.shares, self.blanks = gains.level_shares(self.cells, self.starts)
         """How common each level is among its column's known cells, and which columns have unknown ones."""
+        self.masks, self.first_mask = gains.level_masks(self.cells, self.starts, self.blanks)
         scales: dict[tuple[tuple[str, ...], bytes], Column] = {}
         keys = [(column.options, column.levels.tobytes()) for column in self.columns]
         for key, column in sorted(zip(keys, self.columns, strict=True), key=lambda pair: not pair[1].graded):
