@@ -41,7 +41,7 @@ def turn(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Ques
 
 
 def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
-    pending = [asked.question for asked in state.open.values()]
+    pending = [asked.question for asked in state.open.values()] if state.open else []
     seats = [seat]
     if state.settings.policy.in_rounds:
         seats = [other for name, other in state.seats.items() if name not in state.open]

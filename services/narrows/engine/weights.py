@@ -128,6 +128,8 @@ class Weights:
         return self.witnesses[player.name]
 
     def _log_likelihood(self) -> Floats:
+        if not self.witnesses:
+            return self.log_stated
         total, credits = self.log_stated, self.credits()
         for name, witness in self.witnesses.items():
             log_fit = self._doubted(name, witness.log_fit) if name in self.doubts else witness.log_fit
@@ -150,7 +152,7 @@ def _add_logs(log_weights: Floats, levels: Bytes, likelihood: Floats) -> None:
     last = len(likelihood) - 1
     logs = np.log(np.maximum(likelihood[:, 0], LEAST_LIKELIHOOD))
     for h in range(len(levels)):
-        log_weights[h] += logs[min(levels[h], last)]
+        log_weights[h] += logs[np.uint64(min(levels[h], last))]
     for h in range(len(levels), len(log_weights)):
         log_weights[h] += logs[last]
 

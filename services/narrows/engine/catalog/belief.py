@@ -46,7 +46,8 @@ class CatalogBelief(Belief[Catalog]):
         learning = [seat.player for seat in state.seats.values() if isinstance(seat.player.model, Learned)]
         people = {p.name: p.model for p in learning if isinstance(p.model, Learned) and not p.fresh}
         self._echoes = Echoes(self.layout.kinship, people, len(catalog.columns)) if people else None
-        self._strangers = bool(learning and absent) and self._count >= _FEWEST_FOR_KIN
+        self._kindred = bool(learning) and self._count >= _FEWEST_FOR_KIN
+        self._strangers = self._kindred and absent > 0
         unlisted = np.append(prior * (1 - _UNLIKE_ANY) / (1 - absent), _UNLIKE_ANY) if self._strangers else 1
         with np.errstate(divide="ignore"):
             self.weights = Weights(np.log(np.append(prior, absent * unlisted)))
@@ -75,10 +76,10 @@ class CatalogBelief(Belief[Catalog]):
         player = self.state.seats[question.player].player
         responses = self._responses(player)
         likelihood = responses.column(question.topic, question.options.index(answer.value))
-        if isinstance(responses.model, Learned):
-            self._learn(player, responses.model, question.topic, likelihood.T.copy())
-        elif likelihood.shape[1] == 1:
+        if likelihood.shape[1] == 1:
             self.weights.hear_levels(self.layout.cells[question.topic], likelihood)
+        elif isinstance(responses.model, Learned):
+            self._learn(player, responses.model, question.topic, likelihood.T.copy())
         else:
             self.weights.hear(player, likelihood.T.take(self._levels(question.topic), axis=1, mode="clip"))
 
@@ -91,7 +92,7 @@ class CatalogBelief(Belief[Catalog]):
 
     def _responses(self, player: Player) -> Responses:
         model = player.response
-        if isinstance(model, Learned) and self._count >= _FEWEST_FOR_KIN:
+        if self._kindred and isinstance(model, Learned):
             model = model.among_kin
         return self.layout.responses(model)
 
@@ -142,11 +143,12 @@ class CatalogBelief(Belief[Catalog]):
 
     # For policies.
 
-    def askable(self, player: Player, barred: Collection[object] = ()) -> Flags:
+    def askable(self, player: Player, barred: Collection[int] = ()) -> Flags:
         """The columns that the player can answer, less the barred ones."""
         wanted = self.layout.answerable(player.name)
-        wanted[np.fromiter(barred, np.int64, len(barred))] = False
-        return wanted
+        for topic in barred:
+            wanted[topic] = 0
+        return np.frombuffer(wanted, np.bool_)
 
     def likelihood(self, player: Player, topic: int) -> Floats:
         """[answer, hypothesis], P(answer | hypothesis) for one column. Objects come first, in order."""
@@ -191,7 +193,7 @@ class CatalogBelief(Belief[Catalog]):
         masses = gains.level_masses(
             layout.cells, layout.masks, layout.first_mask, layout.starts, layout.blanks, wanted, probabilities
         )
-        said, noise, unknown = gains.predict(
+        said, terms = gains.predict(
             masses, layout.starts, layout.shares, layout.first_row, table, row_entropy, wanted
         )
-        return gains.gains_bits(said, np.log2(said), noise, unknown, wanted)
+        return gains.gains_bits(said, np.log2(said), terms, wanted)

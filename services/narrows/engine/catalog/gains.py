@@ -117,18 +117,19 @@ def predict(
     table: Floats,
     row_entropy: Floats,
     wanted: Flags,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats]:
     """The parts of each column's gain, short of the logarithms, which NumPy takes faster than a loop does.
 
     Mass on no level belongs to blank cells and to "absent", which answer like the average object.
 
     Returns:
-        [(belief, average), column, answer] distributions, the average only if some mass needs it; the
-        entropy expected from known cells; and the mass that is on no level.
+        [(belief, average), column, answer] distributions, the average only if some mass needs it; and
+        [(entropy expected from known cells, mass on no level), column].
     """
     columns, answers = len(first_row), table.shape[1]
     said = np.ones((2, columns, answers))
-    noise, unknown, kinds = np.empty(columns), np.zeros(columns), 1
+    terms, kinds = np.zeros((2, columns)), 1
+    noise, unknown = terms[0], terms[1]
     for q in range(columns):
         if not wanted[q]:
             continue
@@ -142,18 +143,23 @@ def predict(
         if rest > 1e-6:  # Less is only rounding.
             unknown[q], kinds = rest, 2
         for a in range(answers):
-            total, average = 1e-300, 1e-300
+            total = 1e-300
             for level in range(levels):
                 total += masses[start + level] * table[row + level, a]
+            said[0, q, a] = total
+        for a in range(answers if unknown[q] else 0):
+            average = 1e-300
+            for level in range(levels):
                 average += shares[start + level] * table[row + level, a]
-            said[0, q, a], said[1, q, a] = total + unknown[q] * average, average
-    return said[:kinds], noise, unknown
+            said[0, q, a] += unknown[q] * average
+            said[1, q, a] = average
+    return said[:kinds], terms
 
 
 @scalar_kernel
-def gains_bits(said: Floats, log_said: Floats, noise: Floats, unknown: Floats, wanted: Flags) -> Floats:
+def gains_bits(said: Floats, log_said: Floats, terms: Floats, wanted: Flags) -> Floats:
     """From `predict` and the logarithms of its distributions; -inf where a column is not wanted."""
-    gains = np.full(len(wanted), -np.inf)
+    gains, noise, unknown = np.full(len(wanted), -np.inf), terms[0], terms[1]
     for q in range(len(wanted)):
         if wanted[q]:
             gain = -noise[q]

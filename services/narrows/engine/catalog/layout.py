@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Flags, Floats, Ints
+from narrows.engine.arrays import Floats, Ints
 from narrows.engine.catalog import gains
 from narrows.engine.catalog.kinship import Kinship
 from narrows.engine.catalog.space import BLANK, Catalog, Column
@@ -70,7 +70,6 @@ class Layout:
         )
         self.other_scales = [column for column in scales.values() if not column.graded]
         self._restricted = [topic for topic, column in enumerate(self.columns) if column.players is not None]
-        self._every = np.ones(len(self.columns), dtype=np.bool_)
         self._responses: dict[int, Responses] = {}
 
     @cached_property
@@ -86,8 +85,8 @@ class Layout:
             found = self._responses[id(model)] = Responses(self, model)
         return found
 
-    def answerable(self, player: str) -> Flags:
-        allowed = self._every.copy()
+    def answerable(self, player: str) -> bytearray:
+        allowed = bytearray(b"\1") * len(self.columns)
         for topic in self._restricted:
             allowed[topic] = player in (self.columns[topic].players or ())
         return allowed
