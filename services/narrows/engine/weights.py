@@ -207,9 +207,10 @@ def _inherit(log_prior: Floats, log_stated: Floats, parents: Ints, shares: Float
 def _relative(first: Floats, second: Floats) -> Floats:
     """The sum of two logarithms, less its peak, and no lower than a double's exponential can follow."""
     total = first + second
-    peak = -np.inf
-    for value in total:
-        peak = max(peak, value)
+    even = odd = total[-1]
+    for h in range(1, len(total), 2):  # Two running peaks, since each comparison waits for the one before.
+        even, odd = max(even, total[np.uint64(h - 1)]), max(odd, total[np.uint64(h)])
+    peak = max(even, odd)
     for h in range(len(total)):
         total[h] = max(total[h] - peak, -660.0)
     return total
@@ -220,5 +221,7 @@ def _normalise(weights: Floats) -> Floats:
     total = 0.0
     for h in range(len(weights)):
         total += weights[h]
-    weights *= 1 / total
+    scale = 1 / total
+    for h in range(len(weights)):
+        weights[h] *= scale
     return weights

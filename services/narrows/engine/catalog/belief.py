@@ -113,7 +113,7 @@ class CatalogBelief(Belief[Catalog]):
 
     def sure(self, confidence: float) -> bool:
         probabilities = self.probabilities
-        return bool(probabilities[probabilities.argmax()] >= confidence)
+        return probabilities.item(probabilities.argmax()) >= confidence
 
     def best(self) -> Guess:
         return self._guess(int(self.probabilities.argmax()))

@@ -95,10 +95,10 @@ def level_masses(
     masses, masked = np.zeros(starts[-1]), _mask_masses(masks, probabilities, count)
     for q in range(len(cells)):
         if first[q] < first[q + 1]:
-            rest = total
-            for level in range(first[q + 1] - first[q]):
-                masses[starts[q] + level] = masked[first[q] + level]
-                rest -= masked[first[q] + level]
+            rest, start, mask = total, np.uint64(starts[q]), np.uint64(first[q])
+            for level in range(np.uint64(first[q + 1] - first[q])):
+                masses[start + level] = masked[mask + level]
+                rest -= masked[mask + level]
             if not blanks[q]:
                 masses[starts[q + 1] - 1] = max(rest, 0.0)
         elif wanted[q]:
@@ -142,11 +142,15 @@ def predict(
         noise[q] = entropy
         if rest > 1e-6:  # Less is only rounding.
             unknown[q], kinds = rest, 2
-        for a in range(answers):
-            total = 1e-300
+        for a in range(0, answers, 3):  # Three at a time, which shares the loop's own cost among them.
+            b, c = np.uint64(min(a + 1, answers - 1)), np.uint64(min(a + 2, answers - 1))
+            first = second = third = 1e-300
             for level in range(levels):
-                total += masses[start + level] * table[row + level, a]
-            said[0, q, a] = total
+                mass, at = masses[start + level], row + level
+                first += mass * table[at, np.uint64(a)]
+                second += mass * table[at, b]
+                third += mass * table[at, c]
+            said[0, q, a], said[0, q, b], said[0, q, c] = first, second, third
         for a in range(answers if unknown[q] else 0):
             average = 1e-300
             for level in range(levels):
@@ -164,6 +168,8 @@ def gains_bits(said: Floats, log_said: Floats, terms: Floats, wanted: Flags) -> 
         if wanted[q]:
             gain = -noise[q]
             for a in range(said.shape[2]):
-                gain += unknown[q] * said[-1, q, a] * log_said[-1, q, a] - said[0, q, a] * log_said[0, q, a]
+                gain -= said[0, q, a] * log_said[0, q, a]
+            for a in range(said.shape[2] if unknown[q] else 0):
+                gain += unknown[q] * said[1, q, a] * log_said[1, q, a]
             gains[q] = max(gain, 0.0)
     return gains

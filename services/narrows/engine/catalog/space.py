@@ -74,7 +74,7 @@ class Column:
             players=None if self.players is None else tuple(self.players),
         )
 
-    @property
+    @cached_property
     def graded(self) -> bool:
         return self.options == YES_NO
 

@@ -39,7 +39,7 @@ class Information(Policy):
         if isinstance(turn.belief.space, Catalog):
             scores = self.column_scores(turn)
             best = int(scores.argmax())
-            return best if scores[best] >= self.least_score(turn, best) else None
+            return best if scores.item(best) >= self.least_score(turn, best) else None
         region, score = self._offers(turn).best()
         return region if score >= turn.player.min_gain else None
 
