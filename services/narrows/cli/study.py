@@ -1,6 +1,5 @@
 """`narrows study`: Cohen and Lake's experiment. It works on the store itself, as `narrows token` does."""
 
-import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
@@ -11,6 +10,7 @@ import click
 
 from narrows.cli.options import json_option, store_options
 from narrows.cli.output import print_json, print_table
+from narrows.cli.stores import on_store
 from narrows.cli.tables import read_tables, table_options
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
@@ -19,7 +19,7 @@ from narrows.formats.spreadsheet import write_csv
 from narrows.runtime.caller import Role
 from narrows.runtime.tokens import Tokens
 from narrows.store.interface import Store
-from narrows.store.urls import open_store, sqlite_path
+from narrows.store.urls import sqlite_path
 from narrows.study import analysis, design, exchange, report
 from narrows.study.archive import Archive, Collected
 from narrows.study.pages import INVITATION_DAYS, landing
@@ -272,11 +272,4 @@ def _run(
     if existing and not _has_store(store):
         raise InvalidInput(f"--store: there is no store at {store}; give the one that holds the study")
 
-    async def run() -> T:
-        opened = await open_store(store, password=store_password, allow_volatile=True)
-        try:
-            return await work(opened)
-        finally:
-            await opened.close()
-
-    return asyncio.run(run())
+    return on_store(work, store, store_password)

@@ -1,6 +1,5 @@
 """`narrows token`: works on the store itself, so that the first token needs no other."""
 
-import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
@@ -11,10 +10,11 @@ import click
 
 from narrows.cli.options import json_option, store_options
 from narrows.cli.output import print_json, print_table, printable
+from narrows.cli.stores import on_store
 from narrows.engine.errors import InvalidInput
 from narrows.runtime.caller import Role
 from narrows.runtime.tokens import TRUSTED_SECONDS, Grant, Tokens
-from narrows.store.urls import open_store, sqlite_path
+from narrows.store.urls import sqlite_path
 
 T = TypeVar("T")
 
@@ -87,14 +87,7 @@ def _run(
             raise InvalidInput(f"--store: there is no store at {path.absolute()}; give the server's")
         click.echo(f"Making a new store at {path.absolute()}", err=True)
 
-    async def run() -> T:
-        opened = await open_store(store, password=store_password, allow_volatile=True)
-        try:
-            return await work(Tokens(opened))
-        finally:
-            await opened.close()
-
-    return asyncio.run(run())
+    return on_store(lambda opened: work(Tokens(opened)), store, store_password)
 
 
 def _plain(grant: Grant) -> dict[str, Any]:
