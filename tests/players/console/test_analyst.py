@@ -172,6 +172,9 @@ def test_two_analysts_identify_an_object_through_undo_a_reload_and_a_restart(con
 def test_an_answer_whose_reply_is_lost_counts_once_with_its_time(console, join):
     ana = join()
     ana.page.clock.install()
+    # Chromium takes up a route some time after it is set, but always by the next load.
+    sent = []
+    ana.page.route("**/answer", lambda route: (sent.append(route.fetch().status), route.abort()), times=2)
     search = console.client.create_search(CATALOG, [careful(ana.name)])
     ana.page.reload()
     ana.asked()
@@ -179,8 +182,6 @@ def test_an_answer_whose_reply_is_lost_counts_once_with_its_time(console, join):
     ana.page.reload()
     ana.asked()
     ana.page.clock.fast_forward(30 * 60_000)  # She has walked away.
-    sent = []
-    ana.page.route("**/answer", lambda route: (sent.append(route.fetch().status), route.abort()), times=2)
     ana.press("y")
     assert sent == [200, 200]
     (answer,) = search.answers
