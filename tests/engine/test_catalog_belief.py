@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from narrows import Catalog, Classification, Column, Player, Search, models
+from narrows.engine.catalog.layout import layout_of
 from narrows.engine.catalog.space import BLANK, graded_levels
 from narrows.engine.models.matrix import TABLE_1
 
@@ -71,6 +72,25 @@ def test_posterior_and_gains_match_brute_force(seed, objects):
         np.testing.assert_allclose(
             [*search.belief.probabilities, search.estimate.absent], posterior, rtol=1e-9
         )
+
+
+@pytest.mark.parametrize(("objects", "strangers"), [(20, True), (256, False), (700, True)])
+def test_answers_about_neighbours_match_brute_force(objects, strangers):
+    random = np.random.default_rng(objects)
+    catalog = mixed_catalog(random, objects)
+    kinship = layout_of(catalog).kinship
+    for topic, column in enumerate(catalog.columns):
+        table, blends = random.random((len(column.levels) + 1, 4)), random.random(4)
+        own = table[np.minimum(catalog.cells[:, topic], len(column.levels))]
+        near = own[kinship.neighbours].mean(axis=0)
+        parts = [(1 - blends) * own + blends * near, *[0.1 * own + 0.9 * near] * strangers, table[-1:]]
+        found = kinship.likelihood(topic, table, blends, strangers)
+        np.testing.assert_allclose(found.T, np.concatenate(parts), atol=1e-6)
+    probabilities = random.dirichlet(np.full(2 * objects + 1, 10))
+    expected = probabilities[:objects] + 0.1 * probabilities[objects:-1]
+    for others in kinship.neighbours:
+        np.add.at(expected, others, 0.9 * probabilities[objects:-1] / len(kinship.neighbours))
+    np.testing.assert_allclose(kinship.disperse(probabilities), expected)
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,7 @@ class Weights:
         """Gives the power to which each witness's likelihood is raised, where that is not 1."""
         self._probabilities: Floats | None = None
         self._honest: dict[str, Floats] = {}
+        self._bytes_each = 3 * log_prior.itemsize
 
     def hear(self, player: Player, likelihood: Array) -> None:
         """Count an answer, from its [regime, hypothesis] likelihood."""
@@ -116,15 +117,14 @@ class Weights:
 
     @property
     def nbytes(self) -> int:
-        return 3 * self.log_prior.nbytes + sum(
-            witness.log_fit.nbytes + witness.regimes.nbytes for witness in self.witnesses.values()
-        )
+        return len(self.log_prior) * self._bytes_each
 
     def _witness(self, player: Player) -> Witness:
         if player.name not in self.witnesses:
             count = len(self.log_prior)
             regimes = player.response.regimes.astype(np.float32)[:, None].repeat(count, axis=1)
             self.witnesses[player.name] = Witness(np.zeros(count), regimes)
+            self._bytes_each += self.log_prior.itemsize + len(regimes) * regimes.itemsize
         return self.witnesses[player.name]
 
     def _log_likelihood(self) -> Floats:

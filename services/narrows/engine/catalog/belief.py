@@ -79,14 +79,14 @@ class CatalogBelief(Belief[Catalog]):
         if likelihood.shape[1] == 1:
             self.weights.hear_levels(self.layout.cells[question.topic], likelihood)
         elif isinstance(responses.model, Learned):
-            self._learn(player, responses.model, question.topic, likelihood.T.copy())
+            self._learn(player, responses.model, question.topic, likelihood)
         else:
             self.weights.hear(player, likelihood.T.take(self._levels(question.topic), axis=1, mode="clip"))
 
     def _learn(self, player: Player, model: Learned, topic: int, likelihood: Floats) -> None:
         """Count an answer as partly one about the target's neighbours, and as partly an echo."""
         if self._echoes and not player.fresh:
-            likelihood = likelihood ** self._echoes.add(player.name, topic)
+            likelihood **= self._echoes.add(player.name, topic)
         kinship = self.layout.kinship
         self.weights.hear(player, kinship.likelihood(topic, likelihood, model.blends, self._strangers))
 
@@ -109,7 +109,9 @@ class CatalogBelief(Belief[Catalog]):
 
     @property
     def absent(self) -> float:
-        return float(self.weights.probabilities[self._count :].sum()) if self.state.settings.absent else 0.0
+        if not self.state.settings.absent:
+            return 0.0
+        return float(np.add.reduce(self.weights.probabilities[self._count :]))
 
     def sure(self, confidence: float) -> bool:
         probabilities = self.probabilities

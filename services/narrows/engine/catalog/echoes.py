@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from narrows.engine.arrays import Floats
+from narrows.engine.arrays import Floats, kernel
 from narrows.engine.catalog.kinship import Kinship
 from narrows.engine.models import Learned
 
@@ -23,13 +23,11 @@ class Echoes:
 
     def add(self, name: str, topic: int) -> float:
         """Note an answer, and return the power to which its likelihood is raised."""
-        novelty = 1 / (1 + self.people[name].echo * self._own[name][topic])
-        overlap = self._kinship.overlap(topic)
-        self._tedium[name] += _VARIETY * overlap
-        self._own[name] += (likeness := overlap * overlap)
-        self._all += likeness
         self._topics.setdefault(name, []).append(topic)
-        return float(novelty)
+        own = self._own[name]
+        novelty = 1 / (1 + self.people[name].echo * own.item(topic))
+        _note(self._kinship.overlap(topic), self._tedium[name], own, self._all)
+        return novelty
 
     def credits(self) -> dict[str, float]:
         """The power of each person's whole testimony, where there are several.
@@ -50,3 +48,11 @@ class Echoes:
 
     def _crowd(self, name: str) -> Floats:
         return 1 + self.people[name].shared * (self._all - self._own[name])
+
+
+@kernel
+def _note(overlap: Floats, tedium: Floats, own: Floats, everyone: Floats) -> None:
+    for q in range(len(overlap)):
+        tedium[q] += _VARIETY * overlap[q]
+        own[q] += overlap[q] ** 2
+        everyone[q] += overlap[q] ** 2

@@ -46,6 +46,20 @@ def column_likelihood(
 
 
 @kernel
+def average_rows(table: Floats, regimes: Floats) -> tuple[Floats, Floats]:
+    """A [row, regime, answer] table averaged over the regimes, and each row's entropy in bits."""
+    rows, entropy = np.zeros((len(table), table.shape[2])), np.zeros(len(table))
+    for row in range(len(table)):
+        for a in range(table.shape[2]):
+            chance = 0.0
+            for k in range(len(regimes)):
+                chance += regimes[k] * table[row, k, a]
+            rows[row, a] = chance
+            entropy[row] -= chance * np.log2(chance) if chance > 0 else 0.0
+    return rows, entropy
+
+
+@kernel
 def level_masks(cells: Bytes, starts: Ints, blanks: Flags) -> tuple[Array, Ints]:
     """Which objects are on each level, as [tile, word, mask] bits; and where each column's masks begin.
 

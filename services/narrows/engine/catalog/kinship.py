@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from narrows.engine.arrays import Bytes, Floats, Ints, Singles, kernel
-from narrows.engine.catalog.space import Column
+from narrows.engine.arrays import Array, Bytes, Floats, Ints, Singles, kernel
+from narrows.engine.catalog.space import BLANK, Column
 
 _NEIGHBOURS = 10
 """Or a tenth of the catalog, if that is fewer."""
@@ -18,6 +18,8 @@ _SAMPLE = 2000
 _FEATURES = 256
 """Past this many, objects are compared in a random projection of their features."""
 _CHUNK = 8192
+_BLOCK = 256
+"""Objects whose likelihoods are worked out together. Their levels fit the fastest cache."""
 _LIKENESS = 0.1
 """A stranger, an unlisted object, is this much like one listed object, and otherwise like its neighbours."""
 
@@ -36,8 +38,8 @@ class Kinship:
         blocks = np.split(self._sample, self._first[1:], axis=1)
         self._spread = np.array([np.linalg.norm(block.T @ block) for block in blocks]) + 1e-12
         self._overlaps: dict[int, Floats] = {}
-        self.neighbours = self._nearest()
-        """[object, neighbour], the most similar other objects."""
+        self.neighbours = self._nearest().T.astype(np.uint32, order="C")
+        """[neighbour, object], the most similar other objects."""
 
     def overlap(self, topic: int) -> Floats:
         """Each column's squared correlation with this one; for many options, the RV coefficient."""
@@ -49,7 +51,7 @@ class Kinship:
         return self._overlaps[topic]
 
     def likelihood(self, topic: int, table: Floats, blends: Floats, strangers: bool) -> Singles:
-        """[regime, hypothesis], from a [regime, level] table, of an answer that may be about a neighbour.
+        """[regime, hypothesis], from a [level, regime] table, of an answer that may be about a neighbour.
 
         The hypotheses are the objects, then their `strangers` if there are any, then the average object,
         which like a blank cell takes the last level.
@@ -107,41 +109,80 @@ def _smallest(distances: Singles, names: Ints, begin: int, nearest: Ints) -> Non
 
 
 @kernel
-def _likelihood(cells: Bytes, neighbours: Ints, table: Floats, blends: Floats, strangers: bool) -> Singles:
-    count, last = len(cells), table.shape[1] - 1
-    own, near = np.zeros((last + 1, count), dtype=np.float32), np.zeros((last + 1, count), dtype=np.float32)
-    present, share = np.zeros(last + 1, dtype=np.bool_), np.float32(1 / neighbours.shape[1])
-    for o in range(count):
-        cell = np.uint64(min(cells[o], last))
-        own[cell, o], present[cell] = 1, True
-        for n in range(neighbours.shape[1]):
-            near[np.uint64(min(cells[np.uint64(neighbours[o, n])], last)), o] += share
-    likelihood = np.empty((len(table), (1 + strangers) * count + 1), dtype=np.float32)
-    mine, theirs = np.empty(count, dtype=np.float32), np.empty(count, dtype=np.float32)
-    for k in range(len(table)):
-        mine.fill(0)
-        theirs.fill(0)
-        for level in range(last + 1):
-            chance = np.float32(table[k, level])
-            for o in range(count if present[level] else 0):
-                mine[o] += chance * own[level, o]
-                theirs[o] += chance * near[level, o]
-        for half in range(1 + strangers):
-            blend, row = np.float32(1 - _LIKENESS if half else blends[k]), likelihood[k, half * count :]
-            for o in range(count):
-                row[o] = mine[o] + blend * (theirs[o] - mine[o])
-        likelihood[k, -1] = table[k, last]
+def _likelihood(cells: Bytes, neighbours: Array, table: Floats, blends: Floats, strangers: bool) -> Singles:
+    count, regimes = len(cells), table.shape[1]
+    levels, chances = _levels_in_use(cells, table)
+    likelihood = np.empty((regimes, (1 + strangers) * count + 1), dtype=np.float32)
+    own = np.zeros((len(chances), _BLOCK), dtype=np.float32)
+    pull = np.zeros((len(chances), _BLOCK), dtype=np.float32)
+    mine, shift = np.empty(_BLOCK, dtype=np.float32), np.empty(_BLOCK, dtype=np.float32)
+    for begin in range(0, count, _BLOCK):
+        size = min(_BLOCK, count - begin)
+        _tally(cells, neighbours, begin, size, levels, own, pull)
+        for k in range(regimes):
+            mine.fill(0)
+            shift.fill(0)
+            for i in range(0, len(chances), 3):  # Three at a time, which saves most of the stores.
+                a, b, c = chances[i, k], chances[i + 1, k], chances[i + 2, k]
+                for o in range(_BLOCK):
+                    mine[o] += a * own[i, o] + b * own[i + 1, o] + c * own[i + 2, o]
+                    shift[o] += a * pull[i, o] + b * pull[i + 1, o] + c * pull[i + 2, o]
+            for half in range(1 + strangers):
+                blend = np.float32(1 - _LIKENESS if half else blends[k])
+                row = likelihood[k, half * count + begin :]
+                for o in range(size):
+                    row[o] = mine[o] + blend * shift[o]
+    for k in range(regimes):
+        likelihood[k, -1] = table[-1, k]
     return likelihood
 
 
 @kernel
-def _disperse(probabilities: Floats, neighbours: Ints) -> Floats:
-    count = len(neighbours)
-    dispersed = probabilities[:count].copy()
+def _levels_in_use(cells: Bytes, table: Floats) -> tuple[Bytes, Singles]:
+    """The values that the cells have, and their rows of the table, padded with zeros to a multiple of 3."""
+    seen = np.zeros(BLANK + 1, dtype=np.bool_)
+    for cell in cells:
+        seen[cell] = True
+    levels, used = np.empty(len(table), dtype=np.uint8), 0
+    chances = np.zeros((len(table) + 2, table.shape[1]), dtype=np.float32)
+    for level in range(BLANK + 1):
+        if seen[level]:
+            for k in range(table.shape[1]):
+                chances[used, k] = table[min(level, len(table) - 1), k]
+            levels[used], used = level, used + 1
+    return levels[:used], chances[: (used + 2) // 3 * 3]
+
+
+@kernel
+def _tally(
+    cells: Bytes, neighbours: Array, begin: int, size: int, levels: Bytes, own: Singles, pull: Singles
+) -> None:
+    """Fill in [level, object]: whether it is on the level, and its neighbours' share there, less that."""
+    theirs, near = np.zeros((len(neighbours), _BLOCK), dtype=np.uint8), np.empty(_BLOCK, dtype=np.uint8)
+    for n in range(len(neighbours)):
+        others = neighbours[n, begin:]
+        for o in range(size):
+            theirs[n, o] = cells[others[o]]
+    block, share = cells[begin:], np.float32(1 / len(neighbours))
+    for i, level in enumerate(levels):
+        near.fill(0)
+        for n in range(len(neighbours)):
+            for o in range(_BLOCK):
+                near[o] += theirs[n, o] == level
+        for o in range(size):
+            own[i, o] = block[o] == level
+            pull[i, o] = share * np.float32(near[o]) - own[i, o]
+
+
+@kernel
+def _disperse(probabilities: Floats, neighbours: Array) -> Floats:
+    count, share = neighbours.shape[1], (1 - _LIKENESS) / len(neighbours)
+    strangers, dispersed = probabilities[count:], np.empty(count)
     for o in range(count):
-        stranger = probabilities[count + o]
-        dispersed[o] += _LIKENESS * stranger
-        if stranger > 1e-3 / count:
-            for n in range(neighbours.shape[1]):
-                dispersed[neighbours[o, n]] += (1 - _LIKENESS) * stranger / neighbours.shape[1]
+        dispersed[o] = probabilities[o] + _LIKENESS * strangers[o]
+    for o in range(count):
+        if strangers[o] > 1e-3 / count:
+            part = share * strangers[o]
+            for n in range(len(neighbours)):
+                dispersed[neighbours[n, o]] += part
     return dispersed

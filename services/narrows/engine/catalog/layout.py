@@ -9,7 +9,6 @@ from narrows.engine.arrays import Floats, Ints
 from narrows.engine.catalog import gains
 from narrows.engine.catalog.kinship import Kinship
 from narrows.engine.catalog.space import BLANK, Catalog, Column
-from narrows.engine.information import entropy_bits
 from narrows.engine.models import ResponseModel
 
 _KEPT_RESPONSES = 64
@@ -26,13 +25,13 @@ class Responses:
         parts = parts if graded is None else [graded, *parts]
         width = max(part.shape[2] for part in parts)
         padded = [np.pad(part, ((0, 0), (0, 0), (0, width - part.shape[2]))) for part in parts]
-        self.table: Floats = np.concatenate(padded)
+        self.table: Floats = np.ascontiguousarray(np.concatenate(padded))
         """[row, regime, answer]"""
-        self._stated = self._with_entropy(self.table[:, 0].copy()) if self.table.shape[1] == 1 else None
+        self._stated = gains.average_rows(self.table, np.ones(1)) if self.table.shape[1] == 1 else None
 
     def average(self, regimes: Floats) -> tuple[Floats, Floats]:
         """The [row, answer] table over these regimes, and each row's entropy."""
-        return self._stated or self._with_entropy(regimes @ self.table)
+        return self._stated or gains.average_rows(self.table, regimes)
 
     def column(self, topic: int, answer: int) -> Floats:
         """[level, regime], the likelihood of one answer. An extra, last level is the column's average."""
@@ -40,10 +39,6 @@ class Responses:
         return gains.column_likelihood(
             self.table, layout.first_row, layout.starts, layout.shares, topic, answer
         )
-
-    @staticmethod
-    def _with_entropy(table: Floats) -> tuple[Floats, Floats]:
-        return table, entropy_bits(table)
 
 
 class Layout:

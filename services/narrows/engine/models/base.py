@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from narrows.engine.arrays import Floats
+from narrows.engine.arrays import Floats, frozen
 from narrows.engine.errors import InvalidInput
 from narrows.engine.record import Record
 from narrows.engine.registry import Registry
 from narrows.engine.scale import LEANING, YES_NO
+
+_ONE_REGIME = frozen(np.ones(1))
 
 
 class ResponseModel(ABC):
@@ -36,7 +38,7 @@ class ResponseModel(ABC):
     @property
     def regimes(self) -> Floats:
         """The prior over the ways in which the player may be behaving, all through a search."""
-        return np.ones(1)
+        return _ONE_REGIME
 
     def given(self, record: Record) -> "ResponseModel":
         """The model of a player with this record. One that states its error rates ignores it."""
