@@ -15,11 +15,14 @@ from narrows.engine.arrays import Array, Floats
 from narrows.engine.errors import InvalidInput, NotFound
 
 _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
+_CONTROL = re.compile(r"[\0-\x1f]")
+# The plain types go first, since a test against an abstract one takes ten times as long.
+_REAL, _WHOLE = (float, int, Real), (int, Integral)
 
 
 def number(field: str, value: Any, low: float = -math.inf, high: float = math.inf, ends: str = "[]") -> float:
     """A finite number in an interval, whose ends are included where `ends` has a square bracket."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not math.isfinite(value):
+    if not isinstance(value, _REAL) or isinstance(value, bool) or not math.isfinite(value):
         raise InvalidInput(f"{field}: {value!r} is not a finite number; give one")
     result = float(value)
     above = result >= low if ends[0] == "[" else result > low
@@ -37,7 +40,7 @@ def positive(field: str, value: Any) -> float:
 
 
 def whole(field: str, value: Any, low: int = 0, high: int = 2**63 - 1) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
+    if not isinstance(value, _WHOLE) or isinstance(value, bool) or not low <= int(value) <= high:
         raise InvalidInput(f"{field}: {value!r} is not allowed; give a whole number from {low} to {high:,}")
     return int(value)
 
@@ -56,7 +59,7 @@ def text(field: str, value: Any, limit: int = limits.TEXT_CHARACTERS) -> str:
 
 def name(field: str, value: Any) -> str:
     result = text(field, value, limits.NAME_CHARACTERS)
-    if not result.strip() or any(character < " " for character in result):
+    if not result.strip() or _CONTROL.search(result):
         raise InvalidInput(f"{field}: {value!r} is blank or holds a control character; give a plain name")
     return result
 

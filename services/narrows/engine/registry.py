@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar, cast
 
@@ -11,6 +12,8 @@ from narrows.engine.errors import InvalidInput, NotFound
 
 Member = TypeVar("Member")
 Class = TypeVar("Class", bound=type)
+
+_signature: Callable[[type], inspect.Signature] = cache(inspect.signature)
 
 
 def cannot_load(field: str, name: str, error: Exception) -> InvalidInput:
@@ -58,9 +61,7 @@ class Registry(Generic[Member]):
     def create(self, name: str, parameters: Mapping[str, Any] | None = None) -> Member:
         """An instance of a class that is already registered."""
         member = self._registered(name)
-        if not parameters and member.__init__ is object.__init__:
-            return member()
-        signature = inspect.signature(member)
+        signature = _signature(member)
         try:
             signature.bind_partial(**(parameters or {}))  # A misspelt name comes before a missing one.
             signature.bind(**(parameters or {}))
@@ -76,7 +77,7 @@ class Registry(Generic[Member]):
         if dataclasses.is_dataclass(member):
             fields = [field.name for field in dataclasses.fields(member) if field.init]
         else:
-            fields = list(inspect.signature(kind).parameters)
+            fields = list(_signature(kind).parameters)
         name = next(names, f"{kind.__module__}:{kind.__qualname__}")
         for field in fields:
             if not hasattr(member, field):
