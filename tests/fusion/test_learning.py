@@ -89,6 +89,15 @@ async def test_deleting_and_importing_a_search_does_not_double_it(client, tmp_pa
     assert astuple(await record(client)) == pytest.approx(astuple(expected))
 
 
+async def test_a_deleted_search_keeps_what_it_taught_when_its_id_is_used_again(client):
+    await client.put_catalog("bits", CATALOG)
+    for _ in range(2):
+        await (await answered(client, "bits", id="daily")).confirm(OBJECT)
+        await client.delete_search("daily")
+    assert (await client.get_player("ana")).searches == 2
+    assert (await client.list_catalogs())[0].lessons == 2
+
+
 async def test_a_catalog_learns_and_searches_keep_their_version(deployment, client):
     for _ in range(2):
         assert (await client.put_catalog("bits", PATCHY)).reference.version == 1

@@ -54,7 +54,7 @@ class CatalogService:
             if added:
                 raise Conflict(f"search_id: {reference.name!r} has been replaced since; use a newer search")
             return []
-        (stored,) = await self._store.get(_lessons_of(catalog), [copy.id])
+        (stored,) = await self._store.get(_lessons_of(catalog), [copy.identity])
         earlier, state = pb.StoredChange.FromString(stored or b""), copy.search.state
         if earlier.catalog.origin_version != catalog.origin_version:
             earlier.Clear()
@@ -69,9 +69,9 @@ class CatalogService:
         writes = _advance(
             reference.name,
             value,
-            pb.StoredChange(catalog=catalog, search_id=copy.id, lesson=content, added=added),
+            pb.StoredChange(catalog=catalog, search=copy.identity, lesson=content, added=added),
         )
-        return [*writes, Write(_lessons_of(catalog), copy.id, writes[-1].value)]
+        return [*writes, Write(_lessons_of(catalog), copy.identity, writes[-1].value)]
 
     async def PutCatalog(self, request: pb.PutCatalogRequest, caller: Caller) -> pb.PutCatalogResponse:
         caller.require(Role.SUPERVISOR)

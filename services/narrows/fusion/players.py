@@ -1,6 +1,6 @@
 """PlayerService, and the records behind it.
 
-A record sums one credit for each search whose truth is known. The credit is kept under the search's id, and
+A record sums one credit for each search whose truth is known. It is kept under the search's identity, and
 is replaced in the same append that changes the truth or the answers, so it is never lost and never doubled.
 """
 
@@ -41,7 +41,7 @@ class PlayerService:
         if has_truth(copy.search.state):
             records = await copy.run(lambda search: scoring.records(search.state))
             earned = {name: record for name, record in records.items() if record.answers}
-        (stored,) = await self._store.get(_CREDITS, [copy.id])
+        (stored,) = await self._store.get(_CREDITS, [copy.identity])
         before, after = pb.StoredCredits.FromString(stored or b"").players, pb.StoredCredits()
         names = sorted({*earned, *before})
         if not names:
@@ -64,7 +64,7 @@ class PlayerService:
             writes.append(
                 Write(_PLAYERS, name, player.SerializeToString() if player.searches else None, value)
             )
-        return [*writes, Write(_CREDITS, copy.id, after.SerializeToString() or None)]
+        return [*writes, Write(_CREDITS, copy.identity, after.SerializeToString() or None)]
 
     async def GetPlayer(self, request: pb.GetPlayerRequest, caller: Caller) -> pb.GetPlayerResponse:
         if caller.role is Role.PLAYER:

@@ -111,9 +111,9 @@ class Versions:
                 raise NotFound(f"catalog: {name!r} has just been deleted; put it again")
             for change in map(pb.StoredChange.FromString, page.values()):
                 if change.lesson:
-                    built.lessons[change.search_id] = Lesson.from_bytes(change.lesson)
+                    built.lessons[change.search] = Lesson.from_bytes(change.lesson)
                 else:
-                    built.lessons.pop(change.search_id, None)
+                    built.lessons.pop(change.search, None)
             built.version += limit
 
 

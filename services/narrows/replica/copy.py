@@ -79,6 +79,11 @@ class Copy:
         self._cold = False
 
     @property
+    def identity(self) -> str:
+        """Unlike its id, this is never used again after a deletion. It holds through export and import."""
+        return f"{self.id}/{int(self.create_time * 1e6)}"
+
+    @property
     def uncommitted(self) -> list[events.Event]:
         return self.search.log[self._ends[-1] if self._ends else 1 :]
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from narrows.wire.v1 import player_pb2 as narrows_dot_v1_dot_player__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17narrows/v1/stored.proto\x12\nnarrows.v1\x1a\x17narrows/v1/player.proto\"g\n\x0cStoredPlayer\x12\"\n\x06record\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Record\x12\x10\n\x08searches\x18\x02 \x01(\r\x12\x12\n\ngeneration\x18\x03 \x01(\t\x12\r\n\x05stamp\x18\x04 \x01(\t\"\x92\x01\n\rStoredCredits\x12\x37\n\x07players\x18\x01 \x03(\x0b\x32&.narrows.v1.StoredCredits.PlayersEntry\x1aH\n\x0cPlayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.narrows.v1.StoredCredit:\x02\x38\x01\"F\n\x0cStoredCredit\x12\"\n\x06record\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Record\x12\x12\n\ngeneration\x18\x02 \x01(\t\"{\n\rStoredCatalog\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\x0e\n\x06\x66rozen\x18\x03 \x01(\x08\x12\x12\n\ngeneration\x18\x04 \x01(\t\x12\r\n\x05stamp\x18\x05 \x01(\t\x12\x16\n\x0eorigin_version\x18\x06 \x01(\x04\"l\n\x0cStoredChange\x12*\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x19.narrows.v1.StoredCatalog\x12\x11\n\tsearch_id\x18\x02 \x01(\t\x12\x0e\n\x06lesson\x18\x03 \x01(\x0c\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x04 \x01(\tB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17narrows/v1/stored.proto\x12\nnarrows.v1\x1a\x17narrows/v1/player.proto\"g\n\x0cStoredPlayer\x12\"\n\x06record\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Record\x12\x10\n\x08searches\x18\x02 \x01(\r\x12\x12\n\ngeneration\x18\x03 \x01(\t\x12\r\n\x05stamp\x18\x04 \x01(\t\"\x92\x01\n\rStoredCredits\x12\x37\n\x07players\x18\x01 \x03(\x0b\x32&.narrows.v1.StoredCredits.PlayersEntry\x1aH\n\x0cPlayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.narrows.v1.StoredCredit:\x02\x38\x01\"F\n\x0cStoredCredit\x12\"\n\x06record\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Record\x12\x12\n\ngeneration\x18\x02 \x01(\t\"{\n\rStoredCatalog\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\x0e\n\x06\x66rozen\x18\x03 \x01(\x08\x12\x12\n\ngeneration\x18\x04 \x01(\t\x12\r\n\x05stamp\x18\x05 \x01(\t\x12\x16\n\x0eorigin_version\x18\x06 \x01(\x04\"i\n\x0cStoredChange\x12*\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x19.narrows.v1.StoredCatalog\x12\x0e\n\x06search\x18\x02 \x01(\t\x12\x0e\n\x06lesson\x18\x03 \x01(\x0c\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x04 \x01(\tB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,5 +46,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STOREDCATALOG']._serialized_start=390
   _globals['_STOREDCATALOG']._serialized_end=513
   _globals['_STOREDCHANGE']._serialized_start=515
-  _globals['_STOREDCHANGE']._serialized_end=623
+  _globals['_STOREDCHANGE']._serialized_end=620
 # @@protoc_insertion_point(module_scope)

@@ -168,11 +168,11 @@ class StoredChange(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CATALOG_FIELD_NUMBER: _builtins.int
-    SEARCH_ID_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
     LESSON_FIELD_NUMBER: _builtins.int
     ADDED_FIELD_NUMBER: _builtins.int
-    search_id: _builtins.str
-    """The search whose lesson was replaced. Empty where a table was put."""
+    search: _builtins.str
+    """The search whose lesson was replaced, as its id and the time of its creation. Empty where a table was put."""
     lesson: _builtins.bytes
     """Empty where the lesson was withdrawn."""
     added: _builtins.str
@@ -185,13 +185,13 @@ class StoredChange(_message.Message):
         self,
         *,
         catalog: Global___StoredCatalog | None = ...,
-        search_id: _builtins.str | None = ...,
+        search: _builtins.str | None = ...,
         lesson: _builtins.bytes | None = ...,
         added: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "catalog", b"catalog", "lesson", b"lesson", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "catalog", b"catalog", "lesson", b"lesson", "search", b"search"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
