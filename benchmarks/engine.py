@@ -1,4 +1,4 @@
-"""A step through `Search.ask` and `tell`, beside well-written NumPy, and how its cost grows.
+"""A step through `Search.ask` and `tell`, beside well-written NumPy and questplus, and how its cost grows.
 
 Each figure is the best of several rounds, with narrows and its peer taking turns. Simulating the player is
 not timed. NumPy may use every core.
@@ -99,6 +99,29 @@ class NumpyCatalog:
         return spent / steps
 
 
+def questplus_step(catalog):
+    """Its own choice and update, over the catalog's likelihoods in place of a psychometric function's."""
+    import xarray
+    from questplus import QuestPlus
+
+    likelihoods = TABLE[catalog.cells]
+    axes = {
+        name: np.arange(size) for name, size in zip(("row", "topic", "said"), likelihoods.shape, strict=True)
+    }
+
+    class Peer(QuestPlus):
+        def _gen_likelihoods(self):
+            return xarray.DataArray(likelihoods, axes)
+
+    rows, topics, words = ({name: values} for name, values in axes.items())
+    peer = Peer(stim_domain=topics, param_domain=rows, outcome_domain=words, func="weibull", stim_scale=None)
+    said, start = answers(catalog, 0), perf_counter()
+    for _ in range(15):
+        asked = peer.next_stim
+        peer.update(stim=asked, outcome={"said": said[asked["topic"]]})
+    return (perf_counter() - start) / 15
+
+
 def numpy_pass(repeats=200):
     grid, likelihood = np.ones((512, 512)), np.full((512, 512), 0.9999)
     start = perf_counter()
@@ -134,6 +157,13 @@ def against_numpy(catalogs):
             partial(catalog_step, catalog, 20),
             partial(NumpyCatalog(catalog).step, 20),
             "2x",
+        )
+        compare(
+            "  against questplus",
+            partial(catalog_step, catalog, 20),
+            partial(questplus_step, catalog),
+            "2x",
+            2,
         )
     held = psutil.Process().memory_info
     before = held().rss
