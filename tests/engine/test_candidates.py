@@ -168,3 +168,17 @@ def test_a_fit_needs_both_kinds_of_example(labels):
 def test_scores_may_be_none_or_one_number():
     assert Detections.from_corners(SHIPS, None) == Detections(BOXES, None) == Detections.from_corners(SHIPS)
     assert Detections.from_corners(SHIPS[0], 0.9) == Detections.from_corners(SHIPS[:1], [0.9])
+
+
+@pytest.mark.parametrize("policy", ["bisection", "joint"])
+def test_bisection_ends_at_a_detection(policy):
+    corners = np.random.default_rng(0).uniform(0, 95, (12, 2, 1))
+    boxes = corners + np.array([0, 3])
+    for target in corners[..., 0] + (1, 2):
+        team = [Player("radar", models.Symmetric(0.1))]
+        search = Search(Scene([(0, 100)] * 2, 1), team, policy=policy, max_questions=100)
+        search.add_evidence(Detections(boxes, np.full(12, 0.8)))
+        while question := search.ask("radar"):
+            search.tell(question, question.contains(target))
+        assert search.outcome == "found"
+        assert search.estimate.best == pytest.approx(target, abs=1.5)

@@ -7,7 +7,7 @@ from benchmarks import catalog_cases as catalogs
 from benchmarks import scene_cases as scenes
 from benchmarks.calibration import HUMANS
 from benchmarks.tally import declared, ended, mean, ratio, right, share
-from narrows import Catalog, Player, Record, Search, models
+from narrows import Catalog, Player, Record, Scene, Search, models
 from narrows.engine import scoring
 from narrows.engine.simulation import World, play
 
@@ -138,3 +138,20 @@ def test_contributions_add_up_to_the_fall_in_entropy():
     gains = [part.gain_bits for part in scoring.contributions(search).values()]
     assert sum(gains) == pytest.approx(before - search.estimate.entropy_bits)
     assert len(scoring.history(search)) == len(search.answers) and search.estimate.rests_on is None
+
+
+@pytest.mark.parametrize("policy", ["bisection", "joint"])
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_the_papers_policies_find_the_target_with_a_default_player(policy, dimensions):
+    scene = Scene([(0, 100)] * dimensions, 1)
+    for seed in range(10):
+        search = Search(scene, [Player("ana")], policy=policy, max_questions=300)
+        assert play(search, World.draw(scene, seed), models.Symmetric(0.1)).outcome == "found"
+
+
+def test_a_sensor_that_fits_no_target_does_not_go_on_for_ever():
+    search = Search(Catalog.builtin(), [Player("stuck", fresh=True)])
+    for _ in range(6000):
+        if question := search.ask("stuck"):
+            search.tell(question, "no")
+    assert search.outcome == "exhausted"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from narrows.engine.estimate import Outcome
+from narrows.engine.models import Learned
 from narrows.engine.player import Player
 from narrows.engine.policies import Turn
 from narrows.engine.question import Question, Topic
 from narrows.engine.scene.region import Region
-from narrows.engine.settings import Space
+from narrows.engine.settings import Settings, Space
 from narrows.engine.state import Seat, State
 from narrows.engine.wording import pose
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 20
 """After this many skips in a row, a player rests until something changes."""
+_ENDURANCE = 5000
+"""A default player who has settled nothing in this many answers fits no target, and would go on for ever."""
 
 
 class Choice(NamedTuple):
@@ -67,8 +70,16 @@ def choose(state: State, belief: "Belief[Any]", seat: Seat) -> Choice:
 def next_topic(state: State, belief: "Belief[Any]", seat: Seat, pending: Sequence[Question]) -> Topic | None:
     if seat.retracted or seat.spent or seat.skips >= _PATIENCE:
         return None
+    if seat.answered >= _ENDURANCE and _unbounded(state.settings, seat.player):
+        return None
     topic = state.settings.policy.choose(turn(state, belief, seat, pending))
     return None if topic is None else as_topic(belief.space, topic)
+
+
+def _unbounded(settings: Settings, player: Player) -> bool:
+    """Whether only the belief can end a default player's part."""
+    budgets = {settings.max_questions, player.max_questions, player.budget_seconds}
+    return isinstance(player.model, Learned) and settings.confidence is not None and budgets == {None}
 
 
 def as_topic(space: Space, topic: Any) -> Topic:

@@ -13,7 +13,11 @@ from narrows.engine.question import Topic
 from narrows.engine.scene.space import Scene
 
 _STARTS = [step * 0.618034 % 0.5 for step in range(32)]
-"""Where the half begins, as a share of the mass. All but the first stand in for a barred question."""
+"""Where the half begins, as a share of the mass.
+
+All but the first stand in for a barred question. A person is given each in turn, since halves that begin
+alike soon differ by only a sliver, and the answers would then be echoes.
+"""
 
 
 @POLICIES.register("bisection")
@@ -22,7 +26,7 @@ class Bisection(Policy):
     """Ask about half of the belief; in one dimension, everything below the median.
 
     While other questions are pending, the region holds half of each part that they cut the scene into.
-    Scores are in bits.
+    A detection cannot be halved, so where there are any it asks as `Information` does. Scores are in bits.
     """
 
     spaces: ClassVar[tuple[type, ...]] = (Scene,)
@@ -30,14 +34,20 @@ class Bisection(Policy):
     """The most pending questions that it allows for. Each one doubles the boxes in a region."""
 
     def choose(self, turn: Turn) -> Topic | None:
-        pending = turn.pending[-self.heeded :]
-        for start in _STARTS:
+        if not _can_halve(turn):
+            return Information().choose(turn)
+        pending, first = turn.pending[-self.heeded :], 0
+        if turn.player.name in turn.belief.seen.people:
+            first = len(turn.answers) % len(_STARTS)
+        for start in _STARTS[first:] + _STARTS[:first]:
             region = turn.belief.half(pending, start)
             if region and not (turn.barred and region in turn.barred):
                 return region  # type: ignore[no-any-return]
         return None
 
     def rank(self, turn: Turn) -> Ranking:
+        if not _can_halve(turn):
+            return Information().rank(turn)
         region = self.choose(turn)
         return [] if region is None else [(region, turn.belief.gain_bits(turn.player, region, turn.pending))]
 
@@ -54,11 +64,9 @@ class Joint(Bisection):
     in_rounds = True
     heeded = limits.JOINT_PLAYERS - 1
 
-    def choose(self, turn: Turn) -> Topic | None:
-        return Information().choose(turn) if isinstance(turn.belief.space, Catalog) else super().choose(turn)
-
-    def rank(self, turn: Turn) -> Ranking:
-        return Information().rank(turn) if isinstance(turn.belief.space, Catalog) else super().rank(turn)
-
     def check(self, space: Catalog | Scene, players: Sequence[Player]) -> None:
         checks.at_most("players in a joint search", len(players), limits.JOINT_PLAYERS)
+
+
+def _can_halve(turn: Turn) -> bool:
+    return isinstance(turn.belief.space, Scene) and not len(turn.belief.specks)

@@ -44,8 +44,11 @@ def cuts(belief: "SceneBelief", player: Player, pending: Sequence[Question]) -> 
             continue
         offsets = centres[:, axis] - edges[:, None]
         inside = (offsets < 0) & ((view[:, 0] <= centres) & (centres <= view[:, 1])).all(axis=1)
-        table = player.response.graded(inside.ravel().astype(np.float64), np.abs(offsets).ravel())
-        said = np.einsum("k,cka->ac", regimes, table).reshape(-1, *inside.shape)
+        if player.response.uses_distance:
+            table = player.response.graded(inside.ravel().astype(np.float64), np.abs(offsets).ravel())
+            said = np.einsum("k,cka->ac", regimes, table).reshape(-1, *inside.shape)
+        else:
+            said = (regimes @ belief.channel(player)).T.take(inside, axis=1)
         falls = sum(
             chance * _falls(said, mass, centres) for chance, mass in zip(chances, masses, strict=True)
         )
