@@ -28,13 +28,13 @@ _TYPES: dict[pb.ElementType.ValueType, np.dtype[Any]] = {
 _ELEMENT_TYPES = {dtype: element_type for element_type, dtype in _TYPES.items()}
 
 
-def encode_array(array: Array | None, uploads: Uploads) -> pb.Array | None:
+def encode_array(array: Array | None, uploads: Uploads, digest: str = "") -> pb.Array | None:
     if array is None:
         return None
     if array.size <= _INLINE_VALUES:
         return inline_array(array)
     plain = np.ascontiguousarray(array.view(np.uint8) if array.dtype == bool else array)
-    digest = hashlib.sha256(plain.data).hexdigest()
+    digest = digest or hashlib.sha256(plain.data).hexdigest()
     uploads[digest] = plain.tobytes
     return pb.Array(shape=plain.shape, blob=digest, element_type=_ELEMENT_TYPES[plain.dtype])
 

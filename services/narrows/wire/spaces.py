@@ -26,7 +26,7 @@ def encode_space(space: Space, uploads: Uploads) -> pb.Space:
         scene = pb.Scene(
             bounds=encode_box(space.bounds),
             tolerance=space.tolerance,
-            prior=encode_array(space.prior, uploads),
+            prior=encode_array(space.prior, uploads, space.prior_digest),
             image=encode_image(space.image, uploads),
         )
         return pb.Space(scene=scene)

@@ -145,6 +145,8 @@ def respect(boxes: Floats, candidates: Floats) -> Floats:
         for grow in (True, False):
             mended, solid = box.copy(), True
             changed = _mend(mended, candidates, grow)
+            while changed and _mend(mended, candidates, grow):
+                pass
             for axis in range(len(box)):
                 result[count, axis, 0], result[count, axis, 1] = mended[axis, 0], mended[axis, 1]
                 solid &= mended[axis, 0] < mended[axis, 1]
@@ -156,14 +158,14 @@ def respect(boxes: Floats, candidates: Floats) -> Floats:
 
 @kernel
 def _mend(box: Floats, candidates: Floats, grow: bool) -> bool:
-    changed, c = False, 0
-    while c < len(candidates):
+    """One pass over the candidates. What it changes may cut one that it has already passed."""
+    changed = False
+    for c in range(len(candidates)):
         overlaps, holds = True, True
         for axis in range(len(box)):
             overlaps &= max(box[axis, 0], candidates[c, axis, 0]) < min(box[axis, 1], candidates[c, axis, 1])
             holds &= box[axis, 0] <= candidates[c, axis, 0] and candidates[c, axis, 1] <= box[axis, 1]
         if holds or not overlaps:
-            c += 1
             continue
         other, most, face = candidates[c], -np.inf, (0, 0)
         for axis in range(len(box)):
@@ -175,5 +177,5 @@ def _mend(box: Floats, candidates: Floats, grow: bool) -> bool:
                     most, face = kept / (high - low), (axis, side)
         if not grow:  # Move in the one face that keeps most of the box.
             box[face] = other[face[0], 1 - face[1]]
-        changed, c = True, 0
+        changed = True
     return changed

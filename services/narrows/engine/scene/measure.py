@@ -17,8 +17,11 @@ def mass_in(partition: Partition, probabilities: Floats, among: Ints, box: Float
         share = 1.0
         for axis in range(len(box)):
             low, high = max(boxes[i, axis, 0], box[axis, 0]), min(boxes[i, axis, 1], box[axis, 1])
+            if high <= low:
+                share = 0.0
+                break
             common[axis, 0], common[axis, 1] = low, high
-            share *= max(high - low, 0.0) / (boxes[i, axis, 1] - boxes[i, axis, 0])
+            share *= (high - low) / (boxes[i, axis, 1] - boxes[i, axis, 0])
         if not uniform and 0 < share < 1:
             share = mass(partition.field, common) / partition.base[i] if partition.base[i] > 0 else 0.0
         total += probabilities[i] * share

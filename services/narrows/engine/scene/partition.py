@@ -88,22 +88,27 @@ def _weigh(boxes: Floats, parents: Ints, parent_base: Floats, field: Field) -> t
 def _cut(
     boxes: Floats, base: Floats, field: Field, region: Floats, spared: Flags, room: int
 ) -> tuple[Floats, Ints, Floats]:
-    """The parts; none if there is no room for them. Parts still to be looked at wait at the far end."""
+    """The parts; none if there is no room for them.
+
+    Parts still to be looked at wait at the far end, each with how many of `near` met the box that it came from.
+    """
     dimensions = boxes.shape[1]
     parts, parents, inside = np.empty((room, dimensions, 2)), np.empty(room + 1, np.int64), np.empty(room)
-    scratch = np.empty((dimensions, 2))
+    scratch, near = np.empty((dimensions, 2)), np.arange(len(region))
     count, waiting = 0, room
     for parent in range(len(boxes)):
         if count + 1 >= room:
             return parts[:0], parents[:0], inside[:0]
         _copy(boxes, parent, parts, count)
+        met = len(region)
         while True:
-            held, crossing = _meet(parts, count, region)
+            held, crossing, met = _meet(parts, count, region, near, met)
             if not held and crossing >= 0 and not spared[parent] and base[parent] > 0:
                 waiting -= 1
                 if waiting <= count + 1:
                     return parts[:0], parents[:0], inside[:0]
                 _split(parts, count, waiting, region, crossing)
+                parents[waiting] = met
                 continue
             parents[count], inside[count] = parent, held
             if not held and crossing >= 0 and base[parent] > 0:
@@ -114,7 +119,7 @@ def _cut(
             if waiting == room:
                 break
             _copy(parts, waiting, parts, count)
-            waiting += 1
+            met, waiting = parents[waiting], waiting + 1
     parents[count] = len(boxes)
     return parts[:count], parents[: count + 1], inside[:count]
 
@@ -126,19 +131,23 @@ def _copy(source: Floats, i: int, target: Floats, j: int) -> None:
 
 
 @kernel
-def _meet(boxes: Floats, i: int, region: Floats) -> tuple[bool, int]:
-    """Whether one of the region's boxes holds box i; if not, the first that overlaps it, or -1."""
-    crossing = -1
-    for r in range(len(region)):
-        overlaps, holds = True, True
+def _meet(boxes: Floats, i: int, region: Floats, near: Ints, among: int) -> tuple[bool, int, int]:
+    """Whether one of the region's boxes holds box i; if not, the first that overlaps it, or -1; and how many do.
+
+    It looks only at `near[:among]`, and moves those that overlap to the front.
+    """
+    crossing, met = -1, 0
+    for place in range(among):
+        r, overlaps, holds = near[place], True, True
         for axis in range(boxes.shape[1]):
             overlaps &= (boxes[i, axis, 0] < region[r, axis, 1]) & (region[r, axis, 0] < boxes[i, axis, 1])
             holds &= (region[r, axis, 0] <= boxes[i, axis, 0]) & (boxes[i, axis, 1] <= region[r, axis, 1])
         if holds:
-            return True, -1
-        if overlaps and crossing < 0:
-            crossing = r
-    return False, crossing
+            return True, -1, met
+        if overlaps:
+            crossing = min(crossing, r) if met else r
+            near[place], near[met], met = near[met], r, met + 1
+    return False, crossing, met
 
 
 @kernel

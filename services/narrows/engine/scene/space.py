@@ -1,5 +1,7 @@
 """A scene: a box that may hold the target."""
 
+from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -58,6 +60,11 @@ class Scene:
             self.prior = frozen(checks.masses("prior", prior).copy())
             self._check_raster("prior", self.prior, self.extent)
 
+    @cached_property
+    def prior_digest(self) -> str:
+        """The SHA-256 of the prior's bytes, by which a server knows that it has them already."""
+        return "" if self.prior is None else sha256(self.prior.data).hexdigest()
+
     def per_axis(self, field: str, lengths: ArrayLike) -> Floats:
         """A positive length for each axis, from that or from one for all."""
         array = checks.finite(field, lengths)
@@ -113,7 +120,8 @@ class Scene:
             self._seen(evidence)
             if len(evidence.boxes):
                 self.topic(evidence.boxes)
-                for centre in evidence.boxes.mean(axis=2):
+                centres = evidence.boxes.mean(axis=2)
+                for centre in centres[[*centres.argmin(axis=0), *centres.argmax(axis=0)]]:
                     self.target(centre, "boxes (a centre)")
         else:
             kind = type(evidence).__name__
