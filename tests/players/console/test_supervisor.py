@@ -215,3 +215,16 @@ def test_signing_in_and_out(console, visit):
     press(other, "Sign out")
     other.reload()
     expect(other.locator("h1")).to_have_text("Sign in to narrows")
+
+
+def test_a_slow_start_is_explained(console, visit):
+    page, held = visit(console.link()), []
+    page.get_by_role("link", name="New search").click()
+    choose(page, "Image", "field.png", field_with_dot(600, 400, 450, 100))
+    page.get_by_label("Other analysts").fill(unique("ana"))
+    page.route("**/api/searches", lambda route: held.append(route))
+    press(page, "Start the search")
+    expect(page.get_by_text("Still working")).to_be_visible()
+    held[0].continue_()
+    expect(page).to_have_url(re.compile("/search/"))
+    expect(page.get_by_text("Still working")).to_be_hidden()

@@ -76,8 +76,23 @@ export function get(path, query = {}, signal, read) {
 
 export const post = (path, body = {}, signal) => call("POST", path, { body: JSON.stringify(body), signal });
 
+const slow = new Set();
+
+/** If a search's step takes long, say why it may. */
+export async function explainingDelay(reply) {
+  const show = () => (document.getElementById("delay").hidden = !slow.size);
+  const timer = setTimeout(() => show(slow.add(reply)), 2000);
+  try {
+    return await reply;
+  } finally {
+    clearTimeout(timer);
+    show(slow.delete(reply));
+  }
+}
+
 /** A post that carries its own id, and so can be sent until it arrives. */
-export const deliver = (path, body, signal) => persist(() => post(path, body, signal), signal);
+export const deliver = (path, body, signal) =>
+  persist(() => explainingDelay(post(path, body, signal)), signal);
 
 export const remove = (path) => call("DELETE", path);
 

@@ -1,5 +1,5 @@
 // The analyst's loop: show a question, send what they do about it, and show the next.
-import { get, post, sleep } from "../../lib/api.js";
+import { explainingDelay, get, post, sleep } from "../../lib/api.js";
 import { toast } from "../../lib/widgets.js";
 import { sentence } from "../../lib/words.js";
 import { prepare } from "../../viewer/tiles.js";
@@ -19,7 +19,7 @@ export default async function (root, { me, signal }) {
   let pause = 0;
   let lastSearch = null;
   for (const reply of replies.unsent) turn = await send(reply);
-  turn ??= await get("/question", {}, signal);
+  turn ??= await explainingDelay(get("/question", {}, signal));
 
   for (;;) {
     const showing = new AbortController();
