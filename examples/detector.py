@@ -1,5 +1,6 @@
 """A bright-spot detector for radar images, as a player.
 
+pip install scipy
 narrows serve --detector radar=examples/detector.py:detect
 narrows search create --image port.png --detector radar --player ana
 """

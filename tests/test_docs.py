@@ -45,3 +45,10 @@ def test_every_command_is_in_the_reference():
         parts = command.list_commands(context) if isinstance(command, click.Group) else [""]
         for part in parts:
             assert f"`{name} {part}".strip() in reference
+
+
+def test_the_grpcurl_examples_run(serve):
+    blocks = re.findall(r"^```sh\n(grpcurl.*?)^```", (ROOT / "docs/grpc.md").read_text(), re.M | re.S)
+    script = "\n".join(blocks).replace("localhost:50051", serve("fusion").address)
+    printed = subprocess.check_output(["sh", "-ec", script], text=True)
+    assert '"text": "Colour?"' in printed and '"id": 3' in printed and "failure" not in printed

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from narrows.engine.catalog.space import Catalog
@@ -10,6 +9,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
 from narrows.engine.search import Search
 from narrows.formats import geo
+from narrows.formats.destinations import writable
 from narrows.formats.findings import Finding
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def report(
     """
     from narrows.formats.report import render
 
+    place = None if path is None else writable("path", path)
     if isinstance(search, Search):
         page = render(Finding.of(search, detailed=True), _identity(identity, detailed=True))
     else:
@@ -60,8 +61,8 @@ def report(
         from narrows.client import imagery as remote
 
         page = blocking.run(search, lambda client: remote.report(client, search.id))
-    if path is not None:
-        Path(path).write_text(page, encoding="utf-8")
+    if place:
+        place.write_text(page, encoding="utf-8")
     return page
 
 

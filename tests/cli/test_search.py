@@ -7,7 +7,7 @@ import grpc
 import pytest
 from click.testing import CliRunner
 
-from narrows import Detections, connect
+from narrows import Detections, Player, Scene, connect
 from narrows.cli.main import main
 from tests.support import deployments
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
@@ -117,3 +117,18 @@ def test_a_token_counts_without_the_word_bearer(address):
     assert list_with("Bearer") is not None  # An empty variable, where no token is needed.
     with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
         list_with("nrw_revoked")
+
+
+def test_a_sheet_of_boxes_is_spelt_out(run, address):
+    boxes = [((x, x + 10), (40, 50)) for x in range(0, 1000, 50)]
+    with connect(address) as client:
+        search = client.create_search(Scene([(0, 1000), (0, 100)], 5), [Player("ana", largest=20)])
+        search.add_evidence(Detections(boxes, [0.1, 0.9] * 10))
+    asked = run("search", "ask", search.id, "ana", "--json")["question"]["boxes"]
+    _, *lines = run("search", "ask", search.id, "ana").splitlines()
+    assert len(asked) > 3
+    assert [[json.loads(side) for side in line.split("x")] for line in lines] == asked
+
+
+def test_players_in_a_list_are_told_how_to_be_written(run):
+    assert "repeat it for each" in run("search", "create", "--bounds=0:1", "--player=ana,ben", status=2)

@@ -51,7 +51,7 @@ def test_a_study_from_start_to_figures(sqlite_url, tmp_path):
     assert run("analyse", tmp_path / "data", "--json") == found
     moves = list(csv.DictReader((tmp_path / "data/moves.csv").read_text().splitlines()))
     assert {move["participant"] for move in moves} == {"'=ana", "ben"}
-    assert "thrifty" in run("analyse", tmp_path / "data", "--out", tmp_path / "out", "--policy", "thrifty")
+    assert "thrifty" in run("analyse", tmp_path / "data", "--output", tmp_path / "out", "--policy", "thrifty")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "figure-2.png",
         "figure-3.png",

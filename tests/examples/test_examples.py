@@ -1,6 +1,7 @@
 """Every example, run as its comments say."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -81,3 +82,11 @@ def test_a_node_sensor_scans_and_answers_and_may_start_late(node, serve):
         assert asked.outcome == "found"
         assert np.allclose(asked.estimate.best, (123, 234), atol=2)
         assert scanned.estimate.box == ((30, 50), (30, 50))
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
+def test_an_example_installs_what_narrows_does_not(example):
+    text = example.read_text()
+    imported = set(re.findall(r"^\s*(?:from|import) (\w+)", text, re.MULTILINE))
+    for name in imported - {*sys.stdlib_module_names, "narrows", "numpy", "PIL"}:
+        assert f"pip install {name}" in text

@@ -7,9 +7,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from pyarrow import parquet
 
 from narrows import Conflict, InvalidInput, NotFound, Player, Scene, connect, models
+from narrows.cli.main import main
 from narrows.engine.errors import Forbidden, Unauthenticated
 from narrows.experiments import Results, hgr, simulate
 from narrows.runtime.processes import free_port
@@ -84,6 +86,32 @@ def test_another_replica_takes_over_and_a_cancelled_job_can_go_on(serve, redis_u
         assert min(now.chunks_done for now in seen) >= before.chunks_done
         assert seen[-1].attempts > before.attempts
         assert Results.from_json(client.experiment_results(job.id)) == hgr(**LONG, workers=0)
+
+
+def test_jobs_are_listed_cancelled_watched_and_deleted_from_the_shell(serve, tmp_path):
+    address = serve("experiments", "--workers", 0).address
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(main, ["experiment", *map(str, words), "--server", address])
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in words else result.output
+
+    with connect(address) as client:
+        under_way(client, client.submit_experiment("hgr", {"trials": 10**7}, id="long"))
+        client.submit_experiment("simulate", SWEEP, {"animals.csv": TABLE.encode()}, id="short")
+    assert [(job["id"], job["state"]) for job in run("list", "--json")] == [
+        ("short", "queued"),
+        ("long", "running"),
+    ]
+    assert "cancelled" in run("cancel", "long")
+    assert "cancelled" in run("watch", "long", status=1)
+    assert "40 trials an arm" in run("watch", "short", "-o", tmp_path / "out.csv")
+    assert len((tmp_path / "out.trials.csv").read_text().splitlines()) == 81
+    assert run("cancel", "short", "--json")["state"] == "finished"
+    run("delete", "long")
+    assert "long" not in run("list") and "100%" in run("list")
+    for verb in ("watch", "cancel", "delete"):
+        assert "long" in run(verb, "long", status=2)
 
 
 def test_searches_go_on_while_ray_is_down(serve):

@@ -164,22 +164,24 @@ def list_(server: "Endpoint", as_json: bool) -> None:
 
 @command.command()
 @click.argument("name", required=False)
-@click.option(
-    "--out", "-o", type=click.File("wb", atomic=True), default="-", help="By default standard output."
-)
+@click.option("--output", "-o", default="-", metavar="FILE", help="By default standard output.")
 @version_option
 @server_options
-def export(name: str | None, out: Any, version: int | None, server: "Endpoint") -> None:
+def export(name: str | None, output: str, version: int | None, server: "Endpoint") -> None:
     """Write a server's catalog, with what it has learnt, as CSV. With no NAME, write the built-in one."""
+    from narrows.formats.destinations import writable
     from narrows.formats.spreadsheet import csv_bytes
     from narrows.formats.tables import catalog_rows
 
+    if output != "-":
+        writable("--output", output)
     if name is None:
         catalog = read_tables([], {}).catalog
     else:
         with _connect(server) as client:
             catalog = client.get_catalog(name, version or 0)
-    out.write(csv_bytes(catalog_rows(catalog)))
+    with click.open_file(output, "wb", atomic=True) as file:
+        file.write(csv_bytes(catalog_rows(catalog)))
 
 
 @command.command()

@@ -23,6 +23,7 @@ from narrows.engine.player import Player
 from narrows.engine.question import Question
 from narrows.engine.scene.region import Box, as_box
 from narrows.engine.simulation import Actor, World
+from narrows.formats.destinations import writable
 from narrows.runtime.caller import Role
 from narrows.runtime.host import Host
 from narrows.wire.geometry import decode_boxes
@@ -51,6 +52,7 @@ Say = Callable[[str], None]
 @json_option
 def command(play: bool, split: bool, seed: int | None, report: Path, as_json: bool) -> None:
     """Hide a tent among decoys on an aerial photograph, and find it with a detector and an analyst."""
+    writable("--report", report)
     result = asyncio.run(_run(play, split, np.random.default_rng(seed), report, as_json))
     if as_json:
         print_json(result)

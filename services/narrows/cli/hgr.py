@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.experiments import Sweeping, conduct, figure, numbers, run_options, with_interval
+from narrows.cli.conduct import Sweeping, conduct, figure, numbers, run_options, with_interval
 from narrows.cli.output import print_table
 
 if TYPE_CHECKING:
@@ -38,10 +38,10 @@ def command(**options: Any) -> None:
 
     Several values of an option sweep it: --kappa 1.5,2,3.
     """
-    conduct("hgr", None, _show, **options)
+    conduct("hgr", None, show, **options)
 
 
-def _show(results: "Results") -> None:
+def show(results: "Results") -> None:
     every = results["rounds"]
     swept = list(every[0])[: list(every[0]).index("round")]
     for title, case in groupby(every, lambda row: ", ".join(f"{name} {row[name]:g}" for name in swept)):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.experiments import Sweeping, conduct, figure, numbers, run_options, with_interval
+from narrows.cli.conduct import Sweeping, conduct, figure, numbers, run_options, with_interval
 from narrows.cli.options import FILE
 from narrows.cli.output import print_table
 
@@ -40,10 +40,10 @@ def command(file: Path | None, players: int | None, dimensions: int | None, **op
         options |= {"errors": None, "model": {"name": "symmetric", "error": errors[0]}}
     if file and options["catalog"] not in (None, "builtin"):
         options["catalog"] = Path(options["catalog"]).resolve()
-    conduct("joint", file, _show, bounds=dimensions and [[0, 1]] * dimensions, **options)
+    conduct("joint", file, show, bounds=dimensions and [[0, 1]] * dimensions, **options)
 
 
-def _show(results: "Results") -> None:
+def show(results: "Results") -> None:
     if "sets" in results.tables:
         rows = results["sets"]
         questions = [name for name in rows[0] if name.startswith("question_")]

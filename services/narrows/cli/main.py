@@ -20,6 +20,7 @@ COMMANDS = {
     "hgr": "Measure what a person adds to a machine's search.",
     "joint": "Evaluate questions that several players answer at once.",
     "simulate": "Run the experiment that a TOML file describes.",
+    "experiment": "List, watch, cancel and delete a server's experiments.",
     "study": "Run and analyse Cohen and Lake's experiment.",
 }
 

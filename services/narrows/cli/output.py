@@ -1,9 +1,32 @@
 """Printing results, for people and for programs."""
 
 import json
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Timer
 
 import click
+
+_PATIENCE_SECONDS = 2
+_SLOW = "Still working. After an install, the first search of each kind compiles for up to a minute."
+
+
+def notify(text: str) -> None:
+    """Tell the person something that is no part of the result."""
+    click.echo(printable(text), err=True)
+
+
+@contextmanager
+def explaining_delay() -> Iterator[None]:
+    """If a search's step takes long, tell a person at a terminal why it may."""
+    timer = Timer(_PATIENCE_SECONDS, notify, [_SLOW])
+    if sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def print_json(value: object) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import json_option, optional_server_options
-from narrows.cli.output import print_json, printable
+from narrows.cli.output import explaining_delay, print_json, printable
 from narrows.cli.results import estimate_json, percent, target_text
 from narrows.cli.tables import read_tables, table_options
 from narrows.engine.errors import Forbidden, InvalidInput, NotFound
@@ -151,17 +151,17 @@ def command(
     stored = server is not None and len(paths) == 1 and _is_name(paths[0])
     with ExitStack() as stack:
         search: Search | RemoteSearch
-        if server is None:
-            name = player or "you"
-            search = Search(read_tables(paths, table).catalog, [Player(name)], **settings)
-        else:
-            from narrows.client import connect
+        with explaining_delay():
+            if server is None:
+                name = player or "you"
+                search = Search(read_tables(paths, table).catalog, [Player(name)], **settings)
+            else:
+                from narrows.client import connect
 
-            name, space = (
-                player or getpass.getuser(),
-                paths[0] if stored else read_tables(paths, table).catalog,
-            )
-            search = stack.enter_context(connect(server)).create_search(space, [Player(name)], **settings)
+                name = player or getpass.getuser()
+                space = paths[0] if stored else read_tables(paths, table).catalog
+                search = stack.enter_context(connect(server)).create_search(space, [Player(name)], **settings)
+            search.ask(name)  # The first question is the one that compiles. It stays open for the game.
         game = Game(search, name, quiet=as_json)
         subject = f"something in {printable(paths[0])}" if paths else "a vehicle, a vessel or an aircraft"
         game.say(f"Think of {subject}.")

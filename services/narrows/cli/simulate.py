@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.experiments import conduct, figure, run_options, with_interval
+from narrows.cli.conduct import conduct, figure, run_options, with_interval
 from narrows.cli.options import FILE
 from narrows.cli.output import print_table
 
@@ -34,10 +34,10 @@ def command(file: Path, **options: Any) -> None:
         policy = ["bisection", { name = "majority", votes = [3, 5] }]
         confidence = 0.95
     """
-    conduct("simulate", file, _show, **options)
+    conduct("simulate", file, show, **options)
 
 
-def _show(results: "Results") -> None:
+def show(results: "Results") -> None:
     rows = results["arms"]
     labels = list(rows[0])[: list(rows[0]).index("trials")]
     located = any(row["error"] is not None for row in rows)

@@ -179,7 +179,9 @@ def delete(name: str, participant: str | None, **store: Any) -> None:
 @click.option(
     "--catalog", "files", multiple=True, metavar="FILE", help="A folder's table, if not its catalog.csv."
 )
-@click.option("--out", "-o", type=FOLDER, help="Write Table 2 and Figures 2 and 3 into this folder.")
+@click.option(
+    "--output", "-o", "out", type=FOLDER, help="Write Table 2 and Figures 2 and 3 into this folder."
+)
 @click.option("--policy", "extra", multiple=True, help="One more model: a policy's name, or module:Class.")
 @click.option(
     "--truncate", is_flag=True, help="Read the setups' -0.5 and 0.5 as 0, to match the published fit."

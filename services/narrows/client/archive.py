@@ -18,6 +18,7 @@ from narrows.client.search import AsyncSearch
 from narrows.client.transport import Transport
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
+from narrows.formats.destinations import writable
 from narrows.runtime.endpoint import File
 from narrows.wire import pb
 from narrows.wire.blobs import BLOB_BYTES, referenced
@@ -27,7 +28,7 @@ _SEARCHES, _BLOBS = "searches/", "blobs/"
 
 async def write(transport: Transport, search_ids: Iterable[str], path: File) -> None:
     """A file that is already there is replaced only once the new one is whole."""
-    target = Path(path)
+    target = writable("path", path)
     with TemporaryDirectory(dir=target.parent, prefix=".narrows-") as folder:
         partial_file, written = Path(folder, "archive"), set[str]()
         with ZipFile(partial_file, "w", ZIP_DEFLATED, compresslevel=1) as archive:

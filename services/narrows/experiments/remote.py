@@ -16,9 +16,16 @@ def run(
     job = client.submit_experiment(
         plan.experiment.kind, plan.experiment.settings, plan.inputs.files, resume=True
     )
-    on_notice(f"Experiment {job.id} is on the server, and goes on if this command is stopped.")
+    on_notice(f"Experiment {job.id} goes on if this command is stopped; see `narrows experiment --help`.")
+    return results_of(job.id, client, on_progress, on_notice)
+
+
+def results_of(
+    job_id: str, client: Client, on_progress: Callable[[int, int], None], on_notice: Callable[[str], None]
+) -> Results:
+    """Wait for a job to end."""
     told = ""
-    for job in client.watch_experiment(job.id):  # noqa: B020
+    for job in client.watch_experiment(job_id):
         on_progress(job.chunks_done, job.chunks)
         if job.state == pb.EXPERIMENT_STATE_QUEUED and job.error not in ("", told):
             on_notice(f"Waiting: {(told := job.error)}")

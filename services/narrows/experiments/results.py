@@ -1,7 +1,6 @@
 """An experiment's tables, with what is needed to make them again, and their files."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -15,6 +14,7 @@ from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput
 from narrows.experiments import extras, keys
 from narrows.experiments.experiment import Experiment, Row, Tables, Totals
+from narrows.formats.destinations import writable
 from narrows.formats.spreadsheet import csv_bytes, csv_text
 
 Batches = Iterable[Mapping[str, Array]]
@@ -114,14 +114,12 @@ class Results:
 
 
 def check_destination(field: str, path: str | PathLike[str], suffixes: tuple[str, ...]) -> Path:
-    """Refuse a file that cannot be written, so that this is known before the work and not after it."""
-    place = Path(path)
+    """Refuse a file that cannot be written, or whose kind is unknown or needs a missing library."""
+    place = writable(field, path)
     if place.suffix.lower() not in suffixes:
         raise InvalidInput(
             f"{field}: {place.name!r} is of no known kind; end it with {' or '.join(suffixes)}"
         )
-    if place.is_dir() or not place.parent.is_dir() or not os.access(place.parent, os.W_OK):
-        raise InvalidInput(f"{field}: {str(place)!r} cannot be written; give a file in a folder that exists")
     if suffixes is PICTURES:
         extras.require("plot", field)
     elif place.suffix.lower() == ".parquet":

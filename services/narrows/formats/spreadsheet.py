@@ -9,8 +9,9 @@ import io
 import re
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import Path
 from typing import Any, TextIO
+
+from narrows.formats.destinations import writable
 
 Rows = Iterable[Iterable[Any]]
 
@@ -43,6 +44,6 @@ def csv_bytes(rows: Rows) -> bytes:
 
 def write_csv(destination: str | PathLike[str] | TextIO, rows: Rows) -> None:
     if isinstance(destination, str | PathLike):
-        Path(destination).write_bytes(csv_bytes(rows))
+        writable("path", destination).write_bytes(csv_bytes(rows))
     else:
         destination.write(csv_text(rows))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import FILE, json_option, server_options
-from narrows.cli.output import print_json
+from narrows.cli.output import explaining_delay, print_json
 from narrows.cli.search import values
 from narrows.cli.search.looks import look_options
 from narrows.client import connect
@@ -129,7 +129,7 @@ def _of_space(
     for name in _FILES:
         if settings.pop(name):
             raise InvalidInput(f"--{name}: give it with --image or --manifest")
-    with connect(server) as client:
+    with explaining_delay(), connect(server) as client:
         search = client.create_search(
             space, players, picture=read_image(picture) if picture else None, **settings
         )
@@ -160,4 +160,5 @@ def _of_images(
     if unseen := [job.entry.image.name for job in jobs if job.entry.detections and not job.detected]:
         note = f"The detections leave out {len(unseen)} of the images, such as {unseen[0]!r}"
         click.echo(f"{note}; those count as not looked at.", err=True)
-    return asyncio.run(batch.create(server, jobs))
+    with explaining_delay():
+        return asyncio.run(batch.create(server, jobs))

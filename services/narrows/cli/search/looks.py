@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import FILE, Command, json_option, server_options, stack
-from narrows.cli.output import print_json
+from narrows.cli.output import explaining_delay, print_json
 from narrows.cli.search import values
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
@@ -93,7 +93,8 @@ def evidence(
         else:
             assert scores
             found = reader.scores(scores, scene, look)
-        search.add_evidence(found)
+        with explaining_delay():
+            search.add_evidence(found)
     if as_json:
         print_json({"look": found.look, "new": found.look not in brief.looks})
     else:

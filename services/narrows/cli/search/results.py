@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from narrows.cli.options import json_option, server_options
-from narrows.cli.output import print_json
+from narrows.cli.output import explaining_delay, print_json
 from narrows.cli.search.create import catalog_from, detector_option, player_option, team
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
+from narrows.formats.destinations import writable
 from narrows.runtime.endpoint import Endpoint
 
 
@@ -36,7 +37,7 @@ def identify(
     from narrows import imagery
 
     space, chosen = catalog_from(catalog), team(players, detectors)
-    with connect(server) as client:
+    with explaining_delay(), connect(server) as client:
         for search_id in search_ids:
             try:
                 search = imagery.identify(client.get_search(search_id), space, chosen, **settings)
@@ -62,9 +63,9 @@ def report(search_id: str, output: Path | None, server: Endpoint, as_json: bool)
     """Write one printable HTML page: where the target is, what it is, and who said so."""
     from narrows import imagery
 
-    with connect(server) as client:
+    with explaining_delay(), connect(server) as client:
         search = client.get_search(search_id)
-        imagery.report(search, output := output or Path(f"{search.id}.html"))
+        imagery.report(search, output := writable("--output", output or f"{search.id}.html"))
     if as_json:
         print_json({"report": str(output)})
     else:

@@ -1,11 +1,12 @@
 """Answering, retracting, confirming and rejecting from a shell."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from narrows.cli.options import json_option, server_options
-from narrows.cli.output import print_json, printable
+from narrows.cli.output import explaining_delay, print_json, printable
 from narrows.cli.search.values import numbers
 from narrows.client import RemoteSearch, connect
 from narrows.client.search import new_request_id
@@ -30,7 +31,7 @@ _NUMBERS_WELCOME = {"ignore_unknown_options": True}
 @json_option
 def ask(search_id: str, player: str, wait: float, server: Endpoint, as_json: bool) -> None:
     """Print a player's question, with its number."""
-    with connect(server) as client:
+    with nullcontext() if wait else explaining_delay(), connect(server) as client:
         brief = client.get_search(search_id).brief()
         response = client.call(pb.AskRequest(search_id=search_id, player=player, wait_seconds=wait))
     _print_turn(response.turn, brief, as_json)
@@ -64,9 +65,10 @@ def tell(
         seconds=seconds,
         **reply,
     )
-    with connect(server) as client:
+    with explaining_delay(), connect(server) as client:
         brief = client.get_search(search_id).brief()
-        _print_turn(client.call(request).turn, brief, as_json)
+        response = client.call(request)
+    _print_turn(response.turn, brief, as_json)
 
 
 @click.command()
@@ -138,5 +140,8 @@ def _print_turn(turn: pb.Turn, brief: pb.Brief, as_json: bool) -> None:
         print_json({"question": shown, "outcome": outcome})
     elif question:
         click.echo(printable(f"{question.id}. {question.text} [{' / '.join(question.options)}]"))
+        if isinstance(question.topic, Region) and question.text.endswith("boxes?"):  # It only counts them.
+            for box in question.boxes:
+                click.echo("   " + " x ".join(f"[{low:.10g}, {high:.10g}]" for low, high in box))
     else:
         click.echo(f"The search is finished: {outcome}." if outcome else "There is nothing for them now.")

@@ -13,6 +13,7 @@ from narrows.cli.output import print_json
 from narrows.cli.search.values import filter_options
 from narrows.client import connect, connect_async
 from narrows.engine.errors import InvalidInput
+from narrows.formats.destinations import writable
 from narrows.formats.spreadsheet import write_csv
 from narrows.replica.copies import no_such_search
 from narrows.runtime.endpoint import Endpoint
@@ -36,6 +37,7 @@ def export(search_ids: Sequence[str], output: Path, server: Endpoint, as_json: b
     """Write the named searches, or all that pass the filters, to a file."""
     if search_ids and any(filters.values()):
         raise InvalidInput("ID: give ids or filters, not both")
+    writable("--output", output)
     if output.suffix.lower() not in (".zip", ".csv", ".geojson"):
         raise InvalidInput(
             "--output: end the name with .zip for whole searches, or .csv or .geojson for results"

@@ -37,6 +37,10 @@ def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
 def player(text: str) -> Player:
     """From NAME[:MODEL][,KEY=VALUE...], where a key is a field of `Player` or a parameter of the model."""
     head, *rest = text.split(",")
+    if rest and not any("=" in part for part in rest):
+        raise InvalidInput(
+            f"--player: cannot read {text!r}; repeat it for each player, or write NAME,KEY=VALUE"
+        )
     name, _, model = (part.strip() for part in head.partition(":"))
     given = {key: _value(key, value) for key, value in pairs(rest, "--player").items()}
     own = {key: given.pop(key) for key in _PLAYER_FIELDS & given.keys()}

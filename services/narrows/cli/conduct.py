@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from narrows.cli.options import json_option, optional_server_options, setting, stack
+from narrows.cli.output import notify
 
 if TYPE_CHECKING:
     from narrows.experiments.results import Results
@@ -48,8 +49,7 @@ def numbers(*declarations: str, help: str) -> Callable[[Callable[..., Any]], Cal
     return click.option(*declarations, type=Numbers(), multiple=True, callback=flatten, help=help)
 
 
-run_options = stack(
-    click.option("--seed", type=int, help="The same seed gives the same results.  [default: 0]"),
+delivery_options = stack(
     click.option("--output", "-o", type=_PATH, help="Write the results, as .csv, .parquet or .json."),
     click.option(
         "--plot",
@@ -59,11 +59,35 @@ run_options = stack(
         help="Draw the results, as .png, .svg or .pdf; in narrows.png if no file is named.",
     ),
     json_option,
+)
+run_options = stack(
+    click.option("--seed", type=int, help="The same seed gives the same results.  [default: 0]"),
+    delivery_options,
     setting("--workers", "How many run at once: by default one a core, and with 0 no Ray is used.", type=int),
     setting("--ray", "A Ray cluster to run on, as HOST:PORT or ray://HOST:PORT.", metavar="ADDRESS"),
     setting("--checkpoints", "The folder for unfinished runs; by default in your cache.", type=_PATH),
     optional_server_options,
 )
+
+
+class Delivery:
+    """Where results go. It is checked as it is made, before any work."""
+
+    def __init__(self, output: Path | None, plot: Path | None, as_json: bool) -> None:
+        from narrows.experiments.results import FORMATS, PICTURES, check_destination
+
+        self._output = output and check_destination("--output", output, FORMATS)
+        self._plot = plot and check_destination("--plot", plot, PICTURES)
+        self._as_json = as_json
+
+    def give(self, results: "Results", show: Callable[["Results"], None]) -> None:
+        written = results.write(self._output) if self._output else []
+        if self._plot:
+            results.plot(self._plot)
+            written.append(self._plot)
+        click.echo(results.to_json()) if self._as_json else show(results)
+        for path in written:
+            notify(f"Wrote {path}")
 
 
 def conduct(
@@ -82,7 +106,6 @@ def conduct(
 ) -> None:
     """Check everything, run the experiment here or on a server, and give its results."""
     from narrows.experiments import library, running
-    from narrows.experiments.results import FORMATS, PICTURES, check_destination
     from narrows.experiments.workers import Workers
 
     if server and (local := [name for name in ("workers", "ray", "checkpoints") if _typed(name)]):
@@ -90,30 +113,22 @@ def conduct(
             raise click.UsageError(f"--{local[0]}: a server decides where its jobs run; leave one out")
         server = None  # NARROWS_SERVER gives way to what was typed.
     plan = library.prepare(kind, file, {name: value for name, value in settings.items() if value is not None})
-    if output:
-        check_destination("--output", output, FORMATS)
-    elif plan.experiment.trial_type is not None:
+    if not output and plan.experiment.trial_type is not None:
         raise click.UsageError("by_trial: the trials go in a file; give --output")
-    if plot:
-        check_destination("--plot", plot, PICTURES)
+    delivery = Delivery(output, plot, as_json)
 
-    with _progress_bar(kind) as (on_progress, clear):
+    with progress_bar(kind) as (on_progress, clear):
 
         def deliver(results: "Results") -> None:
             clear()
-            written = results.write(output) if output else []
-            if plot:
-                results.plot(plot)
-            click.echo(results.to_json()) if as_json else show(results)
-            for path in [*written, *([plot] if plot else [])]:
-                click.echo(f"Wrote {path}", err=True)
+            delivery.give(results, show)
 
         if server:
             from narrows.client import connect
             from narrows.experiments import remote
 
             with connect(server) as client:
-                deliver(remote.run(plan, client, on_progress, lambda text: click.echo(text, err=True)))
+                deliver(remote.run(plan, client, on_progress, notify))
         else:
             with Workers(workers, ray) as pool:
                 running.run(plan, pool, checkpoints, on_progress, deliver)
@@ -124,7 +139,9 @@ def _typed(option: str) -> bool:
 
 
 @contextmanager
-def _progress_bar(title: str) -> Iterator[tuple[Callable[[int, int], None], Callable[[], None]]]:
+def progress_bar(
+    title: str, resuming: bool = True
+) -> Iterator[tuple[Callable[[int, int], None], Callable[[], None]]]:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -132,7 +149,7 @@ def _progress_bar(title: str) -> Iterator[tuple[Callable[[int, int], None], Call
     with Progress(
         console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
     ) as bar:
-        task, first = bar.add_task(title, total=None), True
+        task, first = bar.add_task(f"{title}: starting (a first run compiles)", total=None), resuming
 
         def update(done: int, chunks: int) -> None:
             nonlocal first
@@ -141,7 +158,7 @@ def _progress_bar(title: str) -> Iterator[tuple[Callable[[int, int], None], Call
                     f"Going on from an earlier run, which was {done / chunks:.0%} done.", highlight=False
                 )
             first = False
-            bar.update(task, completed=done, total=chunks)
+            bar.update(task, completed=done, total=chunks, description=title if done else None)
 
         try:
             yield update, lambda: None if bar.disable else bar.stop()
