@@ -14,7 +14,7 @@ from typing import NamedTuple, cast
 import numba
 import numpy as np
 
-from narrows.engine.arrays import Floats, Function, Ints, kernel
+from narrows.engine.arrays import Array, Floats, Function, Ints, kernel
 from narrows.engine.models import ResponseModel
 from narrows.engine.weights import LEAST_LIKELIHOOD
 
@@ -70,6 +70,7 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
     results, pieces = np.empty((trials, rounds)), pieces // 2 * 2
     stacks = np.zeros((2, 9, pieces + players * rounds + 2))
     stacks[_RIGHT, _EDGE, 0] = 1.0
+    places = np.empty(stacks.shape[2], dtype=np.uint64)
     tops, scales, wrong = np.empty(2, dtype=np.int64), np.empty(2), np.empty((2, 2))
     for trial in range(trials):
         for side in range(2):
@@ -81,7 +82,7 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
             for player in range(players):
                 chance = luck[trial, player, step]
                 if player:
-                    _foresee(stacks, tops, scales, cut, assumed.human, wrong)
+                    _foresee(stacks, tops, scales, cut, assumed.human, places, wrong)
                 else:
                     for side in range(2):
                         wrong[side, 0] = assumed.machine / 2
@@ -142,19 +143,19 @@ def _spread(stacks: Floats, tops: Ints, scales: Floats) -> float:
 
 
 @_step
-def _foresee(stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, wrong: Floats) -> None:
+def _foresee(
+    stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, places: Array, wrong: Floats
+) -> None:
     """Note the human's error on each piece, and sum each side's mass and spread that they would get wrong."""
     for side in range(2):  # In three loops, since the two without the table can then be vectorised.
         count, mass, spread = tops[side], 0.0, 0.0
         for i in range(count):
-            span = stacks[side, _EDGE, i] - stacks[side, _EDGE, i + 1]
-            stacks[side, _OFFSET, i + 1] = (
-                stacks[side, _EDGE, i + 1]
-                - cut
-                + span * (1 / 2 + _lean(stacks[side, _TILT, i + 1], abs(span)))
-            )
+            edge = stacks[side, _EDGE, i + 1]
+            span = stacks[side, _EDGE, i] - edge
+            offset = edge - cut + span * (1 / 2 + _lean(stacks[side, _TILT, i + 1], abs(span)))
+            stacks[side, _OFFSET, i + 1], places[i] = offset, _place(offset)
         for i in range(count):
-            place = _place(stacks[side, _OFFSET, i + 1])
+            place = places[i]
             stacks[side, _ERROR, i + 1], stacks[side, _SLOPE, i + 1] = table[place, 0], table[place, 1]
         for i in range(count):
             mass += stacks[side, _ERROR, i + 1] * stacks[side, _MASS, i + 1]
