@@ -18,6 +18,7 @@ from narrows import (
     ScoreMap,
     Search,
 )
+from narrows.engine.policies.thrifty import Thrifty
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play, truthful
 
 GAMES = pytest.mark.parametrize(
@@ -253,6 +254,8 @@ def not_said(search):
         ("players", SCENE, [Player("ana"), Player("ana")], {}),
         ("policy", SCENE, [Player("ana")], {"policy": "telepathy"}),
         ("policy", CATALOG, [Player("ana")], {"policy": "bisection"}),
+        ("policy: Thrifty is a class", SCENE, [Player("ana")], {"policy": Thrifty}),
+        ("picture", SCENE, [Player("ana")], {"picture": "tractor.png"}),
         ("confidence", SCENE, [Player("ana")], {"confidence": 1.5}),
         ("absent", SCENE, [Player("ana")], {"absent": math.nan}),
         ("object", CATALOG, [Player("ana")], {"known": "unicorn"}),

@@ -58,7 +58,7 @@ def test_a_header_that_was_skipped_is_not_asked_again():
 @pytest.mark.parametrize("space", [LINE, CATALOG])
 def test_a_topic_from_outside_the_space_is_never_logged(space):
     search = Search(space, [Player("ana")], policy=Listed([7]))
-    with pytest.raises(InvalidInput):
+    with pytest.raises(InvalidInput, match=r"Listed\.rank"):
         search.ask("ana")
     assert not search.pending
 

@@ -16,13 +16,13 @@ from narrows.engine import checks
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Outcome
-from narrows.engine.image import Image
+from narrows.engine.image import Image, check_image
 from narrows.engine.player import Player
 from narrows.engine.policies import POLICIES, Policy
 from narrows.engine.question import Target
 from narrows.engine.scene.region import Point
 from narrows.engine.scene.space import Scene
-from narrows.engine.settings import Space
+from narrows.engine.settings import Space, not_a_policy
 from narrows.runtime.endpoint import Endpoint, File
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, encode_image
@@ -105,7 +105,7 @@ class AsyncClient(ExperimentCalls):
             seed=None if seed is None else checks.whole("seed", seed),
             known=encode_target(known if known is None or isinstance(space, str) else space.target(known)),
             description=checks.text("description", description),
-            picture=encode_image(picture, uploads),
+            picture=encode_image(check_image("picture", picture), uploads),
             labels=_labels(labels),
             priority=checks.whole("priority", priority, -1_000_000, 1_000_000),
             parent=checks.text("parent", parent),
@@ -261,6 +261,8 @@ def _encode_policy(policy: Policy | str | None) -> pb.Method | None:
         return None
     if isinstance(policy, Policy):
         return encode_method(POLICIES, policy)
+    if not isinstance(policy, str):
+        raise not_a_policy(policy)
     return pb.Method(name=checks.name("policy", policy))
 
 

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Self
 
+from narrows.engine.errors import InvalidInput
+
 
 @dataclass(frozen=True)
 class Image:
@@ -17,3 +19,9 @@ class Image:
     @classmethod
     def of(cls, data: bytes, width: int, height: int) -> Self:
         return cls(hashlib.sha256(data).hexdigest(), width, height, data)
+
+
+def check_image(field: str, image: object) -> Image | None:
+    if image is not None and not isinstance(image, Image):
+        raise InvalidInput(f"{field}: it is not an Image; give narrows.read_image(file)")
+    return image

@@ -8,7 +8,7 @@ from typing import Any, Self
 from narrows.engine import checks, limits
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
-from narrows.engine.image import Image
+from narrows.engine.image import Image, check_image
 from narrows.engine.player import Player
 from narrows.engine.policies import POLICIES, Policy
 from narrows.engine.question import Target
@@ -18,6 +18,12 @@ Space = Catalog | Scene
 
 DEFAULT_POLICY = "thrifty"
 DEFAULT_ABSENT = 0.15
+
+
+def not_a_policy(given: object) -> InvalidInput:
+    if isinstance(given, type):
+        return InvalidInput(f"policy: {given.__name__} is a class; give an instance, as {given.__name__}()")
+    return InvalidInput(f"policy: {given!r} is not one; use one of {POLICIES.names}")
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Settings:
         if not isinstance(self.space, Catalog | Scene):
             raise InvalidInput(f"space: {self.space!r} is neither; give a Catalog or a Scene")
         if not isinstance(self.policy, Policy):
-            raise InvalidInput(f"policy: {self.policy!r} is not one; use one of {POLICIES.names}")
+            raise not_a_policy(self.policy)
         self.check_players(self.players)
         if self.confidence is not None:
             checks.number("confidence", self.confidence, 0, 1, "()")
@@ -89,6 +95,7 @@ class Settings:
         if self.known is not None:
             checks.settle(self, known=self.space.target(self.known))
         checks.text("description", self.description)
+        check_image("picture", self.picture)
         checks.text("parent", self.parent, limits.NAME_CHARACTERS)
         checks.whole("priority", self.priority, -1_000_000, 1_000_000)
         checks.at_most("labels", len(self.labels), limits.LABELS)

@@ -86,10 +86,11 @@ def read_catalog_blob(data: bytes | Bytes) -> Catalog:
 
 
 def _encode_column(column: Column) -> pb.Column:
+    usual = column.graded and np.array_equal(column.levels, FIVE_LEVELS)
     return pb.Column(
         text=column.text,
         options=() if column.graded else column.options,
-        levels=() if np.array_equal(column.levels, FIVE_LEVELS) else column.levels.ravel().tolist(),
+        levels=() if usual else column.levels.ravel().tolist(),
         edges=column.edges,
         cost_seconds=column.cost_seconds,
         restricted=column.players is not None,
@@ -106,7 +107,7 @@ def _decode_column(message: pb.Column) -> Column:
     return Column(
         message.text,
         options,
-        np.reshape(message.levels[:], (-1, len(options))) if message.levels else FIVE_LEVELS,
+        np.reshape(message.levels[:], (-1, len(options))),
         tuple(message.edges),
         message.cost_seconds,
         tuple(message.players) if message.restricted or message.players else None,

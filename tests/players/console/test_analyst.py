@@ -127,6 +127,7 @@ def test_two_analysts_find_the_target_through_undo_a_click_a_reload_and_a_restar
     ana.page.keyboard.press("o")
     while not (dots := ana.page.evaluate(FIND_DOT)):
         ana.page.keyboard.press("-")
+        ana.page.evaluate("new Promise(requestAnimationFrame)")
     ana.page.mouse.click(dots[0]["x"], dots[0]["y"])
     assert not search.brief().looks, "one click only marks the place"
     ana.press("Enter")

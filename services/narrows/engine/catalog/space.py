@@ -40,7 +40,8 @@ class Column:
         options: What can be true of an object. ("no", "yes") makes the column graded: players answer it
             on their own scale, which may have five points.
         levels: [level, option], the distinct distributions over the options that the column's cells
-            hold. "Convex or flat" is a level with a half on each of the two.
+            hold. "Convex or flat" is a level with a half on each of the two. By default a graded
+            column has `FIVE_LEVELS`, and any other has a level for each option.
         edges: For a numeric column, the rising numbers at which each option gives way to the next.
         cost_seconds: What asking takes, on top of the player's own cost.
         players: Who can answer; None for everybody.
@@ -48,7 +49,7 @@ class Column:
 
     text: str
     options: tuple[str, ...] = YES_NO
-    levels: Floats = field(default_factory=lambda: FIVE_LEVELS, repr=False)
+    levels: Floats = field(default_factory=lambda: np.empty(0), repr=False)
     edges: tuple[float, ...] = ()
     cost_seconds: float = 0.0
     players: tuple[str, ...] | None = None
@@ -58,7 +59,10 @@ class Column:
         options = tuple(checks.name(f"{label} options", option) for option in self.options)
         checks.whole(f"{label}, number of options", len(options), 1, limits.OPTIONS)
         checks.distinct(f"{label} options", (option.casefold() for option in options))
-        levels = checks.masses(f"{label} levels", self.levels)
+        levels = checks.finite(f"{label} levels", self.levels)
+        if not levels.size:
+            levels = FIVE_LEVELS if options == YES_NO else np.eye(len(options))
+        checks.masses(f"{label} levels", levels)
         if levels.shape[1:] != (len(options),) or np.abs(levels.sum(axis=1) - 1).max() > 1e-6:
             raise InvalidInput(f"{label} levels: give rows of {len(options)} probabilities that sum to one")
         checks.at_most(f"{label} levels", len(levels), BLANK)

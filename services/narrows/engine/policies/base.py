@@ -63,7 +63,10 @@ class Policy(ABC):
     def choose(self, turn: Turn) -> Topic | None:
         """What to ask, or None if nothing is worth asking this player now."""
         for given, _ in self.rank(turn):
-            topic: Topic = given if isinstance(given, Region) else turn.belief.space.topic(given)
+            try:
+                topic: Topic = given if isinstance(given, Region) else turn.belief.space.topic(given)
+            except InvalidInput as error:
+                raise InvalidInput(f"policy: {type(self).__name__}.rank gave a bad topic. {error}") from None
             if topic not in turn.barred:
                 return topic
         return None

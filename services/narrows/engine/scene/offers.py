@@ -27,6 +27,8 @@ class Offers:
         belief: SceneBelief = turn.belief
         self._belief = belief
         self._seconds = (turn.player.cost_seconds, turn.player.tile_seconds) if per_second else (1.0, 0.0)
+        self._doubt = 0.0 if turn.confidence is None else (1 - turn.confidence) / 10
+        """A probability too small to change the outcome."""
         self._proposer = belief.proposer(turn.player)
         self._probabilities, self._honest = belief.weights.trusting(turn.player)
         self._regimes = belief.weights.regimes(turn.player)
@@ -46,7 +48,7 @@ class Offers:
                 if scores[offer] <= best[1]:
                     break
                 region = self._region(boxes, starts, offer)
-                if region not in self._turn.barred:
+                if region not in self._turn.barred and not self._futile(region, held[offer]):
                     best = (region, scores[offer])
             if best[1] >= _GOOD_ENOUGH * ideal:
                 break
@@ -70,13 +72,21 @@ class Offers:
 
     def _settled(self, held: Floats) -> bool:
         """Whether the target is all but surely out of view, or in a region that no other one divides."""
-        if self._turn.confidence is None:
+        if not self._doubt:
             return False
-        doubt, in_view = (1 - self._turn.confidence) / 10, 1 - self._probabilities[-1]
+        doubt, in_view = self._doubt, 1 - self._probabilities[-1]
         if self._player.coverage is not None:
             view = self._proposer.view[None]
             in_view = measure.masses_in(self._belief.partition, self._probabilities[None], view, 0.0)[0, 0]
         return bool(in_view < doubt or _decided(held, doubt))
+
+    def _futile(self, region: Region, held: float) -> bool:
+        """Whether the answer is all but certain, and not merely because the region is small."""
+        unsure = min(held, 1 - held)
+        if unsure >= self._doubt or not self._doubt:
+            return False
+        share = np.diff(region.array).prod(axis=1).sum() / np.diff(self._proposer.view).prod()
+        return bool(unsure < self._doubt * share)
 
     def _weigh(self, attempt: int) -> tuple[Floats, Ints, Floats, float, Floats]:
         """Regions as runs of boxes; their scores; the best score were all of them new; and their masses."""

@@ -90,7 +90,7 @@ def _cut(
 ) -> tuple[Floats, Ints, Floats]:
     """The parts; none if there is no room for them.
 
-    Parts still to be looked at wait at the far end, each with how many of `near` met the box that it came from.
+    Parts still to be looked at wait at the far end, each with how many of `near` met its parent.
     """
     dimensions = boxes.shape[1]
     parts, parents, inside = np.empty((room, dimensions, 2)), np.empty(room + 1, np.int64), np.empty(room)
@@ -132,9 +132,9 @@ def _copy(source: Floats, i: int, target: Floats, j: int) -> None:
 
 @kernel
 def _meet(boxes: Floats, i: int, region: Floats, near: Ints, among: int) -> tuple[bool, int, int]:
-    """Whether one of the region's boxes holds box i; if not, the first that overlaps it, or -1; and how many do.
+    """Whether one of the region's boxes holds box i; if not, the first that overlaps it, or -1.
 
-    It looks only at `near[:among]`, and moves those that overlap to the front.
+    It looks only at `near[:among]`, moves those that overlap to the front, and also returns their number.
     """
     crossing, met = -1, 0
     for place in range(among):

@@ -11,7 +11,7 @@ from narrows.engine import checks, limits
 from narrows.engine.arrays import Array, Floats, frozen
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Click, Detections, Evidence, ScoreMap
-from narrows.engine.image import Image
+from narrows.engine.image import Image, check_image
 from narrows.engine.scene.region import Box, Point, Region, as_box
 
 _FINEST_TOLERANCE = 1e-12
@@ -53,7 +53,7 @@ class Scene:
         self.tolerance: Point = tuple(reach.tolist())
         if image is not None and self.dimensions != 2:
             raise InvalidInput("image: only a scene of two dimensions can have one")
-        self.image = image
+        self.image = check_image("image", image)
         self.prior: Floats | None = None
         if prior is not None:
             checks.at_most("prior (cells)", np.size(prior), limits.RASTER_CELLS)

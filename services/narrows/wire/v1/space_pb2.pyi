@@ -307,8 +307,8 @@ class Column(_message.Message):
 
     @_builtins.property
     def levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The distributions over the options that cells can hold, one after another. By default five, running
-        evenly from "no" to "yes".
+        """The distributions over the options that cells can hold, one after another. By default a yes/no
+        column has five, running evenly from "no" to "yes", and any other has one for each option.
         """
 
     @_builtins.property
