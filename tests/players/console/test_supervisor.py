@@ -113,6 +113,20 @@ def test_the_heat_map_follows_the_belief_and_the_log_retracts(console, visit):
     expect(page.locator("h1")).to_have_text("It is not here")
 
 
+def test_a_click_counts_though_the_search_moves_on_beneath_it(console, visit):
+    ana = unique("ana")
+    search = console.client.create_search(SCENE, [careful(ana)])
+    page = visit(f"{console.url}/sign-in?to=/search/{search.id}#{console.token}")
+    page.get_by_role("button", name=f"Retract {ana}").hover()
+    page.mouse.down()
+    with page.expect_response("**/progress"):
+        play(search, ana, SPOT, most=1)
+    page.wait_for_event("request", lambda request: "/log?" in request.url)  # The page has dealt with it.
+    page.mouse.up()
+    expect(page.get_by_role("dialog")).to_contain_text(f"Retract {ana}?")
+    expect(page.locator(".roster")).to_contain_text("1 answer")
+
+
 def test_a_result_is_rejected_and_confirmed_and_the_record_shows_it(console, visit):
     ana = unique("ana")
     search = console.client.create_search(CATALOG, [Player(ana)])

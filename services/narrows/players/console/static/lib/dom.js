@@ -37,9 +37,33 @@ export function fill(parent, ...children) {
 /** A function that fills an element with `draw(data)`, but only when the data has changed. */
 export function live(parent, draw) {
   let last;
-  return (data) => {
-    const text = JSON.stringify(data);
-    if (text !== last) fill(parent, draw(data));
-    last = text;
-  };
+  return (data) =>
+    betweenClicks(parent, () => {
+      const text = JSON.stringify(data);
+      if (text !== last) fill(parent, draw(data));
+      last = text;
+    });
+}
+
+let waiting = null; // While a button or a link is held down: the latest redraw of each element.
+
+/** A button that is replaced or moved between its press and its release gets no click, so redraws wait. */
+export function betweenClicks(element, redraw) {
+  if (waiting) waiting.set(element, redraw);
+  else redraw();
+}
+
+addEventListener("pointerdown", ({ button, target }) => {
+  if (!button && target.closest("button, a")) waiting ??= new Map();
+});
+
+// A menu can swallow the release, which the next move then shows. The timeout lets the click come first.
+for (const type of ["pointerup", "pointercancel", "pointermove"]) {
+  addEventListener(type, ({ buttons }) => waiting && !buttons && setTimeout(catchUp));
+}
+
+function catchUp() {
+  const redraws = [...(waiting?.values() ?? [])];
+  waiting = null;
+  for (const redraw of redraws) redraw();
 }

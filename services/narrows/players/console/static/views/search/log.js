@@ -1,5 +1,5 @@
 // A search's log in words, newest first, with what has been retracted struck out.
-import { fill, h } from "../../lib/dom.js";
+import { betweenClicks, fill, h } from "../../lib/dom.js";
 import { action } from "../../lib/widgets.js";
 import { clock, count, duration, OUTCOMES, place, span } from "../../lib/words.js";
 
@@ -99,9 +99,13 @@ export class Log {
 
   draw() {
     this.changed = false;
+    betweenClicks(this.element, () => this.drawLines());
+  }
+
+  drawLines() {
     const earlier = () => {
       this.shown += PAGE;
-      this.draw();
+      this.drawLines();
     };
     const items = this.lines
       .slice(-this.shown)
