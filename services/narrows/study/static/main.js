@@ -9,7 +9,12 @@ export default async function (root, { path: [name], me, signal }) {
   if (name) return (me.role === "supervisor" ? overview : play)(root, name, signal);
   const names = await get("/study/studies", {}, signal);
   const link = (study) => h("li", h("a", { href: `/study/${study}` }, study));
-  const advice = me.role === "supervisor" ? "Make one with the command: narrows study generate NAME" : "Nothing to play yet.";
-  const content = names.length ? h("section.card", h("ul", names.map(link))) : empty("There is no study", advice);
+  const advice =
+    me.role === "supervisor"
+      ? "Make one with the command: narrows study generate NAME"
+      : "Nothing to play yet.";
+  const content = names.length
+    ? h("section.card", h("ul", names.map(link)))
+    : empty("There is no study", advice);
   fill(root, h("div.page", h("h1", "Studies"), content));
 }

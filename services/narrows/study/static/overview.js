@@ -11,7 +11,12 @@ export default async function overview(root, name, signal) {
 
   async function refresh() {
     const people = await get(`${study}/participants`, {}, signal);
-    const row = (one) => [one.participant, `${one.played} of ${one.games}`, one.right, money(one.bonus_cents)];
+    const row = (one) => [
+      one.participant,
+      `${one.played} of ${one.games}`,
+      one.right,
+      money(one.bonus_cents),
+    ];
     const headers = ["Participant", "#Games played", "#Right", "#Bonus"];
     fill(progress, people.length ? table(headers, people.map(row)) : h("p.muted", "Nobody has started yet."));
   }
@@ -24,7 +29,8 @@ export default async function overview(root, name, signal) {
   }
 
   await refresh();
-  const hint = "Whoever opens the link plays under this name. Inviting a name again lets them go on where they were.";
+  const hint =
+    "Whoever opens the link plays under this name. Inviting a name again lets them go on where they were.";
   const who = field("Participant's name or code", h("input", { name: "participant", required: true }), hint);
   const save = action("Download the data", () => download(`${study}/export`, `${name}.zip`));
   fill(

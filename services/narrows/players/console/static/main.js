@@ -62,13 +62,18 @@ function viewsOf(me) {
 function mounted({ name, title, listed, styled }) {
   const href = `/static/${name}/main.css`;
   const draw = async (root, context) => {
-    if (styled && !document.querySelector(`link[href="${href}"]`)) {
-      document.head.append(h("link", { rel: "stylesheet", href }));
-    }
-    const module = await import(`./${name}/main.js`);
+    const [module] = await Promise.all([import(`./${name}/main.js`), styled && loadStyles(href)]);
     if (!context.signal.aborted) await module.default(root, context);
   };
   return { title, draw, unlisted: !listed };
+}
+
+/** A page that is drawn before its styles arrive would move under the pointer. */
+function loadStyles(href) {
+  if (document.querySelector(`link[href="${href}"]`)) return;
+  return new Promise((done) =>
+    document.head.append(h("link", { rel: "stylesheet", href, onload: done, onerror: done })),
+  );
 }
 
 const allowed = (view) => !view.supervisor || me.role === "supervisor";

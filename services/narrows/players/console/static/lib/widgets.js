@@ -58,7 +58,7 @@ export function action(label, work, { kind = "", key = label, name } = {}) {
     try {
       await work();
     } catch (error) {
-      toast(sentence(error.message), "error");
+      if (error.name !== "AbortError") toast(sentence(error.message), "error"); // Else they left the page.
     }
     button.ariaDisabled = null;
   };

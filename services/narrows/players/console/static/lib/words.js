@@ -33,7 +33,7 @@ export const day = (time) => new Date(1000 * time).toLocaleDateString([], { date
 export const clock = (time) => new Date(1000 * time).toLocaleTimeString([], { hourCycle: "h23" });
 
 /** A coordinate, to a tenth of the scene's tolerance on that axis. */
-export function coordinate(value, scene, axis) {
+function coordinate(value, scene, axis) {
   const tolerance = scene.tolerance[axis] ?? scene.tolerance[0] ?? 1;
   return value.toFixed(Math.min(20, Math.max(0, Math.ceil(-Math.log10(tolerance / 5)))));
 }

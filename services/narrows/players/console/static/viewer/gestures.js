@@ -64,5 +64,5 @@ export const STEERING = [...Object.keys(ARROWS), "+", "=", "-", "f", "m"];
 
 function pick(viewer, screen, pointer) {
   const pixel = viewer.toPixel(screen);
-  if (viewer.frame.holds(pixel)) viewer.onpick?.(pixel, (AIM[pointer] ?? AIM.mouse) / viewer.scale, viewer);
+  if (viewer.frame.holds(pixel)) viewer.onpick?.(pixel, (AIM[pointer] ?? AIM.mouse) / viewer.scale);
 }

@@ -28,14 +28,13 @@ export function drawBoxes(context, viewer, rectangles, colour, width = 1.5) {
 
 /** Outline a region, and shade what lies outside it. */
 export function drawRegion(context, viewer, rectangles) {
-  const inside = () => rectangles.forEach((rectangle) => context.fillRect(...onScreen(viewer, rectangle)));
   if (viewer.frame.image) {
     context.fillStyle = "rgb(8 11 16 / 0.5)";
     context.fillRect(0, 0, ...viewer.size);
     for (const rectangle of rectangles) context.clearRect(...onScreen(viewer, rectangle));
   } else {
     context.fillStyle = "rgb(255 216 77 / 0.16)";
-    inside();
+    for (const rectangle of rectangles) context.fillRect(...onScreen(viewer, rectangle));
   }
   drawBoxes(context, viewer, rectangles, COLOURS.region, 2);
 }

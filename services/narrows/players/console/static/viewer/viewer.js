@@ -11,7 +11,7 @@ const EDGE = 8; // CSS pixels.
 
 export class Viewer {
   /**
-   * `marks(context, viewer)` draws over the image, in CSS pixels. `onpick(pixel, reach, viewer)` is told of a
+   * `marks(context, viewer)` draws over the image, in CSS pixels. `onpick(pixel, reach)` is told of a
    * click, and of how many of the image's pixels the pointer may be out by. One that is `still` takes no input.
    */
   constructor(frame, { label, marks, onpick, onmove, still = false }) {

@@ -9,7 +9,7 @@ const TYPING = 250;
 
 export default function (root, { signal }) {
   const filters = Object.fromEntries(new URLSearchParams(location.search));
-  let tokens = [""]; // Of every page up to the one on screen.
+  let pageTokens = [""]; // Of every page up to the one on screen.
   let loading = new AbortController();
 
   const results = h("div.card.flush", busy("Loading…"));
@@ -17,7 +17,7 @@ export default function (root, { signal }) {
     if (error) return notice(error, "error");
     return [
       rows.length ? table(HEADERS, rows.map(cells)) : nothing(next),
-      (next || tokens.length > 1) && pager(next),
+      (next || pageTokens.length > 1) && pager(next),
     ];
   });
 
@@ -67,7 +67,7 @@ export default function (root, { signal }) {
     else delete filters[name];
     const query = String(new URLSearchParams(filters));
     history.replaceState(null, "", query ? `/searches?${query}` : "/searches");
-    tokens = [""];
+    pageTokens = [""];
     load(delay);
   }
 
@@ -82,11 +82,11 @@ export default function (root, { signal }) {
         const query = [
           ...["outcome", "player", "id"].filter((name) => filters[name]).map((name) => [name, filters[name]]),
           ...labels.map(([name, value]) => [`label.${name}`, value]),
-          ["page_token", tokens.at(-1)],
+          ["page_token", pageTokens.at(-1)],
         ];
         const { searches, next_page_token } = await get("/searches", query, mine);
         const rows = searches.map((search) => ({ ...search, updated: ago(search.update_time) }));
-        show({ rows, next: next_page_token, page: tokens.length, filters });
+        show({ rows, next: next_page_token, page: pageTokens.length, filters });
       }
     } catch (error) {
       if (!mine.aborted) show({ error: sentence(error.message) });
@@ -109,7 +109,7 @@ export default function (root, { signal }) {
   function pager(next) {
     const button = (label, enabled, turned) => {
       const onclick = () => {
-        tokens = turned;
+        pageTokens = turned;
         load(0);
         scrollTo(0, 0);
       };
@@ -117,9 +117,9 @@ export default function (root, { signal }) {
     };
     return h(
       "div.pager",
-      h("span.muted", `Page ${tokens.length}`),
-      button("Newer", tokens.length > 1, tokens.slice(0, -1)),
-      button("Older", next, [...tokens, next]),
+      h("span.muted", `Page ${pageTokens.length}`),
+      button("Newer", pageTokens.length > 1, pageTokens.slice(0, -1)),
+      button("Older", next, [...pageTokens, next]),
     );
   }
 }

@@ -112,7 +112,7 @@ export default function (root, { me, signal }) {
   async function read() {
     latest.abort();
     const mine = (latest = new AbortController()).signal;
-    reading = null;
+    reading = result.ariaBusy = null;
     if (!files.length) {
       return fill(
         result,
