@@ -45,6 +45,14 @@ async def test_the_store_holds_nothing_that_lets_anyone_in(store):
             await Tokens(store).identify(stolen)
 
 
+async def test_every_token_is_listed_however_many_pages_they_take(store, monkeypatch):
+    monkeypatch.setattr("narrows.runtime.records._PAGE", 2)
+    keeper, made = Tokens(store), []
+    for name in "abcde":
+        made.append((await keeper.create(name, Role.PLAYER))[1])
+        assert await keeper.grants() == made
+
+
 async def test_a_token_is_checked_even_where_none_is_required(store):
     keeper = Tokens(store, required=False)
     assert await keeper.identify(None) is ANYONE

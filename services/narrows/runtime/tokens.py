@@ -11,6 +11,7 @@ from hashlib import sha256
 from narrows.engine import limits
 from narrows.engine.errors import InvalidInput, NotFound, Unauthenticated
 from narrows.runtime.caller import ANYONE, Caller, Role
+from narrows.runtime.records import all_records
 from narrows.store.interface import Store, Write
 
 PREFIX = "nrw_"
@@ -73,9 +74,7 @@ class Tokens:
         return grant if hmac.compare_digest(_digest(token), digest) else None
 
     async def grants(self) -> list[Grant]:
-        found: dict[str, bytes] = {}
-        while page := await self._store.records(_COLLECTION, after=max(found, default="")):
-            found |= page
+        found = await all_records(self._store, _COLLECTION)
         return sorted((_parse(value)[0] for value in found.values()), key=lambda grant: grant.created)
 
     async def revoke(self, id_or_name: str) -> list[Grant]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from narrows.engine import checks
 from narrows.engine.errors import Conflict, InvalidInput, Unavailable
+from narrows.runtime.records import all_records
 from narrows.store.interface import Append, Head, Listed, Result, Store, Write
 from narrows.study.design import Design
 from narrows.study.games import CompleteGame, Results
@@ -76,10 +77,7 @@ class Archive:
         return study
 
     async def names(self) -> list[str]:
-        names: list[str] = []
-        while page := await self._store.records(_STUDIES, after=max(names, default="")):
-            names += page
-        return names
+        return list(await all_records(self._store, _STUDIES))
 
     async def study(self, name: str) -> Study:
         (value,) = await self._store.get(_STUDIES, [name]) if _NAME.fullmatch(name) else [None]

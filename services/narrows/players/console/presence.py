@@ -2,6 +2,7 @@
 
 import time
 
+from narrows.runtime.records import all_records
 from narrows.store.interface import Store, Write
 
 _COLLECTION = "console-presence"
@@ -26,7 +27,5 @@ class Presence:
 
     async def everyone(self) -> dict[str, str]:
         """The search that each is looking at."""
-        found: dict[str, bytes] = {}
-        while page := await self._store.records(_COLLECTION, after=max(found, default="")):
-            found |= page
+        found = await all_records(self._store, _COLLECTION)
         return {name: value[1:].decode() for name, value in found.items()}
