@@ -18,16 +18,20 @@ x-image: &image
 x-settings: &settings
   NARROWS_STORE: redis://redis:6379
   NARROWS_STORE_PASSWORD: &redis-password ${REDIS_PASSWORD:?put a random one in deploy/.env}
-  NARROWS_SUPERVISOR_TOKEN: &token ${NARROWS_TOKEN:?put a random one in deploy/.env}
+  NARROWS_REQUIRE_TOKENS: "true"
   NARROWS_LISTEN: 0.0.0.0:50051
   NARROWS_METRICS_LISTEN: 0.0.0.0:9464
   NARROWS_SERVER: http://fusion:50051
   # No TLS, since these networks never leave the machine.
   NARROWS_TRUST_NETWORK: "true"
 
+x-supervisor-token: &supervisor-token
+  NARROWS_SUPERVISOR_TOKEN: &token ${NARROWS_TOKEN:?put a random one in deploy/.env}
+
 x-service: &service
   <<: *image
-  environment: *settings
+  environment:
+    <<: [*settings, *supervisor-token]
   stop_grace_period: 20s
   depends_on:
     redis: { condition: service_healthy }
@@ -62,7 +66,7 @@ services:
     <<: *service
     command: [narrows, serve, experiments, --ray, "ray://ray-head:10001"]
     environment:
-      <<: [*settings, *ray-token]
+      <<: [*settings, *supervisor-token, *ray-token]
     networks: [inside, published]
     ports: ["127.0.0.1:50053:50051"]
 
@@ -76,6 +80,7 @@ services:
   sensor:
     <<: *service
     command: [narrows, serve, sensor, --sensor, radar=simulated]
+    environment: *settings
 
   # docker compose run --rm check
   check:

@@ -132,6 +132,12 @@ def test_with_existing_secrets_and_servers_it_makes_none():
     assert not release.allows(labels(release, "fusion"), {}, 10001)
 
 
+def test_a_sensor_is_not_given_the_supervisors_token(everything):
+    assert "NARROWS_SUPERVISOR_TOKEN" in variables(everything, "narrows-fusion")
+    assert "narrows-auth" not in str(everything.pods["narrows-sensor-radar"])
+    assert "NARROWS_SUPERVISOR_TOKEN" not in variables(everything, "narrows-sensor-radar")
+
+
 def test_policies_keep_strangers_from_redis_and_ray_and_pods_from_the_world(everything):
     def allowed(source, target, port):
         ends = (labels(everything, name) if name else {} for name in (source, target))

@@ -74,4 +74,8 @@ def test_its_own_commands_play_a_search_and_run_an_experiment(services, image, t
         check = containers["check"]
         start_all([container for container in containers.values() if container is not check])
         assert check.start().wait() == 0 and "ran on Ray" in check.output
+        assert check.env["NARROWS_TOKEN"] not in containers["sensor"].env.values()
+        search, server = ("narrows", "search"), {"NARROWS_SERVER": "http://fusion:50051"}
+        check.run([*search, "create", "--id=s", "--bounds=0:9", "--known=3", "--player=radar"], server)
+        assert "answered" in check.run([*search, "watch", "s"], server).stdout
         assert strays(containers.values()) == set()

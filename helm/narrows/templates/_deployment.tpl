@@ -42,6 +42,9 @@ spec:
           {{- end }}
           {{- $settings := include "narrows.settings" $ | fromYamlArray }}
           {{- $settings = append $settings (dict "name" "NARROWS_DRAIN_SECONDS" "value" (toString $own.drainSeconds)) }}
+          {{- if not .sensor }}
+          {{- $settings = include "narrows.secretVariable" (list $ "NARROWS_SUPERVISOR_TOKEN" "auth" "token") | fromYamlArray | concat $settings }}
+          {{- end }}
           {{- if .ray }}
           {{- $settings = include "narrows.secretVariable" (list $ "RAY_AUTH_TOKEN" "ray" "auth_token") | fromYamlArray | concat $settings }}
           {{- end }}

@@ -25,7 +25,6 @@ imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- if or .Values.redis.existingSecret (not .Values.redis.url) }}
 {{ include "narrows.secretVariable" (list . "NARROWS_STORE_PASSWORD" "redis" "password") }}
 {{- end }}
-{{ include "narrows.secretVariable" (list . "NARROWS_SUPERVISOR_TOKEN" "auth" "token") }}
 - { name: NARROWS_REQUIRE_TOKENS, value: "true" }
 {{- if .Values.tls.enabled }}
 - { name: NARROWS_TLS_CERT, value: /etc/narrows/tls/tls.crt }

@@ -9,6 +9,7 @@ One service of narrows: its Deployment, Service, autoscaler, disruption budget a
   ingress    its ingress's host, if any
   egress     NetworkPolicy rules for what it calls outside this release
   ray        whether it needs Ray's token
+  sensor     whether it runs a sensor's code, from which the supervisor's token is kept
 */}}
 {{- define "narrows.service" -}}
 {{- $ := .root -}}

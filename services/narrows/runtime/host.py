@@ -19,6 +19,7 @@ from narrows.runtime.tokens import Tokens, new_token
 from narrows.store.interface import Store
 
 OWN_TOKEN_SECONDS = 3600.0
+_CHECK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,14 @@ class Host:
         identity = (settings.tls_cert, settings.tls_key) if settings.tls_client_ca else ()
         return Endpoint(address, token, settings.ca or settings.tls_client_ca, *identity)
 
+    async def admitted(self) -> None:
+        """Wait until others know the token that this process made, as they do not while the store is down."""
+        while self.own_token and not self.settings.supervisor_token:
+            with suppress(Unavailable):
+                if await self.tokens.find(self.own_token):
+                    return
+            await asyncio.sleep(_CHECK_SECONDS)
+
     async def _own_token(self) -> str | None:
         """Whoever can write to the store can make tokens, so services need none to be handed to them."""
         if self.tokens.required and self.own_token is None:
@@ -106,7 +115,7 @@ class Host:
     async def _keep_registered(self, token: str) -> None:
         """The token lapses soon after this process dies, and comes back if the store was down or lost it."""
         while True:
-            await asyncio.sleep(1)
+            await asyncio.sleep(_CHECK_SECONDS)
             with suppress(Unavailable):
                 grant = await self.tokens.find(token)
                 if grant is None or (grant.expires or 0) - time.time() < OWN_TOKEN_SECONDS / 2:

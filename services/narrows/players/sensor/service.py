@@ -57,6 +57,7 @@ async def _play(host: Host, sensors: "Sequence[Sensor]") -> None:
     from narrows.players.sensor.answering import Answering
     from narrows.players.sensor.scanning import Scanning
 
+    await host.admitted()
     async with connect_async(await host.endpoint()) as client:
         loops = [(Scanning if sensor.spec.scans else Answering)(client, sensor) for sensor in sensors]
         tasks = [
