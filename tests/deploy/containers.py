@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.namespaces import Machine
+from tests.support.namespaces import Machine, machine
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 400
@@ -154,28 +154,14 @@ def network(folder, containers):
     for program in ("bwrap", "tini", "strace"):
         assert shutil.which(program), f"{program} is missing; run `make tools`"
     with ExitStack() as stack:
-
-        def machine(address, command):
-            # `cat` holds the namespace open, and ends with this process. Its echo shows that it has started.
-            holder = subprocess.Popen(
-                [*command, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-            )
-            stack.enter_context(holder)
-            holder.stdin.write(b"\n")
-            assert holder.stdout.readline(), "network namespaces need root, or unprivileged user namespaces"
-            return Machine(address, holder.pid)
-
-        def configure(host, *steps):
-            host.run("ip", "-batch", "-", input="\n".join(steps) + "\n")
-
-        switch = machine("", ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])])
-        configure(switch, "link add switch type bridge", "link set switch up")
+        switch = stack.enter_context(machine(""))
+        switch.configure("link add switch type bridge", "link set switch up")
         hosts = ["127.0.0.1 localhost"]
         for number, container in enumerate(containers, 1):
-            host = container.machine = machine(f"10.78.0.{number}", switch.command("unshare", "--net"))
+            host = container.machine = stack.enter_context(machine(f"10.78.0.{number}", beside=switch))
             cable = f"link add port{number} type veth peer name eth0 netns {host.pid}"
-            configure(switch, cable, f"link set port{number} master switch up")
-            configure(host, f"address add {host.address}/24 dev eth0", "link set eth0 up", "link set lo up")
+            switch.configure(cable, f"link set port{number} master switch up")
+            host.plug_in("eth0")
             hosts.append(" ".join([host.address, container.name, *container.hostnames]))
             container.folder = folder / container.name
             container.folder.mkdir()

@@ -1,8 +1,8 @@
-"""Two hosts on a cable of their own, as network namespaces with no route to anywhere else."""
+"""Machines as network namespaces, with no route to anywhere but each other."""
 
 import os
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 _ROOT = os.geteuid() == 0
@@ -23,25 +23,34 @@ class Machine:
         assert not (check and result.returncode), result.stdout + result.stderr
         return result
 
+    def configure(self, *steps):
+        """Run these commands of `ip`."""
+        self.run("ip", "-batch", "-", input="\n".join(steps) + "\n")
+
+    def plug_in(self, device):
+        self.configure(
+            f"address add {self.address}/24 dev {device}", f"link set {device} up", "link set lo up"
+        )
+
+
+@contextmanager
+def machine(address, beside=None):
+    """A cable can run between it and the machine that it is `beside`."""
+    root = [] if _ROOT else ["--map-root-user"]
+    command = beside.command("unshare", "--net") if beside else ["unshare", "--net", *root]
+    # `cat` holds the namespace open, and ends with this process. Its echo shows that it has started.
+    with subprocess.Popen(
+        [*command, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as holder:
+        holder.stdin.write(b"\n")
+        assert holder.stdout.readline(), "network namespaces need root, or unprivileged user namespaces"
+        yield Machine(address, holder.pid)
+
 
 @contextmanager
 def two_machines():
-    with ExitStack() as stack:
-
-        def machine(address, command):
-            # `cat` holds the namespace open, and ends with this process. Its echo shows that it has started.
-            holder = subprocess.Popen(
-                [*command, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-            )
-            stack.enter_context(holder)
-            holder.stdin.write(b"\n")
-            assert holder.stdout.readline(), "network namespaces need root, or unprivileged user namespaces"
-            return Machine(address, holder.pid)
-
-        first = machine("10.77.0.1", ["unshare", "--net", *([] if _ROOT else ["--map-root-user"])])
-        second = machine("10.77.0.2", first.command("unshare", "--net"))
-        first.run(*f"ip link add cable type veth peer name cable netns {second.pid}".split())
-        for host in (first, second):
-            steps = f"address add {host.address}/24 dev cable\nlink set cable up\nlink set lo up\n"
-            host.run("ip", "-batch", "-", input=steps)
+    with machine("10.77.0.1") as first, machine("10.77.0.2", beside=first) as second:
+        first.configure(f"link add cable type veth peer name cable netns {second.pid}")
+        first.plug_in("cable")
+        second.plug_in("cable")
         yield first, second
