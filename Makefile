@@ -14,6 +14,8 @@ demo: .venv/.core  ## Run a whole search over gRPC; try ARGS=--play
 	$(BIN)/narrows demo $(ARGS)
 
 test: lint tools  ## Run every check and every test
+	@# Compiling first keeps it out of the tests' waits, and keeps two workers from writing one cache.
+	$(BIN)/python deploy/image/warm_up.py
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -ra $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, imports and protos

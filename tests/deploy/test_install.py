@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from narrows.runtime.processes import Process, free_port
 from tests.deploy.chart import CHART, EVERYTHING, helm, render
+from tests.support.waiting import wait_for
 
 CUSTOM = {
     "RayCluster": "ray.io",
@@ -90,6 +91,11 @@ class Cluster(Process):
         assert response.is_success, response.text
         return response.json()
 
+    def serves(self, kind):
+        """A new kind is taken up some time after it is defined."""
+        response = self._send("GET", f"/apis/{CUSTOM[kind]}/v1")
+        return response.is_success and kind in [one["kind"] for one in response.json()["resources"]]
+
     def named(self, path):
         return {item["metadata"]["name"]: item for item in self.call(path)["items"]}
 
@@ -117,6 +123,7 @@ def define_operators_kinds(cluster):
         spec = {"group": group, "scope": "Namespaced", "names": names, "versions": versions}
         definition = {"metadata": {"name": f"{names['plural']}.{group}"}, "spec": spec}
         cluster.call("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+    wait_for(lambda: all(map(cluster.serves, CUSTOM)))
 
 
 def test_install_upgrade_and_uninstall(cluster):

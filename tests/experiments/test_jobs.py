@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -13,7 +14,7 @@ from pyarrow import parquet
 from narrows import Conflict, InvalidInput, NotFound, Player, Scene, connect, models
 from narrows.cli.main import main
 from narrows.engine.errors import Forbidden, Unauthenticated
-from narrows.experiments import Results, hgr, simulate
+from narrows.experiments import Results, simulate
 from narrows.runtime.processes import free_port
 from narrows.wire.v1 import experiments_pb2 as pb
 from tests.support.waiting import wait_for
@@ -26,7 +27,17 @@ space.catalog = "animals.csv"
 player = { name = "ana", model = { name = "symmetric", error = [0.01, 0.1] } }
 search = { policy = "information", absent = 0 }
 """
-LONG = {"trials": 50_000}
+HELD = """
+import os, time
+from narrows import policies
+
+class Held(policies.Information):
+    '''While a file is there, it is too slow for a job to end.'''
+
+    def choose(self, turn):
+        time.sleep(0.1 * os.path.exists({hold!r}))
+        return super().choose(turn)
+"""
 POLICY = """
 from narrows import policies
 
@@ -67,25 +78,38 @@ def test_a_job_on_ray_gives_the_results_of_a_local_run(serve, tmp_path):
             client.experiment_results("animals")
 
 
-def test_another_replica_takes_over_and_a_cancelled_job_can_go_on(serve, redis_url):
+def test_another_replica_takes_over_and_a_cancelled_job_can_go_on(serve, redis_url, tmp_path, monkeypatch):
+    long, files = (
+        SWEEP.replace("information", "held:Held").replace("= 40", "= 128"),
+        {"animals.csv": TABLE.encode()},
+    )
+    (hold := tmp_path / "hold").touch()
+    (tmp_path / "held.py").write_text(HELD.format(hold=str(hold)))
+    (tmp_path / "animals.csv").write_text(TABLE)
+    (tmp_path / "sweep.toml").write_text(long)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     options = "experiments", "--store", redis_url, "--workers", 0, "--experiment-lease-seconds", 3
-    first = serve(*options)
+    start = partial(serve, *options, "--register", "held:Held", env={"PYTHONPATH": str(tmp_path)})
+    first = start()
     with connect(first.address) as client:
-        job = client.submit_experiment("hgr", LONG)
+        job = client.submit_experiment("simulate", long, files)
         under_way(client, job)
         cancelled = client.cancel_experiment(job.id)
         assert ended(client, job) == cancelled
         assert cancelled.state == pb.EXPERIMENT_STATE_CANCELLED
         with pytest.raises(InvalidInput, match="has not finished"):
             client.experiment_results(job.id)
-        client.submit_experiment("hgr", LONG, resume=True)
+        client.submit_experiment("simulate", long, files, resume=True)
         before = under_way(client, job, cancelled.chunks_done)
     first.kill()
-    with connect(serve(*options).address) as client:
+    hold.unlink()
+    with connect(start().address) as client:
         seen = list(client.watch_experiment(job.id))
         assert min(now.chunks_done for now in seen) >= before.chunks_done
         assert seen[-1].attempts > before.attempts
-        assert Results.from_json(client.experiment_results(job.id)) == hgr(**LONG, workers=0)
+        assert Results.from_json(client.experiment_results(job.id)) == simulate(
+            tmp_path / "sweep.toml", workers=0
+        )
 
 
 def test_jobs_are_listed_cancelled_watched_and_deleted_from_the_shell(serve, tmp_path):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -17,12 +17,13 @@ from narrows.engine.errors import Unavailable
 from narrows.experiments import Results, Workers, hgr, joint, simulate
 from narrows.runtime.processes import Process, free_port
 from tests.support.namespaces import two_machines
-from tests.support.waiting import wait_for
+from tests.support.waiting import is_alive, wait_for
 
 NARROWS = sys.executable, "-m", "narrows"
 HELPER = "def share(turn):\n    return 0.4 + 0.2 * turn.random().random()\n"
 POLICY = """
 import os, time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from narrows import models, policies
@@ -43,8 +44,9 @@ class Wobbly(policies.Policy):
         open(f"{{self.folder}}/node-{{os.stat('/proc/self/ns/net').st_ino}}", "w").close()
         for name in os.listdir(self.folder):
             if name == "die":
-                os.rename(f"{{self.folder}}/die", f"{{self.folder}}/died")
-                os.kill(os.getpid(), 9)
+                with suppress(FileNotFoundError):  # The other worker took it.
+                    os.rename(f"{{self.folder}}/die", f"{{self.folder}}/died")
+                    os.kill(os.getpid(), 9)
             if name == "fail":
                 raise ValueError("no question comes to mind")
             while name == "meet" and sum(n.startswith("node-") for n in os.listdir(self.folder)) < 2:
@@ -115,13 +117,6 @@ def test_two_workers_give_the_results_of_none_even_if_one_is_killed(sweep):
     wait_for(lambda: not any(map(is_alive, ray)))
 
 
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_a_local_run_uses_only_loopback(sweep, tmp_path):
     with two_machines() as (machine, _):  # It has another address, which Ray would use if it were let.
         done = machine.run(*traced(tmp_path / "calls"), *NARROWS, "simulate", sweep, "--workers=1", "--json")
@@ -136,8 +131,9 @@ class Node(Process):
     def stop(self):
         """strace does not pass a signal on."""
         family = psutil.Process(self.child.pid).children(recursive=True)
-        for process in filter(is_alive, family):
-            process.kill()
+        for process in family:
+            with suppress(psutil.NoSuchProcess):  # Some end with their parents.
+                process.kill()
         return super().stop()
 
 
@@ -200,7 +196,8 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(sweep, tmp_path, monkeyp
 
 def test_a_killed_command_goes_on_from_its_checkpoint(tmp_path):
     command = [*NARROWS, "hgr", "--trials=20000", "--workers=0", "--json", f"--checkpoints={tmp_path}"]
-    with subprocess.Popen(command) as first:
+    # Its results overfill a pipe that nobody reads, so it cannot finish before it is killed.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=4096) as first:
         wait_for(lambda: list(tmp_path.glob("*.npz")))
         first.kill()
     second = subprocess.run(command, capture_output=True, text=True, check=True)

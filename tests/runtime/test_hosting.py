@@ -1,6 +1,7 @@
 """What the runtime does around any service, shown on one that only echoes."""
 
 import asyncio
+import gc
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -157,6 +158,8 @@ async def test_overload_is_shed_and_health_still_answers(start):
 
 
 async def test_an_abandoned_stream_is_closed_quietly(start, caplog):
+    gc.collect()  # asyncio logs the tasks that earlier tests left, whenever they are collected.
+    caplog.clear()
     host, endpoint = await start()
     async with endpoint.aio_channel() as channel:
         for _ in range(30):

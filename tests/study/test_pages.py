@@ -39,7 +39,19 @@ def guess(page):
 
 
 def test_a_participant_is_invited_and_plays_to_the_end(browser, serve, sqlite_url):
-    arguments = ["study", "generate", "pilot", "--games", "1", "--depths", "2", "--store", sqlite_url]
+    arguments = [
+        "study",
+        "generate",
+        "pilot",
+        "--games",
+        "1",
+        "--depths",
+        "2",
+        "--seed",
+        "1",
+        "--store",
+        sqlite_url,
+    ]
     subprocess.run([sys.executable, "-m", "narrows", *arguments], check=True)
     console = f"127.0.0.1:{free_port()}"
     serve("--console-listen", console, "--supervisor-token", SUPERVISOR)

@@ -19,6 +19,17 @@ _FLAGS = (
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 )
+# axe takes many turns of the event loop, and misjudges elements that the page replaces meanwhile.
+_AXE_ON_A_STILL_PAGE = """async () => {
+  for (let look = 1; ; look++) {
+    let changed = false;
+    const observer = new MutationObserver(() => (changed = true));
+    observer.observe(document.body, { subtree: true, childList: true, attributes: true });
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    observer.disconnect();
+    if (!(changed && violations.length && look < 10)) return violations;
+  }
+}"""
 
 
 @contextmanager
@@ -51,5 +62,7 @@ def check_accessibility(page):
     """axe-core finds nothing, under WCAG 2 at level AA and its own best practices."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE_SCRIPT)
-    violations = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
-    assert not [(v["id"], [node["html"][:200] for node in v["nodes"]]) for v in violations]
+    found = [
+        (v["id"], [node["html"][:200] for node in v["nodes"]]) for v in page.evaluate(_AXE_ON_A_STILL_PAGE)
+    ]
+    assert not found, found

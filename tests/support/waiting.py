@@ -4,6 +4,8 @@ import asyncio
 import inspect
 import time
 
+import psutil
+
 PATIENCE_SECONDS = 60
 
 
@@ -23,3 +25,11 @@ async def eventually(condition):
             if value := await value if inspect.isawaitable(value) else value:
                 return value
             await asyncio.sleep(0.02)
+
+
+def is_alive(process):
+    """Of a `psutil.Process`, which may end at any moment."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

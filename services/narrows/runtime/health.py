@@ -48,8 +48,8 @@ class Health:
         await self.set_ready(self._store_problem is None)
 
     async def set_ready(self, ready: bool) -> None:
-        self.ready = ready
         metrics.READY.set(ready)
+        self.ready = ready
         for service in self._services:
             await self.servicer.set(service, _STATUS.SERVING if ready else _STATUS.NOT_SERVING)
 

@@ -1,5 +1,6 @@
 """The sensor adapter, as a real process beside a real fusion."""
 
+import itertools
 import subprocess
 import sys
 import threading
@@ -17,7 +18,7 @@ from narrows.engine.simulation import World, play
 from narrows.runtime.processes import ServeProcess
 from narrows.wire.v1 import sensor_pb2, sensor_pb2_grpc
 from tests.support.games import CATALOG, OBJECT
-from tests.support.waiting import wait_for
+from tests.support.waiting import is_alive, wait_for
 
 DEVICES = Path(__file__).with_name("devices.py")
 SCENE, TARGET = Scene([(0, 400), (0, 300)], tolerance=5), (123, 45)
@@ -171,7 +172,7 @@ def test_restarts_of_either_side_lose_no_search_and_repeat_no_look(serve, tmp_pa
         stuck = client.create_search(SCENE, [radar()], labels={"does": "hang", "log": str(tmp_path / "hung")})
         orphan = psutil.Process(int(wait_for(lambda: lines(tmp_path / "hung"))[0]))
         adapter.kill()
-        wait_for(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE)
+        wait_for(lambda: not is_alive(orphan))
         client.delete_search(stuck.id)
         adapter.start()
         fusion.kill()
@@ -184,24 +185,41 @@ def test_restarts_of_either_side_lose_no_search_and_repeat_no_look(serve, tmp_pa
     assert adapter.stop() == 0
 
 
+def test_an_adapter_that_starts_before_the_store_waits_for_its_own_token(serve, start_redis):
+    redis, token = start_redis(), "the-supervisors-own-token"
+    fusion = serve("fusion", "--store", redis.url, "--supervisor-token", token)
+    options = f"--store={redis.url}", f"--server={fusion.address}", f"--sensor=radar={DEVICES}:answer"
+    redis.kill()
+    adapter = ServeProcess("sensor", "--require-tokens", *options)
+    adapter.start(wait=False)
+    try:
+        wait_for(lambda: '"serving"' in adapter.output)
+        redis.start()
+        with connect(fusion.address, token=token) as client:
+            fusion.wait_until_ready()
+            assert found(client.create_search(SCENE, [radar()]))
+    finally:
+        assert adapter.stop() == 0
+
+
 class Flaky(sensor_pb2_grpc.SensorServiceServicer):
     """Hangs, fails and says nothing, once each, and is then sound."""
 
     def __init__(self):
-        self.calls = 0
+        self.calls = itertools.count(1)
 
     def Answer(self, request, context):
-        self.calls += 1
-        if self.calls == 1:
+        call = next(self.calls)
+        if call == 1:
             context.add_callback((ended := threading.Event()).set)
             ended.wait(30)
-        if self.calls == 2:
+        if call == 2:
             context.abort(grpc.StatusCode.INTERNAL, "overheated")
         boxes = request.question.region.boxes
         inside = any(
             np.less_equal(box.low, TARGET).all() and np.less(TARGET, box.high).all() for box in boxes
         )
-        return sensor_pb2.AnswerResponse(answer=None if self.calls <= 3 else "yes" if inside else "no")
+        return sensor_pb2.AnswerResponse(answer=None if call <= 3 else "yes" if inside else "no")
 
 
 def test_a_grpc_sensor_that_hangs_fails_or_says_nothing_is_never_taken_to_say_no(serve):
