@@ -99,6 +99,7 @@ def test_the_heat_map_follows_the_belief_and_the_log_retracts(console, visit):
     expect(page.locator(".roster")).to_contain_text(f"{len(answers)} answers")
     expect(page.locator(".chart")).to_contain_text(f"{len(answers)} answers")
 
+    expect(page.locator(".log .said")).to_have_count(len(answers))  # The rest can be ahead of the log.
     page.locator(".log").get_by_role("button").first.click()
     press(page.get_by_role("dialog"), "Retract")
     expect(page.locator(".log .struck")).to_have_count(1)
