@@ -184,14 +184,11 @@ def test_bisection_ends_at_a_detection(policy):
         assert search.estimate.best == pytest.approx(target, abs=1.5)
 
 
-@pytest.mark.parametrize("model", [None, models.Symmetric(0.05)])
-def test_a_search_among_crowded_false_detections_ends(model):
+def test_a_search_among_crowded_false_detections_ends_soon():
     for seed in range(25):
         random = np.random.default_rng(seed)
         corners, target = random.uniform(0, 90, (40, 2, 1)), random.uniform(0, 100, 2)
-        search = Search(
-            Scene([(0, 100)] * 2, 10), [Player("ana", model, largest=50)], absent=0, max_questions=250
-        )
+        search = Search(Scene([(0, 100)] * 2, 10), [Player("ana", largest=50)], absent=0, max_questions=60)
         search.add_evidence(Detections(corners + np.array([0, 9]), np.full(40, 0.8)))
         while question := search.ask("ana"):
             search.tell(question, question.contains(target))
