@@ -277,10 +277,9 @@ def main():
     parser.add_argument("--full", action="store_true", help="longer runs, and 10,000 open searches")
     full = parser.parse_args().full
     seconds, catalog = 8 if full else 2, Catalog.read(INTEL218)
-    peer = optuna_rate(seconds)
-    print(f"Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
     for kind in MODELS:
-        print(f"With the {kind} models")
+        peer = max(optuna_rate(seconds / 2) for _ in range(2))
+        print(f"With the {kind} models. Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
         measure(Games(catalog, kind), peer, seconds, full)
     print("The command line")
     for arguments, until, goal in ((["--help"], b"Commands", 0.3), (["play"], b"\n1. ", 1.5)):

@@ -163,3 +163,11 @@ def test_only_rejecting_the_confirmed_target_withdraws_it():
         search.reject("3")
     search.reject()
     assert (search.outcome, search.state.rejected) == (None, ["7"])
+
+
+@pytest.mark.parametrize("space", [Catalog.from_values(["only"], ["Is it?"], [[1]]), Scene([(0, 1)], 2)])
+def test_the_last_place_is_not_found_again_once_it_is_rejected(space):
+    search = Search(space, [Player("ana")], absent=0)
+    assert search.outcome == "found"
+    search.reject()
+    assert search.outcome == "exhausted"

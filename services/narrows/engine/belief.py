@@ -20,6 +20,8 @@ class Belief(ABC, Generic[SpaceKind]):
 
     space: SpaceKind
     weights: Weights
+    all_rejected = False
+    """With no chance of an absent target, whatever was rejected last would otherwise be found again."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -51,6 +53,8 @@ class Belief(ABC, Generic[SpaceKind]):
         return self.weights.nbytes
 
     def verdict(self, confidence: float) -> Outcome | None:
+        if self.all_rejected:
+            return Outcome.EXHAUSTED
         if self.sure(confidence):
             return Outcome.FOUND
         return Outcome.ABSENT if self.absent >= confidence else None
