@@ -238,3 +238,8 @@ def test_a_click_is_evidence_and_only_the_latest_counts():
     assert search.estimate.probability == pytest.approx(0.9, abs=0.01)
     play(search, World(search.space, (702, 199)), models.Symmetric(0))
     assert search.outcome == "found" and len(search.answers) <= 3
+
+
+def test_a_prior_that_searches_share_is_not_counted_in_each():
+    scene = Scene([(0, 1), (0, 1)], prior=np.ones((512, 512)))
+    assert Search(scene, [Player("ana")]).belief.nbytes < 10_000

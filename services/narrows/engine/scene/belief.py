@@ -45,6 +45,7 @@ class SceneBelief(Belief[Scene]):
         evidence = list(state.evidence.values())
         maps = [look for look in evidence if isinstance(look, ScoreMap)]
         field, present = score_maps.fused(scene, maps, {player.name for player in players if player.fresh})
+        self._field_bytes = field.sums.nbytes if maps else 0  # The prior's own field is the scene's.
         self.partition = partition.whole(scene.extent, field)
         absent = state.settings.absent
         log_prior = np.array([math.log(present * (1 - absent)), math.log(absent) if absent else -np.inf])
@@ -196,7 +197,7 @@ class SceneBelief(Belief[Scene]):
 
     @property
     def nbytes(self) -> int:
-        return self.weights.nbytes + self.partition.boxes.nbytes + self.partition.field.sums.nbytes
+        return self.weights.nbytes + self.partition.boxes.nbytes + self._field_bytes
 
     def sure(self, confidence: float) -> bool:
         return summary.leading(self, self.partition, self.weights.probabilities, confidence)[1] >= confidence

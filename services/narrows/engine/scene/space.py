@@ -153,7 +153,11 @@ class Scene:
         )
 
     def __hash__(self) -> int:
-        return hash((self.bounds, self.tolerance))
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.bounds, self.tolerance, 0.0 if self.prior is None else float(self.prior.sum())))
 
     def __repr__(self) -> str:
         return f"Scene({list(self.bounds)}, tolerance={self.tolerance})"
