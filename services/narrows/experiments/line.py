@@ -18,9 +18,9 @@ from narrows.engine.arrays import Array, Floats, Function, Ints, kernel
 from narrows.engine.models import ResponseModel
 from narrows.engine.weights import LEAST_LIKELIHOOD
 
-_EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _ERROR, _SLOPE, _OFFSET = range(9)
+_EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _CENTRE, _ERROR, _SLOPE = range(9)
 """A piece's inner edge, its mass, and how fast its log density rises outwards; its moments about that edge,
-with all behind it; and the human's error on it, how fast that rises, and its offset from the cut."""
+with all behind it; its centre of mass; and the human's error on it, and how fast that rises."""
 _LEFT, _RIGHT = 0, 1
 Moments = tuple[float, float, float]
 
@@ -121,19 +121,24 @@ def _lean(tilt: float, width: float) -> float:
 
 
 @_step
-def _grown(moments: Moments, width: float, mass: float, tilt: float) -> Moments:
-    """Moments about an edge, after a piece is laid in front of it."""
-    (total, first, second), lean = moments, _lean(tilt, width)
+def _lay(stacks: Floats, side: int, i: int, behind: Moments) -> Moments:
+    """Work out a piece's centre and moments, from the moments of what is behind it."""
+    edge, mass = stacks[side, _EDGE, i], stacks[side, _MASS, i]
+    span = stacks[side, _EDGE, i - 1] - edge
+    (total, first, second), width = behind, abs(span)
+    lean = _lean(stacks[side, _TILT, i], width)
     gained = width * (2 * first + width * (total + mass * (1 / 3 + lean)))
-    return total + mass, first + width * (total + mass * (1 / 2 + lean)), second + gained
+    moments = total + mass, first + width * (total + mass * (1 / 2 + lean)), second + gained
+    stacks[side, _TOTAL, i], stacks[side, _FIRST, i], stacks[side, _SECOND, i] = moments
+    stacks[side, _CENTRE, i] = edge + span * (1 / 2 + lean)
+    return moments
 
 
 @_step
 def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, tilt: float) -> None:
-    behind = stacks[side, _TOTAL, i - 1], stacks[side, _FIRST, i - 1], stacks[side, _SECOND, i - 1]
-    total, first, second = _grown(behind, abs(edge - stacks[side, _EDGE, i - 1]), mass, tilt)
     stacks[side, _EDGE, i], stacks[side, _MASS, i], stacks[side, _TILT, i] = edge, mass, tilt
-    stacks[side, _TOTAL, i], stacks[side, _FIRST, i], stacks[side, _SECOND, i] = total, first, second
+    behind = stacks[side, _TOTAL, i - 1], stacks[side, _FIRST, i - 1], stacks[side, _SECOND, i - 1]
+    _lay(stacks, side, i, behind)
 
 
 @_step
@@ -147,24 +152,15 @@ def _foresee(
     stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, places: Array, wrong: Floats
 ) -> None:
     """Note the human's error on each piece, and sum each side's mass and spread that they would get wrong."""
-    for side in range(2):  # In three loops, since the two without the table can then be vectorised.
+    for side in range(2):  # In two loops, since the one without the table can then be vectorised.
         count, mass, spread = tops[side], 0.0, 0.0
         for i in range(count):
-            edge = stacks[side, _EDGE, i + 1]
-            span = stacks[side, _EDGE, i] - edge
-            offset = edge - cut + span * (1 / 2 + _lean(stacks[side, _TILT, i + 1], abs(span)))
-            stacks[side, _OFFSET, i + 1], places[i] = offset, _place(offset)
+            places[i] = _place(stacks[side, _CENTRE, i + 1] - cut)
         for i in range(count):
-            place = places[i]
-            stacks[side, _ERROR, i + 1], stacks[side, _SLOPE, i + 1] = table[place, 0], table[place, 1]
-        for i in range(count):
-            mass += stacks[side, _ERROR, i + 1] * stacks[side, _MASS, i + 1]
-            spread += (
-                stacks[side, _ERROR, i + 1]
-                * stacks[side, _MASS, i + 1]
-                * stacks[side, _OFFSET, i + 1]
-                * stacks[side, _OFFSET, i + 1]
-            )
+            error, offset = table[places[i], 0], stacks[side, _CENTRE, i + 1] - cut
+            stacks[side, _ERROR, i + 1], stacks[side, _SLOPE, i + 1] = error, table[places[i], 1]
+            lost = error * stacks[side, _MASS, i + 1]
+            mass, spread = mass + lost, spread + lost * offset * offset
         wrong[side, 0], wrong[side, 1] = scales[side] * mass, scales[side] * spread
 
 
@@ -191,13 +187,7 @@ def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool)
             stacks[side, _TILT, i + 1] += slope * stacks[side, _SLOPE, i + 1] / likelihood
             stacks[side, _MASS, i + 1] = max(stacks[side, _MASS, i + 1] * likelihood, 1e-200)
         for i in range(count):
-            moments = _grown(
-                moments,
-                abs(stacks[side, _EDGE, i + 1] - stacks[side, _EDGE, i]),
-                stacks[side, _MASS, i + 1],
-                stacks[side, _TILT, i + 1],
-            )
-            stacks[side, _TOTAL, i + 1], stacks[side, _FIRST, i + 1], stacks[side, _SECOND, i + 1] = moments
+            moments = _lay(stacks, side, i + 1, moments)
         scales[side] = 1.0
 
 
