@@ -54,7 +54,8 @@ def departures(count, data):
 
 def thrift(count, data):
     for seconds, goal in ((1.0, 2.4), (0.1, 7)):
-        ours, review = (scenes.tiles(seconds, count // 2, policy) for policy in (None, "review_by_rank"))
+        # A few long searches make up much of the time, so it takes more of them to measure.
+        ours, review = (scenes.tiles(seconds, 3 * count, policy) for policy in (None, "review_by_rank"))
         saving = ratio((game.seconds for game in review), (game.seconds for game in ours))
         spent = {"seconds": mean(g.seconds for g in ours), "by rank": mean(g.seconds for g in review)}
         show(f"1,024 tiles at {seconds} s", f"a saving of {goal}", saving=saving, **spent, right=right(ours))
@@ -110,7 +111,7 @@ def crowd(count, data):
 
 def other_tables(count, data):
     for name, catalog, follows in catalogs.others(data):
-        games = catalogs.listed(catalog, follows, count // 4)
+        games = catalogs.listed(catalog, follows, count)
         show(name, "92% right", **summary(games))
         yield "Other tables and error rates", games
 
