@@ -19,8 +19,9 @@ def paper(catalog, *names, **settings):
 
 
 def mixed_catalog(random, objects):
-    """Five-point, finely graded and categorical columns, some with blanks."""
-    columns = [Column(f"graded {n}") for n in range(3)]
+    """Five-point, finely graded and categorical columns, some with blanks, alone and in blocks."""
+    percent = graded_levels(np.linspace(0, 1, 101))
+    columns = [Column(f"graded {n}") if n % 3 else Column(f"percent {n}", levels=percent) for n in range(27)]
     columns += [Column(f"{n} shares", levels=graded_levels(random.random(n))) for n in (2, 9, 40)]
     columns += [Column("colour", ("red", "green", "blue"), random.dirichlet(np.ones(3), 6))]
     cells = np.array([random.integers(len(column.levels), size=objects) for column in columns]).T

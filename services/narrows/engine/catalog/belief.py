@@ -7,7 +7,6 @@ import numpy as np
 from narrows.engine import information
 from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.belief import CREDIBLE, RUNNERS_UP, Belief
-from narrows.engine.catalog import gains
 from narrows.engine.catalog.echoes import Echoes
 from narrows.engine.catalog.layout import Responses, layout_of
 from narrows.engine.catalog.space import BLANK, Catalog
@@ -175,12 +174,13 @@ class CatalogBelief(Belief[Catalog]):
             dispersed = self.layout.kinship.disperse(probabilities)
             probabilities = np.append(dispersed, max(0.0, 1 - dispersed.sum())) if pending else dispersed
         table, row_entropy = self._responses(player).average(self.weights.regimes(player))
+        gains = self.layout.gains_bits
         if pending:
             likelihoods = [self._pending_likelihood(question) for question in pending]
             futures = zip(*information.futures(probabilities, likelihoods, _FUTURES), strict=True)
-            bits = np.array(sum(chance * self._gains(p, table, row_entropy, wanted) for chance, p in futures))
+            bits = np.array(sum(chance * gains(p, table, row_entropy, wanted) for chance, p in futures))
         else:
-            bits = self._gains(probabilities, table, row_entropy, wanted)
+            bits = gains(probabilities, table, row_entropy, wanted)
         if self._echoes and player.name in self._echoes.people:
             bits /= self._echoes.discount(player.name)
         return bits
@@ -189,13 +189,3 @@ class CatalogBelief(Belief[Catalog]):
         """[answer, hypothesis], without the strangers."""
         assert isinstance(question.topic, int)
         return self.likelihood(self.state.seats[question.player].player, question.topic)[:, : self._count + 1]
-
-    def _gains(self, probabilities: Floats, table: Floats, row_entropy: Floats, wanted: Flags) -> Floats:
-        layout = self.layout
-        masses = gains.level_masses(
-            layout.cells, layout.masks, layout.first_mask, layout.starts, layout.blanks, wanted, probabilities
-        )
-        said, terms = gains.predict(
-            masses, layout.starts, layout.shares, layout.first_row, table, row_entropy, wanted
-        )
-        return gains.gains_bits(said, np.log2(said), terms, wanted)

@@ -2,6 +2,10 @@
 
 The gain is H(answer) - H(answer | object). Both depend on the belief only through its mass on each of a
 column's levels, so the one pass over the cells adds up those masses and does nothing else.
+
+Columns with the same levels form a block, which is laid out as [level, column] so that the rest is
+vectorised across its columns. `order` lists the columns block by block, and `blocks` has a row for each:
+(columns, levels, its first row in a table of responses, how many of its levels have masks).
 """
 
 import numpy as np
@@ -11,10 +15,9 @@ from narrows.engine.catalog.lanes import GROUP, GROUPS, LANES, TILE, tile_sums
 from narrows.engine.catalog.space import BLANK
 
 _WORD = GROUP * GROUPS
-_BLOCK = 48
+_CHUNK = 48
 """Words of objects summed in single precision before the sum moves to double. They fit the fastest cache."""
-_MOST_MASKS = 16
-"""For a column with more levels, a plain histogram of its cells takes less memory."""
+_FEWEST_FOR_VECTORS = 4
 
 
 @kernel
@@ -60,30 +63,30 @@ def average_rows(table: Floats, regimes: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def level_masks(cells: Bytes, starts: Ints, blanks: Flags) -> tuple[Array, Ints]:
-    """Which objects are on each level, as [tile, word, mask] bits; and where each column's masks begin.
-
-    With no blanks, a column's last level is the rest, and needs no mask.
-    """
-    first = np.zeros(len(cells) + 1, dtype=np.int64)
-    for q in range(len(cells)):
-        needed = starts[q + 1] - starts[q] - (not blanks[q])
-        first[q + 1] = first[q] + (needed if needed <= _MOST_MASKS else 0)
-    masks = np.zeros((-(-first[-1] // TILE), -(-cells.shape[1] // _WORD), TILE), dtype=np.uint32)
-    for q in range(len(cells)):
-        for o in range(cells.shape[1]):
-            mask = first[q] + cells[q, o]
-            if mask < first[q + 1]:
-                masks[mask // TILE, o // _WORD, mask % TILE] |= 1 << o % _WORD
-    return masks, first
+def level_masks(cells: Bytes, order: Ints, blocks: Ints) -> Array:
+    """Which objects are on each masked level of each column, as [tile, word, mask] bits."""
+    total = 0
+    for b in range(len(blocks)):
+        total += blocks[b, 0] * blocks[b, 3]
+    masks = np.zeros((-(-total // TILE), -(-cells.shape[1] // _WORD), TILE), dtype=np.uint32)
+    begin = first = 0
+    for b in range(len(blocks)):
+        columns, masked = blocks[b, 0], blocks[b, 3]
+        for q in range(columns):
+            for o, level in enumerate(cells[order[begin + q]]):
+                if level < masked:
+                    mask = first + level * columns + q
+                    masks[mask // TILE, o // _WORD, mask % TILE] |= 1 << o % _WORD
+        begin, first = begin + columns, first + columns * masked
+    return masks
 
 
 @kernel
 def _mask_masses(masks: Array, probabilities: Floats, count: int) -> Floats:
     masses, sums = np.zeros(len(masks) * TILE), np.empty(TILE, dtype=np.float32)
-    tables = np.empty((_BLOCK * GROUPS, LANES), dtype=np.float32)
-    for begin in range(0, masks.shape[1], _BLOCK):
-        words = min(_BLOCK, masks.shape[1] - begin)
+    tables = np.empty((_CHUNK * GROUPS, LANES), dtype=np.float32)
+    for begin in range(0, masks.shape[1], _CHUNK):
+        words = min(_CHUNK, masks.shape[1] - begin)
         for group in range(words * GROUPS):
             tables[group, 0] = 0
             for bit in range(GROUP):
@@ -98,92 +101,115 @@ def _mask_masses(masks: Array, probabilities: Floats, count: int) -> Floats:
     return masses
 
 
-@scalar_kernel
+@kernel
 def level_masses(
-    cells: Bytes, masks: Array, first: Ints, starts: Ints, blanks: Flags, wanted: Flags, probabilities: Floats
+    cells: Bytes, masks: Array, order: Ints, blocks: Ints, wanted: Flags, probabilities: Floats, size: int
 ) -> Floats:
-    """The objects' mass on each level of each wanted column."""
+    """The objects' mass on each level of each wanted column: `size` numbers, block by block."""
     count, total = cells.shape[1], 0.0
     for o in range(count):
         total += probabilities[o]
-    masses, masked = np.zeros(starts[-1]), _mask_masses(masks, probabilities, count)
-    for q in range(len(cells)):
-        if first[q] < first[q + 1]:
-            rest, start, mask = total, np.uint64(starts[q]), np.uint64(first[q])
-            for level in range(np.uint64(first[q + 1] - first[q])):
-                masses[start + level] = masked[mask + level]
-                rest -= masked[mask + level]
-            if not blanks[q]:
-                masses[starts[q + 1] - 1] = max(rest, 0.0)
-        elif wanted[q]:
-            for o in range(count):
-                if cells[q, o] != BLANK:
-                    masses[starts[q] + cells[q, o]] += probabilities[o]
+    masses, sums = np.zeros(size), _mask_masses(masks, probabilities, count)
+    begin = first = start = 0
+    for b in range(len(blocks)):
+        columns, levels, masked = blocks[b, 0], blocks[b, 1], blocks[b, 3]
+        block, found = masses[start:], sums[first:]
+        for i in range(masked * columns):
+            block[i] = found[i]
+        if not masked:
+            for q in range(columns):
+                topic = order[begin + q]
+                for o in range(count if wanted[topic] else 0):
+                    if cells[topic, o] != BLANK:
+                        block[np.uint64(cells[topic, o] * columns + q)] += probabilities[o]
+        elif masked < levels:  # With no blanks, the last level is the rest.
+            rest = block[masked * columns :]
+            for level in range(masked):
+                for q in range(columns):
+                    rest[q] += block[np.uint64(level * columns + q)]
+            for q in range(columns):
+                rest[q] = max(total - rest[q], 0.0)
+        begin, first, start = begin + columns, first + masked * columns, start + levels * columns
     return masses
 
 
-@scalar_kernel
+@kernel
 def predict(
-    masses: Floats,
-    starts: Ints,
-    shares: Floats,
-    first_row: Ints,
-    table: Floats,
-    row_entropy: Floats,
-    wanted: Flags,
+    masses: Floats, shares: Floats, blocks: Ints, table: Floats, row_entropy: Floats, count: int
 ) -> tuple[Floats, Floats]:
     """The parts of each column's gain, short of the logarithms, which NumPy takes faster than a loop does.
 
-    Mass on no level belongs to blank cells and to "absent", which answer like the average object.
+    Mass on no level belongs to blank cells and to "absent", which answer like the average object. `shares`
+    are that object's masses.
 
     Returns:
-        [(belief, average), column, answer] distributions, the average only if some mass needs it; and
-        [(entropy expected from known cells, mass on no level), column].
+        [(belief, average), answer, column] distributions, the average only if some mass needs it; and
+        [(entropy expected from known cells, mass on no level), column]. Both are flat, and in `order`.
     """
-    columns, answers = len(first_row), table.shape[1]
-    said = np.ones((2, columns, answers))
-    terms, kinds = np.zeros((2, columns)), 1
-    noise, unknown = terms[0], terms[1]
-    for q in range(columns):
-        if not wanted[q]:
-            continue
-        # Unsigned, so that indexing spends nothing on the chance of a negative index.
-        start, row = np.uint64(starts[q]), np.uint64(first_row[q])
-        levels, rest, entropy = np.uint64(starts[q + 1] - starts[q]), 1.0, 0.0
-        for level in range(levels):
-            rest -= masses[start + level]
-            entropy += masses[start + level] * row_entropy[row + level]
-        noise[q] = entropy
-        if rest > 1e-6:  # Less is only rounding.
-            unknown[q], kinds = rest, 2
-        for a in range(0, answers, 3):  # Three at a time, which shares the loop's own cost among them.
-            b, c = np.uint64(min(a + 1, answers - 1)), np.uint64(min(a + 2, answers - 1))
-            first = second = third = 1e-300
-            for level in range(levels):
-                mass, at = masses[start + level], row + level
-                first += mass * table[at, np.uint64(a)]
-                second += mass * table[at, b]
-                third += mass * table[at, c]
-            said[0, q, a], said[0, q, b], said[0, q, c] = first, second, third
-        for a in range(answers if unknown[q] else 0):
-            average = 1e-300
-            for level in range(levels):
-                average += shares[start + level] * table[row + level, a]
-            said[0, q, a] += unknown[q] * average
-            said[1, q, a] = average
-    return said[:kinds], terms
+    answers = table.shape[1]
+    said, terms = np.full(2 * answers * count, 1e-300), np.zeros(2 * count)
+    average, unknown, entropies = said[answers * count :], terms[count:], np.ones((len(table), 2))
+    for row in range(len(table)):
+        entropies[row, 0] = row_entropy[row]
+    begin, start, kinds = 0, 0, 1
+    for b in range(len(blocks)):
+        columns, levels, row = blocks[b, 0], blocks[b, 1], blocks[b, 2]
+        _blend(terms, count, begin, masses, start, columns, levels, row, entropies)
+        _blend(said, count, begin, masses, start, columns, levels, row, table)
+        needed = False
+        for q in range(np.uint64(begin), np.uint64(begin + columns)):
+            unknown[q] = 1 - unknown[q] if unknown[q] < 1 - 1e-6 else 0.0  # Less is only rounding.
+            needed |= unknown[q] > 0
+        if needed:
+            kinds = 2
+            _blend(average, count, begin, shares, start, columns, levels, row, table)
+        begin, start = begin + columns, start + levels * columns
+    for a in range(answers if kinds == 2 else 0):
+        for q in range(count):
+            said[np.uint64(a * count + q)] += unknown[q] * average[np.uint64(a * count + q)]
+    return said[: kinds * answers * count], terms
 
 
 @scalar_kernel
-def gains_bits(said: Floats, log_said: Floats, terms: Floats, wanted: Flags) -> Floats:
+def _blend(
+    sums: Floats,
+    count: int,
+    begin: int,
+    masses: Floats,
+    start: int,
+    columns: int,
+    levels: int,
+    row: int,
+    table: Floats,
+) -> None:
+    """Add a block's [level, column] masses times its [level, answer] rows to flat [answer, column] sums."""
+    for a in range(table.shape[1]):
+        # Unsigned, so that indexing spends nothing on the chance of a negative index.
+        to = np.uint64(a * count + begin)
+        if columns < _FEWEST_FOR_VECTORS:
+            for q in range(np.uint64(columns)):
+                total = sums[to + q]
+                for level in range(levels):
+                    total += table[np.uint64(row + level), a] * masses[np.uint64(start + level * columns) + q]
+                sums[to + q] = total
+        else:
+            for level in range(levels):
+                chance, at = table[row + level, a], np.uint64(start + level * columns)
+                for q in range(np.uint64(columns)):
+                    sums[to + q] += chance * masses[at + q]
+
+
+@kernel
+def gains_bits(
+    said: Floats, log_said: Floats, terms: Floats, answers: int, order: Ints, wanted: Flags
+) -> Floats:
     """From `predict` and the logarithms of its distributions; -inf where a column is not wanted."""
-    gains, noise, unknown = np.full(len(wanted), -np.inf), terms[0], terms[1]
-    for q in range(len(wanted)):
-        if wanted[q]:
-            gain = -noise[q]
-            for a in range(said.shape[2]):
-                gain -= said[0, q, a] * log_said[0, q, a]
-            for a in range(said.shape[2] if unknown[q] else 0):
-                gain += unknown[q] * said[1, q, a] * log_said[1, q, a]
-            gains[q] = max(gain, 0.0)
+    count = len(order)
+    losses, unknown, gains = terms[:count], terms[count:], np.empty(count)
+    for row in range(len(said) // count):
+        chances, logs = said[row * count :], log_said[row * count :]
+        for q in range(count):
+            losses[q] += chances[q] * logs[q] * (1.0 if row < answers else -unknown[q])
+    for q, topic in enumerate(order):
+        gains[topic] = max(-losses[q], 0.0) if wanted[topic] else -np.inf
     return gains

@@ -1,17 +1,20 @@
 """A catalog arranged for its kernels, and the tables of how a player would answer it."""
 
+from collections import defaultdict
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Floats, Ints
+from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.catalog import gains
 from narrows.engine.catalog.kinship import Kinship
 from narrows.engine.catalog.space import BLANK, Catalog, Column
 from narrows.engine.models import ResponseModel
 
 _KEPT_RESPONSES = 64
+_MOST_MASKS = 16
+"""For a column with more levels, a plain histogram of its cells takes less memory."""
 
 
 class Responses:
@@ -51,9 +54,8 @@ class Layout:
         self.costs = np.array([column.cost_seconds for column in self.columns])
         self.starts: Ints = np.cumsum([0, *(len(column.levels) for column in self.columns)])
         """Where each column's levels begin among all columns' levels."""
-        self.shares, self.blanks = gains.level_shares(self.cells, self.starts)
-        """How common each level is among its column's known cells, and which columns have unknown ones."""
-        self.masks, self.first_mask = gains.level_masks(self.cells, self.starts, self.blanks)
+        self.shares, blanks = gains.level_shares(self.cells, self.starts)
+        """How common each level is among its column's known cells."""
         scales: dict[tuple[tuple[str, ...], bytes], Column] = {}
         keys = [(column.options, column.levels.tobytes()) for column in self.columns]
         for key, column in sorted(zip(keys, self.columns, strict=True), key=lambda pair: not pair[1].graded):
@@ -64,8 +66,32 @@ class Layout:
             [np.empty(0), *(c.levels[:, 1] for c in scales.values() if c.graded)]
         )
         self.other_scales = [column for column in scales.values() if not column.graded]
+        self._order, self._blocks, self._block_shares = self._arrange(blanks)
+        self._masks = gains.level_masks(self.cells, self._order, self._blocks)
         self._restricted = [topic for topic, column in enumerate(self.columns) if column.players is not None]
         self._responses: dict[int, Responses] = {}
+
+    def _arrange(self, blanks: Flags) -> tuple[Ints, Ints, Floats]:
+        """The `order` and `blocks` that `gains` works in, and the shares laid out likewise."""
+        alike = defaultdict[tuple[int, bool], list[int]](list)
+        for topic, kind in enumerate(zip(self.first_row.tolist(), blanks.tolist(), strict=True)):
+            alike[kind].append(topic)
+        blocks, shares = [], []
+        for (row, blank), topics in alike.items():
+            levels = len(self.columns[topics[0]].levels)
+            masked = levels - (not blank)
+            blocks.append((len(topics), levels, row, masked if masked <= _MOST_MASKS else 0))
+            shares.append(self.shares[np.add.outer(np.arange(levels), self.starts[topics])].ravel())
+        return np.concatenate(list(alike.values())), np.array(blocks), np.concatenate(shares)
+
+    def gains_bits(self, probabilities: Floats, table: Floats, row_entropy: Floats, wanted: Flags) -> Floats:
+        """Each column's expected information, from a player's `Responses.average`."""
+        order, blocks, shares = self._order, self._blocks, self._block_shares
+        masses = gains.level_masses(
+            self.cells, self._masks, order, blocks, wanted, probabilities, len(shares)
+        )
+        said, terms = gains.predict(masses, shares, blocks, table, row_entropy, len(order))
+        return gains.gains_bits(said, np.log2(said), terms, table.shape[1], order, wanted)
 
     @cached_property
     def kinship(self) -> Kinship:
