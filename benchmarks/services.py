@@ -1,7 +1,7 @@
 """Answers a second through the services, on Intel218 with every answer synced to Redis's disk.
 
 The peer is Optuna's ask and tell through its gRPC proxy, with a random sampler and an unsynced Redis.
-Run with `python -m benchmarks.services [--full]`.
+Each rate is the best of several rounds. Run with `python -m benchmarks.services [--full]`.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 import warnings
 from collections import deque
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ INTEL218 = Path(os.environ.get("NARROWS_TEST_DATA", "."), "intel218/intel218.csv
 # A player's model, and the search's settings.
 MODELS = {"papers'": (models.CohenLake(), {"policy": "information", "absent": 0}), "default": (None, {})}
 IN_FLIGHT = 256
+ROUNDS = 5
 OPTUNA_SERVER = """
 import sys, optuna
 from optuna.storages.journal import JournalRedisBackend, JournalStorage
@@ -72,7 +74,8 @@ class OptunaServer(Process):
         return "Listening" in self.output
 
 
-def optuna_rate(seconds):
+@contextmanager
+def optuna_rate():
     import optuna
 
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
@@ -91,7 +94,7 @@ def optuna_rate(seconds):
                 trials.tell(trial, trial.suggest_float("x", 0, 1))
             return 30
 
-        return rate(study, seconds)
+        yield partial(rate, study)
 
 
 def rate(batch, seconds):
@@ -163,10 +166,15 @@ async def measure_stream(fusion, redis, games, peer, seconds, full):
     async with connect_async(fusion.address) as client:
         crowd = Crowd(client, games)
         await crowd.grow(IN_FLIGHT)
-        await crowd.play(seconds / 2)
-        before, started = cpu_seconds(fusion, redis), time.perf_counter()
-        streamed, p99 = await crowd.play(seconds)
-        cpu = (cpu_seconds(fusion, redis) - before) / (streamed * (time.perf_counter() - started)) * 1e6
+        await crowd.play(2 * seconds)
+
+        async def costed():
+            before, started = cpu_seconds(fusion, redis), time.perf_counter()
+            streamed, p99 = await crowd.play(seconds)
+            answers = streamed * (time.perf_counter() - started)
+            return streamed, p99, tuple((cpu_seconds(fusion, redis) - before) / answers * 1e6)
+
+        streamed, p99, cpu = max([await costed() for _ in range(ROUNDS)])
         figure = f"{streamed:,.0f}/s, {streamed / peer:.1f}x, p99 {p99 * 1000:.0f} ms"
         show("256 searches over the stream", figure, "40x, 50 ms", streamed >= 40 * peer and p99 < 0.05)
         print(
@@ -178,12 +186,12 @@ async def measure_stream(fusion, redis, games, peer, seconds, full):
         polls = [
             asyncio.create_task(client.next_questions(f"idle {n}", wait_seconds=300)) for n in range(1000)
         ]
-        await crowd.play(seconds / 2)
+        await crowd.play(2 * seconds)
         for name, in_turn in (
             ("256 of 10,000 searches, 1,000 players waiting", False),
             ("  all 10,000 in turn", True),
         ):
-            crowded, _ = await crowd.play(seconds, in_turn)
+            crowded, _ = max([await crowd.play(seconds, in_turn) for _ in range(ROUNDS)])
             megabytes, share = peak_megabytes(fusion), crowded / streamed
             figure = f"{crowded:,.0f}/s, {share:.0%} of that, {megabytes:,.0f} MB"
             show(name, figure, "50%, 1,000 MB", share >= 0.5 and megabytes < 1000)
@@ -259,11 +267,13 @@ def show(work, figure, goal, met):
     print(f"  {work:48}{figure:34}goal {goal:16}{'met' if met else 'MISSED'}", flush=True)
 
 
-def measure(games, peer, seconds, full):
+def measure(games, seconds, full):
     with deployment() as (redis, together, apart):
-        unary = unary_rate(together.address, games, seconds)
+        with optuna_rate() as optuna:
+            timers = [optuna, *(partial(unary_rate, server.address, games) for server in (together, apart))]
+            peer, unary, split = np.max([[timer(seconds) for timer in timers] for _ in range(ROUNDS)], axis=0)
+        print(f"  Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
         show("one client, unary", f"{unary:,.0f}/s, {unary / peer:.1f}x", "4x", unary >= 4 * peer)
-        split = unary_rate(apart.address, games, seconds)
         show("fusion and selector apart", f"{split:,.0f}/s, {split / peer:.1f}x", "2.5x", split >= 2.5 * peer)
         uvloop.run(measure_stream(together, redis, games, peer, seconds, full))
         with ServeProcess("fusion", "--store", redis.url) as cold:
@@ -276,11 +286,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true", help="longer runs, and 10,000 open searches")
     full = parser.parse_args().full
-    seconds, catalog = 8 if full else 2, Catalog.read(INTEL218)
+    seconds, catalog = 2 if full else 0.5, Catalog.read(INTEL218)
     for kind in MODELS:
-        peer = max(optuna_rate(seconds / 2) for _ in range(2))
-        print(f"With the {kind} models. Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
-        measure(Games(catalog, kind), peer, seconds, full)
+        print(f"With the {kind} models")
+        measure(Games(catalog, kind), seconds, full)
     print("The command line")
     for arguments, until, goal in ((["--help"], b"Commands", 0.3), (["play"], b"\n1. ", 1.5)):
         took = command_seconds(*arguments, until=until)
