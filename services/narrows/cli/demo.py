@@ -13,7 +13,7 @@ import numpy as np
 
 from narrows.cli.deployment import private_deployment
 from narrows.cli.options import json_option
-from narrows.cli.output import print_json
+from narrows.cli.output import notify, print_json
 from narrows.cli.results import estimate_json, percent, target_text
 from narrows.client import AsyncSearch, connect_async, imagery
 from narrows.demo import camp
@@ -138,7 +138,7 @@ async def _linger() -> None:
     """Somebody at a terminal may want to look round. Otherwise the page only needs its last reply."""
     if not sys.stdin.isatty():
         return await asyncio.sleep(1)
-    click.echo("The console stays open until you press Ctrl-C.", err=True)
+    notify("The console stays open until you press Ctrl-C.")
     with suppress(asyncio.CancelledError):
         await asyncio.Event().wait()
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from narrows.cli.options import json_option, store_options
-from narrows.cli.output import print_json, print_table
+from narrows.cli.output import notify, print_json, print_table
 from narrows.cli.stores import on_store
 from narrows.cli.tables import read_tables, table_options
 from narrows.engine import checks
@@ -225,7 +225,7 @@ def analyse(
         write_csv(out / "table-2.csv", report.table_2(found))
         report.save_figures(found, out)
     elif out:
-        click.echo("Warning: no one-shot game has been ranked, so there is no table or figure yet", err=True)
+        notify("Warning: no one-shot game has been ranked, so there is no table or figure yet")
 
 
 def _print_analysis(found: analysis.Analysis) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import Command, stack
-from narrows.cli.output import printable
+from narrows.cli.output import notify
 
 if TYPE_CHECKING:
     from narrows.formats.tables import Reading
@@ -60,5 +60,5 @@ def read_tables(paths: Sequence[str], table: dict[str, Any]) -> "Reading":
 
     reading = read_table(list(paths) or BUILTIN, **table)
     for warning in reading.warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+        notify(f"Warning: {warning}")
     return reading

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from narrows.cli.options import json_option, store_options
-from narrows.cli.output import print_json, print_table, printable
+from narrows.cli.output import notify, print_json, print_table, printable
 from narrows.cli.stores import on_store
 from narrows.engine.errors import InvalidInput
 from narrows.runtime.caller import Role
@@ -85,7 +85,7 @@ def _run(
     if (path := sqlite_path(store)) and not path.exists():
         if existing:
             raise InvalidInput(f"--store: there is no store at {path.absolute()}; give the server's")
-        click.echo(f"Making a new store at {path.absolute()}", err=True)
+        notify(f"Making a new store at {path.absolute()}")
 
     return on_store(lambda opened: work(Tokens(opened)), store, store_password)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import FILE, json_option, server_options
-from narrows.cli.output import explaining_delay, print_json
+from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search import values
 from narrows.cli.search.looks import look_options
 from narrows.client import connect
@@ -114,7 +114,7 @@ def create(
     click.echo("\n".join(search_id for search_id, _ in made))
     if manifest:
         new = sum(created for _, created in made)
-        click.echo(f"Created {new}; {len(made) - new} were already there.", err=True)
+        notify(f"Created {new}; {len(made) - new} were already there.")
 
 
 def _of_space(
@@ -159,6 +159,6 @@ def _of_images(
     jobs = batch.check(entries)
     if unseen := [job.entry.image.name for job in jobs if job.entry.detections and not job.detected]:
         note = f"The detections leave out {len(unseen)} of the images, such as {unseen[0]!r}"
-        click.echo(f"{note}; those count as not looked at.", err=True)
+        notify(f"{note}; those count as not looked at.")
     with explaining_delay():
         return asyncio.run(batch.create(server, jobs))
