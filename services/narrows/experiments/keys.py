@@ -9,17 +9,16 @@ from typing import Any
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
+from narrows.formats.text import decode
 
 Table = dict[str, Any]
 
 
 def parse(name: str, data: bytes) -> Table:
     """A TOML file, or a JSON one if its name says so."""
+    text = decode(name, data)
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         return table(name, json.loads(text) if name.endswith(".json") else tomllib.loads(text))
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{name}: it is not UTF-8 text; save it as that") from None
     except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{name}: it cannot be read ({error}); mend that") from None
 

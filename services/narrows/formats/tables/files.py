@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,16 +15,14 @@ from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.formats.tables import options as limits
 from narrows.formats.tables.options import Options, option
+from narrows.formats.text import decode, encoding_of
 
 SAMPLE_ROWS = 100
 """How far the delimiter and the header are looked for."""
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx")
 _DELIMITERS = "\t;,|"
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
-)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|.+")
 
 
 class Upload(NamedTuple):
@@ -85,17 +84,11 @@ def rows(file: Upload, options: Options) -> Rows:
         return Rows(_workbook_rows(file, options.sheet))
     if file.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InvalidInput(f"{file.name}: this is an old or locked workbook; save it as xlsx or CSV")
-    import chardet
-
-    encoding = (
-        options.encoding
-        or chardet.detect(file.data, max_bytes=len(file.data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise InvalidInput(f"{file.name}: this is not a table; give a CSV, TSV or xlsx file")
+    encoding = options.encoding or encoding_of(file.name, file.data)
+    text = decode(file.name, file.data, encoding)
 
     def read(delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-        return _text_rows(file, encoding, delimiter, strict)
+        return _text_rows(file.name, text, delimiter, strict)
 
     widths = {mark: [len(row) for row in islice(read(mark), SAMPLE_ROWS) if row[1:]] for mark in _DELIMITERS}
     usual = {mark: (Counter(found).most_common(1) or [(0, 0)])[0] for mark, found in widths.items()}
@@ -112,9 +105,10 @@ def check_size(name: str, row_count: int, width: int) -> None:
     checks.at_most(f"{name} (cells)", row_count * width, limits.MAX_CELLS)
 
 
-def _text_rows(file: Upload, encoding: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    text = io.TextIOWrapper(io.BytesIO(file.data), encoding, newline="")
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+def _text_rows(name: str, text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
+    reader = csv.reader(
+        (line[0] for line in _LINE.finditer(text)), delimiter=delimiter, skipinitialspace=True
+    )
     line = 0
     try:
         for row in reader:
@@ -123,12 +117,9 @@ def _text_rows(file: Upload, encoding: str, delimiter: str, strict: bool) -> Ite
                 raise csv.Error("a quotation mark is not closed")
             line = reader.line_num
             yield row
-    except UnicodeError:
-        remedy = f"save it as UTF-8, or give {option('encoding', repr('cp1252'))}"
-        raise InvalidInput(f"{file.name}: this is not {encoding} text; {remedy}") from None
     except csv.Error as error:
         if strict:
-            raise InvalidInput(f"{file.name}, line {line + 1}: {error}; check that line's quotes") from None
+            raise InvalidInput(f"{name}, line {line + 1}: {error}; check that line's quotes") from None
 
 
 def _holds_rows(cell: str, delimiter: str) -> bool:
