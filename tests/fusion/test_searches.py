@@ -12,9 +12,9 @@ from prometheus_client import REGISTRY
 from narrows import Conflict, NotFound, Scene, ScoreMap, Search, policies
 from narrows.engine import scoring
 from narrows.engine.image import Image
-from narrows.fusion.ledger import Ledger
-from narrows.fusion.upkeep import delete_finished
-from narrows.replica.copies import Copies
+from narrows.fusion.log_writer import LogWriter
+from narrows.fusion.maintenance import delete_finished
+from narrows.replica.search_cache import SearchCache
 from narrows.wire import pb
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play_async
 from tests.support.waiting import eventually
@@ -155,7 +155,7 @@ async def test_retention_deletes_only_what_finished_long_ago(deployment):
     await searches["reopened"].reject(OBJECT)
     cutoff = time.time()
     await searches["recent"].confirm("object 1")
-    await delete_finished(Ledger(host.store, Copies(host.store, 1 << 20)), cutoff)
+    await delete_finished(LogWriter(host.store, SearchCache(host.store, 1 << 20)), cutoff)
     assert await listed(client) == ["recent", "reopened", "open"]
 
     await deployment.start(retain_days=1e-9)
@@ -172,12 +172,12 @@ async def test_retention_spares_a_search_that_is_reopened_as_it_looks(deployment
     search = await client.create_search(CATALOG, [careful("ana")], id="s")
     await search.confirm(OBJECT)
 
-    class Overtaken(Ledger):
+    class Overtaken(LogWriter):
         async def delete(self, *arguments):
             await search.reject(OBJECT)
             return await super().delete(*arguments)
 
-    await delete_finished(Overtaken(host.store, Copies(host.store, 1 << 20)), time.time())
+    await delete_finished(Overtaken(host.store, SearchCache(host.store, 1 << 20)), time.time())
     assert await listed(client, outcome="open") == ["s"]
 
 

@@ -7,7 +7,7 @@ from io import BytesIO
 from narrows.engine import checks
 from narrows.engine.errors import Overloaded
 from narrows.fusion import limits
-from narrows.replica.shelf import Shelf, check_digest
+from narrows.replica.blob_cache import BlobCache, check_digest
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store
 from narrows.wire import pb
@@ -15,9 +15,9 @@ from narrows.wire.blobs import BLOB_BYTES, CHUNK_BYTES
 
 
 class BlobService:
-    def __init__(self, store: Store, shelf: Shelf) -> None:
+    def __init__(self, store: Store, blob_cache: BlobCache) -> None:
         self._store = store
-        self._shelf = shelf
+        self._blob_cache = blob_cache
         self._held_bytes = 0
         self._readers = Counter[str]()
         self._sizes: dict[str, int] = {}
@@ -49,7 +49,7 @@ class BlobService:
             self._sizes[digest] = size
         self._readers[digest] += 1
         try:
-            data = await self._shelf.blob(digest)
+            data = await self._blob_cache.blob(digest)
             for start in range(0, len(data), CHUNK_BYTES):
                 yield pb.GetBlobResponse(chunk=data[start : start + CHUNK_BYTES].tobytes())
         finally:

@@ -10,11 +10,11 @@ from narrows.engine import limits as engine_limits
 from narrows.engine.catalog.learning import Lesson
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
-from narrows.fusion.ledger import ATTEMPTS, Ledger, too_busy
+from narrows.fusion.log_writer import ATTEMPTS, LogWriter, too_busy
 from narrows.fusion.records import read_page
 from narrows.fusion.versions import Versions, changes_of, version_key
-from narrows.replica.copy import Copy
-from narrows.replica.shelf import check_digest, no_such_blob
+from narrows.replica.blob_cache import check_digest, no_such_blob
+from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Result, Write
 from narrows.wire import pb
@@ -28,10 +28,10 @@ def _lessons_of(catalog: pb.StoredCatalog) -> str:
 
 
 class CatalogService:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._store = ledger.store
-        self._versions = Versions(ledger.store, ledger.copies.shelf)
+    def __init__(self, writer: LogWriter) -> None:
+        self._writer = writer
+        self._store = writer.store
+        self._versions = Versions(writer.store, writer.cache.blob_cache)
 
     async def resolve(self, reference: pb.CatalogReference) -> pb.CatalogReference:
         """What a log records of the catalog that a caller names."""
@@ -44,9 +44,9 @@ class CatalogService:
             raise InvalidInput(f"catalog: that digest is not {reference.name!r}'s; give one or the other")
         return resolved
 
-    async def learn(self, copy: Copy, added: str = "") -> list[Write]:
+    async def learn(self, cached: CachedSearch, added: str = "") -> list[Write]:
         """The writes that bring a search's lesson up to date."""
-        reference = copy.settings.space.catalog
+        reference = cached.settings.space.catalog
         if not reference.name:
             return []
         value, catalog = await self._read(reference.name)
@@ -54,8 +54,8 @@ class CatalogService:
             if added:
                 raise Conflict(f"search_id: {reference.name!r} has been replaced since; use a newer search")
             return []
-        (stored,) = await self._store.get(_lessons_of(catalog), [copy.identity])
-        earlier, state = pb.StoredChange.FromString(stored or b""), copy.search.state
+        (stored,) = await self._store.get(_lessons_of(catalog), [cached.identity])
+        earlier, state = pb.StoredChange.FromString(stored or b""), cached.search.state
         if earlier.catalog.origin_version != catalog.origin_version:
             earlier.Clear()
         if state.confirmed and state.confirmed.target is not None:
@@ -69,9 +69,9 @@ class CatalogService:
         writes = _advance(
             reference.name,
             value,
-            pb.StoredChange(catalog=catalog, search=copy.identity, lesson=content, added=added),
+            pb.StoredChange(catalog=catalog, search=cached.identity, lesson=content, added=added),
         )
-        return [*writes, Write(_lessons_of(catalog), copy.identity, writes[-1].value)]
+        return [*writes, Write(_lessons_of(catalog), cached.identity, writes[-1].value)]
 
     async def PutCatalog(self, request: pb.PutCatalogRequest, caller: Caller) -> pb.PutCatalogResponse:
         caller.require(Role.SUPERVISOR)
@@ -135,9 +135,9 @@ class CatalogService:
         caller.require(Role.SUPERVISOR)
         added = checks.name("object", request.object)
         for _ in range(ATTEMPTS):
-            async with self._ledger.copies.hold(request.search_id) as copy:
-                await self._ledger.copies.refresh(copy)
-                name, state = copy.settings.space.catalog.name, copy.search.state
+            async with self._writer.cache.hold(request.search_id) as cached:
+                await self._writer.cache.refresh(cached)
+                name, state = cached.settings.space.catalog.name, cached.search.state
                 space = state.settings.space
                 if not (name and isinstance(space, Catalog)):
                     raise InvalidInput(
@@ -150,7 +150,7 @@ class CatalogService:
                         f"search_id: it was confirmed as {state.confirmed.target!r}; reject that first"
                     )
                 checks.at_most("objects", (await self._summary(name)).objects + 1, engine_limits.OBJECTS)
-                writes = await self.learn(copy, added)
+                writes = await self.learn(cached, added)
                 if not writes or await self._store.write(writes) is Result.COMMITTED:
                     return pb.AddObjectResponse(catalog=await self._summary(name))
         raise too_busy()

@@ -11,8 +11,8 @@ from narrows.engine.estimate import Guess
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.fusion import indexes, metrics
-from narrows.fusion.directory import OPENINGS, opening_record
-from narrows.replica.copy import Copy
+from narrows.fusion.listing import OPENINGS, opening_record
+from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.batches import Batches
 from narrows.store.interface import Append, Head, Result, Store, Write
 from narrows.wire import pb
@@ -20,7 +20,7 @@ from narrows.wire.blobs import Uploads, referenced
 from narrows.wire.events import FORMAT, event_fields
 from narrows.wire.questions import encode_guess, encode_outcome
 
-Learner = Callable[[Copy], Awaitable[list[Write]]]
+Learner = Callable[[CachedSearch], Awaitable[list[Write]]]
 """Gives the writes that bring something's share of a search's truth up to date."""
 
 _ROUTINE = frozenset((events.Asked, events.Answered, events.Skipped))
@@ -41,62 +41,71 @@ class Commits:
         self._learning = asyncio.Lock()
 
     async def commit(
-        self, copy: Copy, logged: list[events.Event], request_id: str, digest: bytes, resting: Sequence[str]
+        self,
+        cached: CachedSearch,
+        logged: list[events.Event],
+        request_id: str,
+        digest: bytes,
+        resting: Sequence[str],
     ) -> bool:
         """Add the copy's uncommitted events to its log, as one entry."""
-        search, first = copy.search, not copy.head.revision
+        search, first = cached.search, not cached.head.revision
         state = search.state
         # Most entries are an answer and the next question, which change no index and teach nothing.
         routine = _ROUTINE.issuperset(map(type, logged)) and not (
             first
             or resting
-            or copy.resting
-            or copy.outcome
+            or cached.resting
+            or cached.outcome
             or state.outcome
             or search.settings.policy.in_rounds
         )
         fields = [event_fields(event, {}) for event in logged] if routine else await self._encode(logged)
         entry = pb.Entry(
-            events=[pb.Event(created=copy.settings), *fields] if first else fields,
+            events=[pb.Event(created=cached.settings), *fields] if first else fields,
             time=time.time(),
             request_id=request_id,
             request_hash=digest,
-            status=await copy.run(_status) if first or state.outcome else _brief_status(state),
+            status=await cached.run(_status) if first or state.outcome else _brief_status(state),
             resting=resting,
             format=FORMAT if first else 0,
         )
-        append = Append(copy.id, copy.head, [entry.SerializeToString()], wake=[indexes.log_topic(copy.id)])
+        append = Append(
+            cached.id, cached.head, [entry.SerializeToString()], wake=[indexes.log_topic(cached.id)]
+        )
         if routine:
             if await self._append(append) is not Result.COMMITTED:
                 return False
         else:
             append.blobs = list(referenced(entry.events))
-            listings = _list(copy, append, entry, entry)
-            had_truth = copy.outcome and (copy.status.confirmed or search.settings.known is not None)
-            if not await self._write(copy, append, learns=bool(had_truth or has_truth(state))):
+            listings = _list(cached, append, entry, entry)
+            had_truth = cached.outcome and (cached.status.confirmed or search.settings.known is not None)
+            if not await self._write(cached, append, learns=bool(had_truth or has_truth(state))):
                 return False
-            copy.listings = listings
+            cached.listings = listings
             if state.outcome and not first:
-                metrics.GAIN_BITS.inc(max(0.0, copy.entropy_bits - entry.status.entropy_bits))
+                metrics.GAIN_BITS.inc(max(0.0, cached.entropy_bits - entry.status.entropy_bits))
         metrics.count(logged)
-        copy.advance([entry], append.entries, append.head)
+        cached.advance([entry], append.entries, append.head)
         return True
 
-    async def restore(self, copy: Copy, entries: Sequence[pb.Entry], stored: Sequence[bytes]) -> bool:
+    async def restore(
+        self, cached: CachedSearch, entries: Sequence[pb.Entry], stored: Sequence[bytes]
+    ) -> bool:
         """Write a whole log that the copy has replayed."""
-        status = await copy.run(_status)
-        if (status.outcome, status.confirmed) != (copy.status.outcome, copy.status.confirmed):
+        status = await cached.run(_status)
+        if (status.outcome, status.confirmed) != (cached.status.outcome, cached.status.confirmed):
             raise InvalidInput("log: its status does not follow from its events; export it again")
         blobs = referenced(event for entry in entries for event in entry.events)
-        append = Append(copy.id, Head(), stored, wake=[indexes.log_topic(copy.id)], blobs=list(blobs))
-        _list(copy, append, entries[0], entries[-1])
-        return await self._write(copy, append, learns=has_truth(copy.search.state))
+        append = Append(cached.id, Head(), stored, wake=[indexes.log_topic(cached.id)], blobs=list(blobs))
+        _list(cached, append, entries[0], entries[-1])
+        return await self._write(cached, append, learns=has_truth(cached.search.state))
 
-    async def _write(self, copy: Copy, append: Append, *, learns: bool) -> bool:
+    async def _write(self, cached: CachedSearch, append: Append, *, learns: bool) -> bool:
         if learns:
             async with self._learning:
                 for learner in self.learners:
-                    append.writes = [*append.writes, *await learner(copy)]
+                    append.writes = [*append.writes, *await learner(cached)]
                 result = await self._append(append)
         else:
             result = await self._append(append)
@@ -119,20 +128,20 @@ class Commits:
         return fields
 
 
-def _list(copy: Copy, append: Append, first: pb.Entry, last: pb.Entry) -> dict[str, str]:
+def _list(cached: CachedSearch, append: Append, first: pb.Entry, last: pb.Entry) -> dict[str, str]:
     """Give an append its changes to the indexes, and return the search's new places."""
     changes: dict[str, str | None] = {}
     if append.expected.revision:
-        before, create_time = copy.listings, copy.create_time
+        before, create_time = cached.listings, cached.create_time
         if before is None:
-            before = indexes.places(copy.committed(), copy.resting, create_time)
+            before = indexes.places(cached.committed(), cached.resting, create_time)
     else:
         before, create_time = {}, first.time
-        changes |= indexes.fixed_places(copy.search, create_time)
-        append.writes = [Write(OPENINGS, copy.id, opening_record(first))]
-    after = indexes.places(copy.search, last.resting, create_time)
+        changes |= indexes.fixed_places(cached.search, create_time)
+        append.writes = [Write(OPENINGS, cached.id, opening_record(first))]
+    after = indexes.places(cached.search, last.resting, create_time)
     changes |= dict.fromkeys(before.keys() - after.keys()) | dict(after.items() - before.items())
-    if last.status.outcome or copy.outcome:
+    if last.status.outcome or cached.outcome:
         changes[indexes.FINISHED] = indexes.stamp(last.time) if last.status.outcome else None
     append.indexes = changes
     append.wake = [*append.wake, *(name for name in changes if changes[name] and indexes.announced(name))]

@@ -14,7 +14,7 @@ from narrows.engine.errors import NotFound
 from narrows.engine.record import Record
 from narrows.fusion.commits import has_truth
 from narrows.fusion.records import read_page, reader
-from narrows.replica.copy import Copy
+from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store, Write
 from narrows.wire import pb
@@ -30,18 +30,18 @@ class PlayerService:
 
     async def fill_in(self, players: Sequence[pb.Player]) -> None:
         """Give their record to those who were not given one."""
-        strangers = [player for player in players if not player.HasField("record")]
-        names = [checks.name("name", player.name) for player in strangers]
-        for player, value in zip(strangers, await asyncio.gather(*map(self._read, names)), strict=True):
+        unrecorded = [player for player in players if not player.HasField("record")]
+        names = [checks.name("name", player.name) for player in unrecorded]
+        for player, value in zip(unrecorded, await asyncio.gather(*map(self._read, names)), strict=True):
             if value:
                 player.record.CopyFrom(pb.StoredPlayer.FromString(value).record)
 
-    async def learn(self, copy: Copy) -> list[Write]:
+    async def learn(self, cached: CachedSearch) -> list[Write]:
         earned: dict[str, Record] = {}
-        if has_truth(copy.search.state):
-            records = await copy.run(lambda search: scoring.records(search.state))
+        if has_truth(cached.search.state):
+            records = await cached.run(lambda search: scoring.records(search.state))
             earned = {name: record for name, record in records.items() if record.answers}
-        (stored,) = await self._store.get(_CREDITS, [copy.identity])
+        (stored,) = await self._store.get(_CREDITS, [cached.identity])
         before, after = pb.StoredCredits.FromString(stored or b"").players, pb.StoredCredits()
         names = sorted({*earned, *before})
         if not names:
@@ -64,7 +64,7 @@ class PlayerService:
             writes.append(
                 Write(_PLAYERS, name, player.SerializeToString() if player.searches else None, value)
             )
-        return [*writes, Write(_CREDITS, copy.identity, after.SerializeToString() or None)]
+        return [*writes, Write(_CREDITS, cached.identity, after.SerializeToString() or None)]
 
     async def GetPlayer(self, request: pb.GetPlayerRequest, caller: Caller) -> pb.GetPlayerResponse:
         if caller.role is Role.PLAYER:

@@ -10,14 +10,14 @@ from narrows.engine.question import Question
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
 from narrows.engine.state import State
-from narrows.fusion.ledger import Moment
+from narrows.fusion.log_writer import Snapshot
 from narrows.wire import pb
 from narrows.wire.blobs import encode_image
 from narrows.wire.geometry import decode_boxes, encode_box, encode_boxes
 from narrows.wire.questions import ceiling_of, decode_topic, encode_outcome, question_fields
 
 
-def recognise(search: Search, message: pb.Question) -> Question:
+def resolve(search: Search, message: pb.Question) -> Question:
     """The question with this id, or else one of the player's own choosing."""
     kind, ceiling = message.WhichOneof("topic"), ceiling_of(search.space)
     if message.id:
@@ -47,9 +47,9 @@ def player_of(state: State, message: pb.Question) -> str:
     return state.question(message.id).player if message.id else message.player
 
 
-def turn(moment: Moment, player: str) -> Any:
+def turn(snapshot: Snapshot, player: str) -> Any:
     """The fields of a `Turn`."""
-    state, revision = moment
+    state, revision = snapshot
     if asked := state.open.get(player):
         return {"question": question_fields(asked.question), "deadline": asked.deadline, "revision": revision}
     return {"outcome": encode_outcome(state.outcome), "revision": revision}

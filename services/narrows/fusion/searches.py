@@ -14,14 +14,14 @@ from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
-from narrows.fusion import beliefs, directory, limits
+from narrows.fusion import beliefs, limits, listing
 from narrows.fusion.catalogs import CatalogService
-from narrows.fusion.ledger import Ledger, Moment, fingerprint
+from narrows.fusion.log_writer import LogWriter, Snapshot, fingerprint
 from narrows.fusion.players import PlayerService
 from narrows.fusion.waits import Waits
 from narrows.fusion.watch import watch
-from narrows.replica.copy import Copy
-from narrows.replica.shelf import check_digest
+from narrows.replica.blob_cache import check_digest
+from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.wire import pb
 from narrows.wire.blobs import referenced
@@ -31,23 +31,23 @@ from narrows.wire.questions import encode_estimate, encode_outcome, encode_quest
 from narrows.wire.settings import encode_settings
 
 
-async def revise(copy: Copy, work: Callable[[Search], None]) -> None:
+async def revise(cached: CachedSearch, work: Callable[[Search], None]) -> None:
     """A step that may rebuild the belief."""
-    await copy.run(work, heavy=True)
-    if copy.uncommitted:
-        copy.search.expire(time.time())
+    await cached.run(work, heavy=True)
+    if cached.uncommitted:
+        cached.search.expire(time.time())
 
 
-def where(moment: Moment) -> dict[str, Any]:
+def revision_fields(snapshot: Snapshot) -> dict[str, Any]:
     """The fields of every reply to a revision."""
-    return {"revision": moment.revision, "outcome": encode_outcome(moment.state.outcome)}
+    return {"revision": snapshot.revision, "outcome": encode_outcome(snapshot.state.outcome)}
 
 
 class SearchService:
     def __init__(
-        self, ledger: Ledger, waits: Waits, catalogs: CatalogService, players: PlayerService
+        self, writer: LogWriter, waits: Waits, catalogs: CatalogService, players: PlayerService
     ) -> None:
-        self._ledger = ledger
+        self._writer = writer
         self._waits = waits
         self._catalogs = catalogs
         self._players = players
@@ -57,7 +57,7 @@ class SearchService:
         checks.at_most("players", len(request.settings.players), engine_limits.PLAYERS)
         search_id = request.search_id or secrets.token_hex(8)
 
-        async def begin(copy: Copy) -> None:
+        async def begin(cached: CachedSearch) -> None:
             settings = pb.Settings()
             settings.CopyFrom(request.settings)
             if settings.space.HasField("catalog"):
@@ -65,44 +65,44 @@ class SearchService:
             for digest in referenced([pb.Event(created=settings)]):
                 check_digest(digest)
             await self._players.fill_in(settings.players)
-            await copy.begin(settings)
-            if isinstance(space := copy.search.space, Scene):
+            await cached.begin(settings)
+            if isinstance(space := cached.search.space, Scene):
                 settings.space.scene.tolerance[:] = space.tolerance
-            copy.settings = encode_settings(copy.search.settings, settings.space, {})
-            await copy.run(Search.review)
+            cached.settings = encode_settings(cached.search.settings, settings.space, {})
+            await cached.run(Search.review)
 
-        created = await self._ledger.create(search_id, fingerprint(request.settings), begin)
+        created = await self._writer.create(search_id, fingerprint(request.settings), begin)
         return pb.CreateSearchResponse(search_id=search_id, created=created)
 
     async def GetSearch(self, request: pb.GetSearchRequest, caller: Caller) -> pb.GetSearchResponse:
         caller.require(Role.SERVICE)
-        copy = await self._ledger.look(request.search_id)
-        seats = copy.search.state.seats
+        cached = await self._writer.read(request.search_id)
+        seats = cached.search.state.seats
         return pb.GetSearchResponse(
             summary=pb.SearchSummary(
-                search_id=copy.id,
-                settings=copy.settings,
-                status=copy.status,
-                revision=copy.head.revision,
-                create_time=copy.create_time,
-                update_time=copy.update_time,
+                search_id=cached.id,
+                settings=cached.settings,
+                status=cached.status,
+                revision=cached.head.revision,
+                create_time=cached.create_time,
+                update_time=cached.update_time,
             ),
-            players=map(encode_player, copy.search.players),
+            players=map(encode_player, cached.search.players),
             retracted_players=[name for name, seat in seats.items() if seat.retracted],
-            pending=map(encode_question, copy.search.pending),
+            pending=map(encode_question, cached.search.pending),
         )
 
     async def ListSearches(self, request: pb.ListSearchesRequest, caller: Caller) -> pb.ListSearchesResponse:
         caller.require(Role.SERVICE)
-        return await directory.list_searches(self._ledger.store, request)
+        return await listing.list_searches(self._writer.store, request)
 
     async def DeleteSearch(self, request: pb.DeleteSearchRequest, caller: Caller) -> pb.DeleteSearchResponse:
         caller.require(Role.SUPERVISOR)
-        return pb.DeleteSearchResponse(deleted=await self._ledger.delete(request.search_id))
+        return pb.DeleteSearchResponse(deleted=await self._writer.delete(request.search_id))
 
     async def GetEstimate(self, request: pb.GetEstimateRequest, caller: Caller) -> pb.GetEstimateResponse:
         caller.require(Role.SERVICE)
-        (estimate, outcome), revision = await self._ledger.compute(
+        (estimate, outcome), revision = await self._writer.compute(
             request.search_id, lambda search: (search.estimate, search.outcome), heavy=False
         )
         return pb.GetEstimateResponse(
@@ -111,7 +111,7 @@ class SearchService:
 
     async def GetBelief(self, request: pb.GetBeliefRequest, caller: Caller) -> pb.GetBeliefResponse:
         caller.require(Role.SERVICE)
-        response, revision = await self._ledger.compute(
+        response, revision = await self._writer.compute(
             request.search_id, lambda search: beliefs.picture(search, request)
         )
         response.revision = revision
@@ -119,15 +119,15 @@ class SearchService:
 
     async def GetProgress(self, request: pb.GetProgressRequest, caller: Caller) -> pb.GetProgressResponse:
         caller.require(Role.SERVICE)
-        copy = await self._ledger.look(request.search_id)
-        revision = copy.head.revision
-        response = await asyncio.to_thread(beliefs.progress, copy.committed())
+        cached = await self._writer.read(request.search_id)
+        revision = cached.head.revision
+        response = await asyncio.to_thread(beliefs.progress, cached.committed())
         response.revision = revision
         return response
 
     async def ListAnswers(self, request: pb.ListAnswersRequest, caller: Caller) -> pb.ListAnswersResponse:
         caller.require(Role.SERVICE)
-        answers = (await self._ledger.look(request.search_id)).search.answers
+        answers = (await self._writer.read(request.search_id)).search.answers
         return pb.ListAnswersResponse(
             answers=(
                 pb.Answer(question=encode_question(question), value=value, seconds=seconds)
@@ -139,7 +139,7 @@ class SearchService:
         self, request: pb.RankQuestionsRequest, caller: Caller
     ) -> pb.RankQuestionsResponse:
         caller.require(Role.SERVICE)
-        ranking, _ = await self._ledger.compute(request.search_id, lambda search: search.rank(request.player))
+        ranking, _ = await self._writer.compute(request.search_id, lambda search: search.rank(request.player))
         return pb.RankQuestionsResponse(questions=encode_ranking(ranking[: request.limit or None]))
 
     async def AddPlayer(self, request: pb.AddPlayerRequest, caller: Caller) -> pb.AddPlayerResponse:
@@ -170,18 +170,22 @@ class SearchService:
         )
 
     async def _revise(self, request: Any, work: Callable[[Search], None]) -> dict[str, Any]:
-        return where(await self._ledger.change(request.search_id, lambda copy: revise(copy, work), request))
+        return revision_fields(
+            await self._writer.change(request.search_id, lambda cached: revise(cached, work), request)
+        )
 
     def WatchSearch(
         self, request: pb.WatchSearchRequest, caller: Caller
     ) -> AsyncIterator[pb.WatchSearchResponse]:
         caller.require(Role.SERVICE)
-        return watch(self._ledger, self._waits, request)
+        return watch(self._writer, self._waits, request)
 
     async def ImportSearch(self, request: pb.ImportSearchRequest, caller: Caller) -> pb.ImportSearchResponse:
         caller.require(Role.SUPERVISOR)
         try:
-            entries = pb.Log.FromString((await self._ledger.copies.shelf.blob(request.log)).tobytes()).entries
+            entries = pb.Log.FromString(
+                (await self._writer.cache.blob_cache.blob(request.log)).tobytes()
+            ).entries
         except DecodeError:
             raise InvalidInput("log: that blob is not a serialized Log; upload one") from None
         checks.at_most("log (entries)", len(entries), limits.LOG_ENTRIES)
@@ -189,4 +193,4 @@ class SearchService:
             checks.number("log (a time)", entry.time, 0, 1e10)
             for digest in referenced(entry.events):
                 check_digest(digest)
-        return pb.ImportSearchResponse(created=await self._ledger.adopt(request.search_id, entries))
+        return pb.ImportSearchResponse(created=await self._writer.import_log(request.search_id, entries))

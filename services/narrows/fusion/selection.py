@@ -4,38 +4,38 @@ from typing import Protocol
 
 from narrows.client.multiplex import Multiplexer
 from narrows.engine.turns import Choice
-from narrows.replica.copy import Copy
+from narrows.replica.cached_search import CachedSearch
 from narrows.wire import pb
 from narrows.wire.events import event_fields
 from narrows.wire.questions import ceiling_of, decode_outcome, decode_topic
 
 
 class Selector(Protocol):
-    async def choose(self, copy: Copy, player: str) -> Choice:
+    async def choose(self, cached: CachedSearch, player: str) -> Choice:
         """Run the policy on the copy as it stands, with its uncommitted events, and change nothing."""
 
 
 class LocalSelector:
     """It shares fusion's belief, so a step updates one and not two."""
 
-    async def choose(self, copy: Copy, player: str) -> Choice:
-        return await copy.run(lambda search: search.choose(player))
+    async def choose(self, cached: CachedSearch, player: str) -> Choice:
+        return await cached.run(lambda search: search.choose(player))
 
 
 class RemoteSelector:
     def __init__(self, stream: Multiplexer) -> None:
         self._stream = stream
 
-    async def choose(self, copy: Copy, player: str) -> Choice:
+    async def choose(self, cached: CachedSearch, player: str) -> Choice:
         position = pb.Position(
-            search_id=copy.id,
-            head=pb.Head(revision=copy.head.revision, hash=copy.head.digest),
-            uncommitted=[event_fields(event, {}) for event in copy.uncommitted],
-            recent=copy.recent,
+            search_id=cached.id,
+            head=pb.Head(revision=cached.head.revision, hash=cached.head.digest),
+            uncommitted=[event_fields(event, {}) for event in cached.uncommitted],
+            recent=cached.recent,
         )
         response: pb.ChooseResponse = await self._stream.call(
             "choose", pb.ChooseRequest(position=position, player=player)
         )
-        ceiling = ceiling_of(copy.search.space)
+        ceiling = ceiling_of(cached.search.space)
         topics = [(question.player, decode_topic(question, ceiling)) for question in response.questions]
         return Choice(topics, decode_outcome(response.outcome))

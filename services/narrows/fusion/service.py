@@ -19,15 +19,15 @@ async def run(
     from narrows.fusion import metrics
     from narrows.fusion.blobs import BlobService
     from narrows.fusion.catalogs import CatalogService
-    from narrows.fusion.dealer import Dealer
-    from narrows.fusion.ledger import Ledger
+    from narrows.fusion.dispatcher import Dispatcher
+    from narrows.fusion.log_writer import LogWriter
+    from narrows.fusion.maintenance import maintain
     from narrows.fusion.play import PlayService
     from narrows.fusion.players import PlayerService
     from narrows.fusion.searches import SearchService
     from narrows.fusion.selection import LocalSelector, RemoteSelector, Selector
-    from narrows.fusion.upkeep import keep_up
     from narrows.fusion.waits import Waits
-    from narrows.replica.copies import Copies
+    from narrows.replica.search_cache import SearchCache
     from narrows.wire import pb
     from narrows.wire.methods import SERVICES
 
@@ -39,19 +39,19 @@ async def run(
             stream = Multiplexer(channel, endpoint.metadata, pb.ChooseManyRequest, _SELECTOR_SECONDS)
             stack.callback(stream.close)
             chooser = RemoteSelector(stream)
-        copies = Copies(host.store, fusion_cache_mb << 20)
-        ledger, waits = Ledger(host.store, copies), Waits(host.draining)
-        catalogs, players = CatalogService(ledger), PlayerService(host.store)
-        ledger.commits.learners += (players.learn, catalogs.learn)
-        searches = SearchService(ledger, waits, catalogs, players)
-        dealer = Dealer(ledger, chooser, waits)
-        play = PlayService(ledger, dealer, searches, host.draining, host.settings.max_calls)
-        for servicer in (searches, play, catalogs, players, BlobService(host.store, copies.shelf)):
+        cache = SearchCache(host.store, fusion_cache_mb << 20)
+        writer, waits = LogWriter(host.store, cache), Waits(host.draining)
+        catalogs, players = CatalogService(writer), PlayerService(host.store)
+        writer.commits.learners += (players.learn, catalogs.learn)
+        searches = SearchService(writer, waits, catalogs, players)
+        dispatcher = Dispatcher(writer, chooser, waits)
+        play = PlayService(writer, dispatcher, searches, host.draining, host.settings.max_calls)
+        for servicer in (searches, play, catalogs, players, BlobService(host.store, cache.blob_cache)):
             host.serve(SERVICES[type(servicer).__name__], servicer)
-        metrics.CACHE_BYTES.set_function(lambda: copies.nbytes)
-        metrics.CACHED_SEARCHES.set_function(lambda: len(copies))
+        metrics.CACHE_BYTES.set_function(lambda: cache.nbytes)
+        metrics.CACHED_SEARCHES.set_function(lambda: len(cache))
         host.spawn(waits.end_on_drain())
-        host.spawn(keep_up(ledger, None if retain_days is None else retain_days * 86400))
+        host.spawn(maintain(writer, None if retain_days is None else retain_days * 86400))
         yield
 
 

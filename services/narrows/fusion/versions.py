@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from narrows.engine.catalog.learning import Lesson, improve
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import NotFound
-from narrows.replica.shelf import Shared, Shelf
+from narrows.replica.blob_cache import BlobCache, SharedSpace
 from narrows.store.interface import Store
 from narrows.wire import pb
 from narrows.wire.spaces import catalog_blob
@@ -45,13 +45,13 @@ class _Built:
 
 
 class Versions:
-    def __init__(self, store: Store, shelf: Shelf) -> None:
+    def __init__(self, store: Store, blob_cache: BlobCache) -> None:
         self._store = store
-        self._shelf = shelf
+        self._blob_cache = blob_cache
         self._built: OrderedDict[tuple[str, int], _Built] = OrderedDict()
 
-    async def table(self, digest: str) -> Shared:
-        return await self._shelf.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
+    async def table(self, digest: str) -> SharedSpace:
+        return await self._blob_cache.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
 
     async def summary(
         self, name: str, catalog: pb.StoredCatalog, version: int = 0, *, may_lag: bool = False

@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator, Iterator
 from narrows.engine import checks
 from narrows.engine.errors import Conflict
 from narrows.fusion import indexes, limits
-from narrows.fusion.ledger import Ledger
+from narrows.fusion.log_writer import LogWriter
 from narrows.fusion.waits import Waits
-from narrows.replica.copies import no_such_search
+from narrows.replica.search_cache import no_such_search
 from narrows.store.interface import Head
 from narrows.wire import pb
 
@@ -15,15 +15,15 @@ _MESSAGE_BYTES = 1 << 20
 
 
 async def watch(
-    ledger: Ledger, waits: Waits, request: pb.WatchSearchRequest
+    writer: LogWriter, waits: Waits, request: pb.WatchSearchRequest
 ) -> AsyncGenerator[pb.WatchSearchResponse, None]:
-    search_id, read = checks.identifier("search_id", request.search_id), ledger.copies.read
+    search_id, read = checks.identifier("search_id", request.search_id), writer.cache.read
     checks.at_most("after.revision", request.after.revision, limits.LOG_ENTRIES)
     known = Head(request.after.revision, request.after.hash)
     if known.revision and not known.digest:
         entries = (await read((search_id, 0))).entries[: known.revision]
         known = Head(known.revision, Head().after(entries).digest)
-    async with ledger.store.subscribe(indexes.log_topic(search_id)) as changes:
+    async with writer.store.subscribe(indexes.log_topic(search_id)) as changes:
         while True:
             head, entries = await read((search_id, known.revision))
             if not head.revision:

@@ -13,8 +13,8 @@ from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.engine.question import Question
 from narrows.engine.search import Search
 from narrows.engine.wording import pose
-from narrows.replica.copies import Copies, no_such_search
-from narrows.replica.copy import Copy
+from narrows.replica.cached_search import CachedSearch
+from narrows.replica.search_cache import SearchCache, no_such_search
 from narrows.runtime.caller import Caller, Role
 from narrows.runtime.streams import Streams
 from narrows.store.interface import Head
@@ -30,8 +30,8 @@ _QUIET_SECONDS = 2.0
 
 
 class SelectorService:
-    def __init__(self, copies: Copies, draining: asyncio.Event, max_calls: int) -> None:
-        self._copies = copies
+    def __init__(self, cache: SearchCache, draining: asyncio.Event, max_calls: int) -> None:
+        self._cache = cache
         self._used: dict[str, int] = {}
         """The searches that were asked about in this period, and their revisions."""
         self._streams = Streams({"choose": self.Choose}, pb.ChooseManyResponse, draining, max_calls)
@@ -85,46 +85,48 @@ class SelectorService:
             quiet = [log for log in earlier.items() if log[0] not in self._used]
             with suppress(Unavailable):
                 for (search_id, _), tail in zip(
-                    quiet, await asyncio.gather(*map(self._copies.read, quiet)), strict=True
+                    quiet, await asyncio.gather(*map(self._cache.read, quiet)), strict=True
                 ):
                     if not tail.head.revision or (
                         tail.entries and pb.Entry.FromString(tail.entries[-1]).status.outcome
                     ):
-                        self._copies.forget(search_id)
+                        self._cache.forget(search_id)
 
     async def _at(
         self, position: pb.Position, caller: Caller, work: Callable[[Search], T], *, heavy: bool = True
     ) -> T:
         caller.require(Role.SERVICE)
         checks.at_most("uncommitted", len(position.uncommitted), _UNCOMMITTED_EVENTS)
-        async with self._copies.hold(position.search_id) as copy:
+        async with self._cache.hold(position.search_id) as cached:
             if position.head.revision:
-                await self._reach(copy, Head(position.head.revision, position.head.hash), position.recent[:])
+                await self._reach(
+                    cached, Head(position.head.revision, position.head.hash), position.recent[:]
+                )
             else:
-                await self._copies.refresh(copy)
-            self._used[copy.id] = copy.head.revision
-            await copy.try_out(position.uncommitted)
-            return await copy.run(work, heavy=heavy)
+                await self._cache.refresh(cached)
+            self._used[cached.id] = cached.head.revision
+            await cached.apply_uncommitted(position.uncommitted)
+            return await cached.run(work, heavy=heavy)
 
-    async def _reach(self, copy: Copy, head: Head, recent: list[bytes]) -> None:
+    async def _reach(self, cached: CachedSearch, head: Head, recent: list[bytes]) -> None:
         """Bring a copy to a head. The hash vouches for the caller's entries as it does for the store's."""
-        if copy.head == head:
+        if cached.head == head:
             return
-        behind = head.revision - copy.head.revision
-        if 0 < behind <= len(recent) and copy.head.after(recent[-behind:]) == head:
+        behind = head.revision - cached.head.revision
+        if 0 < behind <= len(recent) and cached.head.after(recent[-behind:]) == head:
             try:
-                await copy.extend(recent[-behind:], head, trusted=False)
+                await cached.extend(recent[-behind:], head, trusted=False)
             except DecodeError:
                 raise InvalidInput("recent: these are not entries; give them as they are stored") from None
             return
         while True:
-            stored, entries = await self._copies.read((copy.id, copy.head.revision))
+            stored, entries = await self._cache.read((cached.id, cached.head.revision))
             if not stored.revision:
-                raise no_such_search(copy.id)
-            entries = entries[: max(0, head.revision - copy.head.revision)]
-            if entries and copy.head.after(entries) == head:
-                await copy.extend(entries, head)
+                raise no_such_search(cached.id)
+            entries = entries[: max(0, head.revision - cached.head.revision)]
+            if entries and cached.head.after(entries) == head:
+                await cached.extend(entries, head)
                 return
-            if not copy.head.revision:
+            if not cached.head.revision:
                 raise Conflict("head: the log does not hold it; read the log again")
-            copy.reset()
+            cached.reset()

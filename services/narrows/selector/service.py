@@ -10,15 +10,15 @@ from narrows.runtime.host import Host, Service
 
 @asynccontextmanager
 async def run(host: Host, selector_cache_mb: int = 512) -> AsyncIterator[None]:
-    from narrows.replica.copies import Copies
+    from narrows.replica.search_cache import SearchCache
     from narrows.selector.advice import CACHE_BYTES, SelectorService
     from narrows.wire.methods import SERVICES
 
-    copies = Copies(host.store, selector_cache_mb << 20)
-    selector = SelectorService(copies, host.draining, host.settings.max_calls)
+    cache = SearchCache(host.store, selector_cache_mb << 20)
+    selector = SelectorService(cache, host.draining, host.settings.max_calls)
     host.serve(SERVICES["SelectorService"], selector)
     host.spawn(selector.drop_finished())
-    CACHE_BYTES.set_function(lambda: copies.nbytes)
+    CACHE_BYTES.set_function(lambda: cache.nbytes)
     yield
 
 

@@ -15,7 +15,7 @@ from narrows.client import connect, connect_async
 from narrows.engine.errors import InvalidInput
 from narrows.formats.destinations import writable
 from narrows.formats.spreadsheet import write_csv
-from narrows.replica.copies import no_such_search
+from narrows.replica.search_cache import no_such_search
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
 

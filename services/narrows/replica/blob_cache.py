@@ -27,7 +27,7 @@ _KINDS = 64
 
 
 @dataclass(eq=False)
-class Shared:
+class SharedSpace:
     """A space, and what is known of it across searches."""
 
     space: Space
@@ -71,10 +71,10 @@ class _InUse(Generic[T]):
         return value
 
 
-class Shelf:
+class BlobCache:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._spaces = _InUse[Shared]()
+        self._spaces = _InUse[SharedSpace]()
         # As arrays, since bytes cannot be held weakly. A score map keeps the one that it was read from.
         self._blobs = _InUse[Bytes]()
 
@@ -90,15 +90,15 @@ class Shelf:
     async def blobs(self, digests: Iterable[str]) -> dict[str, Bytes]:
         return {digest: await self.blob(digest) for digest in digests}
 
-    async def space(self, message: pb.Space) -> Shared:
+    async def space(self, message: pb.Space) -> SharedSpace:
         key = message.catalog.digest or "scene " + sha256(message.SerializeToString()).hexdigest()
         return await self._spaces.get(key, lambda: self._load(message))
 
-    async def _load(self, message: pb.Space) -> Shared:
+    async def _load(self, message: pb.Space) -> SharedSpace:
         downloads = await self.blobs(filter(None, [space_blob(message)]))
         space = await asyncio.to_thread(decode_space, message, downloads)
         if isinstance(space, Catalog):
             nbytes = 2 * space.cells.nbytes + 200 * len(space.objects) + 2000 * len(space.columns)
         else:
             nbytes = 2000 + (0 if space.prior is None else 3 * space.prior.nbytes)
-        return Shared(space, nbytes)
+        return SharedSpace(space, nbytes)

@@ -9,10 +9,10 @@ from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from narrows.engine import checks
 from narrows.engine.errors import NotFound, Unavailable
 from narrows.fusion import indexes, limits, questions
-from narrows.fusion.ledger import Ledger, Moment
+from narrows.fusion.log_writer import LogWriter, Snapshot
 from narrows.fusion.selection import Selector
 from narrows.fusion.waits import Waits
-from narrows.replica.copy import Copy
+from narrows.replica.cached_search import CachedSearch
 from narrows.store.interface import Listed
 from narrows.wire import pb
 
@@ -27,16 +27,16 @@ def _until(wait_seconds: float) -> float:
     return time.monotonic() + checks.number("wait_seconds", wait_seconds, 0, limits.WAIT_SECONDS)
 
 
-class Dealer:
-    def __init__(self, ledger: Ledger, selector: Selector, waits: Waits) -> None:
-        self._ledger = ledger
-        self._store = ledger.store
+class Dispatcher:
+    def __init__(self, writer: LogWriter, selector: Selector, waits: Waits) -> None:
+        self._writer = writer
+        self._store = writer.store
         self._selector = selector
         self._waits = waits
 
-    async def deal(
+    async def dispatch(
         self,
-        copy: Copy,
+        cached: CachedSearch,
         player: str,
         expiry_seconds: float,
         *,
@@ -44,10 +44,10 @@ class Dealer:
         may_stop: bool = True,
     ) -> None:
         """Within a step: give the player a question, if they need one and there is one."""
-        search = copy.search
+        search = cached.search
         search.expire(time.time())
         if search.needs_question(player) and (skip_round or not search.waits_for_round(player)):
-            choice = await self._selector.choose(copy, player)
+            choice = await self._selector.choose(cached, player)
             if may_stop or not choice.outcome:
                 search.accept(choice, time.time() + expiry_seconds if expiry_seconds else None)
 
@@ -55,21 +55,21 @@ class Dealer:
         player, until = request.player, _until(request.wait_seconds)
         expiry_seconds = check_expiry(request.expiry_seconds)
 
-        async def step(copy: Copy) -> None:
-            copy.search.state.seat(player)
-            await self.deal(copy, player, expiry_seconds, skip_round=request.skip_round)
+        async def step(cached: CachedSearch) -> None:
+            cached.search.state.seat(player)
+            await self.dispatch(cached, player, expiry_seconds, skip_round=request.skip_round)
 
-        def settled(moment: Moment) -> bool:
-            return bool(player in moment.state.open or moment.state.outcome or time.monotonic() >= until)
+        def settled(snapshot: Snapshot) -> bool:
+            return bool(player in snapshot.state.open or snapshot.state.outcome or time.monotonic() >= until)
 
-        moment = await self._ledger.change(request.search_id, step)
-        if settled(moment):
-            return pb.AskResponse(turn=questions.turn(moment, player))
+        snapshot = await self._writer.change(request.search_id, step)
+        if settled(snapshot):
+            return pb.AskResponse(turn=questions.turn(snapshot, player))
         async with self._store.subscribe(indexes.log_topic(request.search_id)) as changes:
-            while not settled(moment := await self._ledger.change(request.search_id, step)):
-                deadline = indexes.next_deadline(moment.state) or math.inf
+            while not settled(snapshot := await self._writer.change(request.search_id, step)):
+                deadline = indexes.next_deadline(snapshot.state) or math.inf
                 await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
-            return pb.AskResponse(turn=questions.turn(moment, player))
+            return pb.AskResponse(turn=questions.turn(snapshot, player))
 
     async def next_questions(self, request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
         until = _until(request.wait_seconds)
@@ -109,15 +109,15 @@ class Dealer:
     async def _assign(self, ids: Collection[str], request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
         player = request.player
 
-        async def step(copy: Copy) -> str | None:
-            search = copy.search
+        async def step(cached: CachedSearch) -> str | None:
+            search = cached.search
             search.state.seat(player)
-            await self.deal(copy, player, request.expiry_seconds)
+            await self.dispatch(cached, player, request.expiry_seconds)
             return player if search.needs_question(player) else None
 
         async def assign(search_id: str) -> pb.Assignment | None:
             try:
-                moment = await self._ledger.change(search_id, step)
+                snapshot = await self._writer.change(search_id, step)
             except NotFound:
                 return None  # It has just been deleted.
             except Unavailable:
@@ -126,10 +126,10 @@ class Dealer:
                 # One search that cannot go on must not keep its players from their others.
                 log.exception("no question could be chosen", extra={"search_id": search_id})
                 return None
-            if player not in moment.state.open:
+            if player not in snapshot.state.open:
                 return None
-            brief = questions.brief(search_id, moment.state)
-            return pb.Assignment(brief=brief, turn=questions.turn(moment, player))
+            brief = questions.brief(search_id, snapshot.state)
+            return pb.Assignment(brief=brief, turn=questions.turn(snapshot, player))
 
         return [assignment for assignment in await asyncio.gather(*map(assign, ids)) if assignment]
 
@@ -142,10 +142,10 @@ class Dealer:
                 for item in listed:
                     if item not in sent:
                         try:
-                            copy = await self._ledger.look(item.log)
+                            cached = await self._writer.read(item.log)
                         except NotFound:
                             continue
-                        yield questions.brief(item.log, copy.search.state)
+                        yield questions.brief(item.log, cached.search.state)
                 sent = set(listed)
                 # Each pass reads the whole index, so the longer that is, the more news gathers for the next.
                 await asyncio.sleep(len(listed) / 20_000)

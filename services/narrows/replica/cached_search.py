@@ -9,7 +9,7 @@ from typing import TypeVar
 from narrows.engine import events
 from narrows.engine.search import Search
 from narrows.engine.state import State
-from narrows.replica.shelf import Shared, Shelf
+from narrows.replica.blob_cache import BlobCache, SharedSpace
 from narrows.replica.steps import Steps, timed
 from narrows.store.interface import Head
 from narrows.wire import pb
@@ -33,7 +33,7 @@ _RECENT_ENTRIES = 2
 _RECENT_BYTES = 4096
 
 
-class Copy:
+class CachedSearch:
     """The committed log up to `head`, and perhaps events past it that are yet to be committed or dropped.
 
     Whoever uses one holds its `lock`. That only orders this process's own requests: the store's
@@ -41,16 +41,16 @@ class Copy:
     """
 
     search: Search
-    shared: Shared
+    shared: SharedSpace
     settings: pb.Settings
     """As they were logged."""
 
-    def __init__(self, search_id: str, shelf: Shelf, steps: Steps) -> None:
+    def __init__(self, search_id: str, blob_cache: BlobCache, steps: Steps) -> None:
         self.id = search_id
         self.lock = asyncio.Lock()
-        self.counted: tuple[int, Shared | None] = (0, None)
+        self.counted: tuple[int, SharedSpace | None] = (0, None)
         """What the cache has counted for it."""
-        self._shelf = shelf
+        self._blob_cache = blob_cache
         self._steps = steps
         self.reset()
 
@@ -98,7 +98,7 @@ class Copy:
 
     async def begin(self, settings: pb.Settings) -> None:
         """Hold a search of these settings that has logged nothing else."""
-        self.shared = await self._shelf.space(settings.space)
+        self.shared = await self._blob_cache.space(settings.space)
         self.settings = settings
         self.search = Search.replay([events.Created(decode_settings(settings, self.shared.space))])
         models = frozenset(player.model.name for player in settings.players)
@@ -126,7 +126,7 @@ class Copy:
         self.advance(entries, stored, head)
         self.listings = None
 
-    async def try_out(self, messages: Sequence[pb.Event]) -> None:
+    async def apply_uncommitted(self, messages: Sequence[pb.Event]) -> None:
         """Stand at the head followed by these events. They stay only if the next entries begin with them."""
         if self._tried:
             self.roll_back()
@@ -144,7 +144,7 @@ class Copy:
             if number % _EVENTS_AT_ONCE == 0:
                 await asyncio.sleep(0)
             if message.HasField("observed"):
-                downloads = await self._shelf.blobs(array_blobs(message.observed))
+                downloads = await self._blob_cache.blobs(array_blobs(message.observed))
                 self.log_bytes += sum(map(len, downloads.values()))
                 event = await asyncio.to_thread(decode_event, message, ceiling, downloads)
             else:

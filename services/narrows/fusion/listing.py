@@ -30,7 +30,7 @@ def opening_record(first: pb.Entry) -> bytes:
     return slim.SerializeToString()
 
 
-async def endings(store: Store, ids: Sequence[str]) -> list[Tail]:
+async def last_entries(store: Store, ids: Sequence[str]) -> list[Tail]:
     """Each log's head, with entries of which the last is the one at that head. A deleted log has none."""
     heads = await store.read([(search_id, _PAST_THE_END) for search_id in ids])
     starts = [max(tail.head.revision - 1, 0) for tail in heads]
@@ -41,7 +41,7 @@ async def summaries(store: Store, ids: Sequence[str]) -> list[pb.SearchSummary]:
     """Of those that still exist."""
     if not ids:
         return []
-    records, tails = await store.get(OPENINGS, ids), await endings(store, ids)
+    records, tails = await store.get(OPENINGS, ids), await last_entries(store, ids)
     found = []
     for search_id, record, tail in zip(ids, records, tails, strict=True):
         if record and tail.entries:

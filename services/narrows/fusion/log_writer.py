@@ -16,22 +16,22 @@ from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.fusion import indexes, limits, metrics
 from narrows.fusion.commits import Commits
-from narrows.fusion.directory import OPENINGS
+from narrows.fusion.listing import OPENINGS
 from narrows.fusion.records import reader
-from narrows.replica.copies import Copies
-from narrows.replica.copy import Copy
+from narrows.replica.cached_search import CachedSearch
+from narrows.replica.search_cache import SearchCache
 from narrows.store.interface import Head, Store, Write
 from narrows.wire import pb
 
 T = TypeVar("T")
 
-Step = Callable[[Copy], Awaitable[str | None]]
+Step = Callable[[CachedSearch], Awaitable[str | None]]
 """Changes a copy's search. It may return the name of a player for whom there is nothing to ask."""
 
 ATTEMPTS = 100
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     """A search just after a request. Read it before awaiting anything, since the state moves on."""
 
     state: State
@@ -46,104 +46,106 @@ def too_busy() -> Overloaded:
     return Overloaded("others keep writing first; retry in a moment")
 
 
-class Ledger:
-    def __init__(self, store: Store, copies: Copies) -> None:
+class LogWriter:
+    def __init__(self, store: Store, cache: SearchCache) -> None:
         self.store = store
-        self.copies = copies
+        self.cache = cache
         self.commits = Commits(store)
         self._opening = reader(store, OPENINGS)
 
-    async def look(self, search_id: str) -> Copy:
+    async def read(self, search_id: str) -> CachedSearch:
         """The current copy, to be read before awaiting anything."""
-        async with self.copies.hold(search_id) as copy:
-            await self.copies.refresh(copy)
-            return copy
+        async with self.cache.hold(search_id) as cached:
+            await self.cache.refresh(cached)
+            return cached
 
     async def compute(
         self, search_id: str, work: Callable[[Search], T], *, heavy: bool = True
     ) -> tuple[T, int]:
         """What some work that changes nothing makes of the current search, and at which revision."""
-        async with self.copies.hold(search_id) as copy:
-            await self.copies.refresh(copy)
-            return await copy.run(work, heavy=heavy), copy.head.revision
+        async with self.cache.hold(search_id) as cached:
+            await self.cache.refresh(cached)
+            return await cached.run(work, heavy=heavy), cached.head.revision
 
-    async def change(self, search_id: str, step: Step, request: Any = None) -> Moment:
+    async def change(self, search_id: str, step: Step, request: Any = None) -> Snapshot:
         """Run a step and commit what it logs. A `request` with an id is recognised if it comes again."""
         request_id = request.request_id if request else ""
         digest = fingerprint(request) if request_id else b""
         checks.at_most("request_id (characters)", len(request_id), limits.REQUEST_ID_CHARACTERS)
-        async with self.copies.hold(search_id) as copy:
-            current = copy.contended or not copy.head.revision
+        async with self.cache.hold(search_id) as cached:
+            current = cached.contended or not cached.head.revision
             if current:
-                copy.contended &= await self.copies.refresh(copy)
+                cached.contended &= await self.cache.refresh(cached)
             for _ in range(ATTEMPTS):
                 committed = None
                 try:
-                    if earlier := copy.requests.get(request_id):
+                    if earlier := cached.requests.get(request_id):
                         if earlier[0] != digest:
                             raise Conflict(
                                 f"request_id: {request_id!r} had other content; give this one its own"
                             )
                     else:
-                        committed = await self._attempt(copy, step, request_id, digest)
+                        committed = await self._attempt(cached, step, request_id, digest)
                 except InvalidInput:
-                    if current or not await self.copies.refresh(copy):
+                    if current or not await self.cache.refresh(cached):
                         raise
                 else:
                     if committed is False:
                         metrics.CONFLICTS.inc()
-                        copy.contended = await self.copies.refresh(copy)
-                    elif committed or current or not await self.copies.refresh(copy):
-                        revision = earlier[1] if earlier else copy.head.revision
-                        return Moment(copy.state_at(revision), revision)
+                        cached.contended = await self.cache.refresh(cached)
+                    elif committed or current or not await self.cache.refresh(cached):
+                        revision = earlier[1] if earlier else cached.head.revision
+                        return Snapshot(cached.state_at(revision), revision)
                 current = True
         raise too_busy()
 
-    async def _attempt(self, copy: Copy, step: Step, request_id: str, digest: bytes) -> bool | None:
+    async def _attempt(self, cached: CachedSearch, step: Step, request_id: str, digest: bytes) -> bool | None:
         """Whether the step's entry was committed, or None if it had nothing to log."""
         committed = False
         try:
-            rester = await step(copy)
-            logged = copy.uncommitted
+            rester = await step(cached)
+            logged = cached.uncommitted
             # Another question for someone else gives a resting player nothing new to add.
-            unchanged = copy.resting and all(isinstance(event, events.Asked) for event in logged)
-            resting = list(copy.resting) if unchanged else []
+            unchanged = cached.resting and all(isinstance(event, events.Asked) for event in logged)
+            resting = list(cached.resting) if unchanged else []
             if rester and rester not in resting:
                 resting.append(rester)
             elif not logged:
                 return None
-            if copy.head.revision >= limits.LOG_ENTRIES:
+            if cached.head.revision >= limits.LOG_ENTRIES:
                 raise InvalidInput(
                     f"search_id: its log has {limits.LOG_ENTRIES:,} entries; start another search"
                 )
-            committed = await self.commits.commit(copy, logged, request_id, digest, resting)
+            committed = await self.commits.commit(cached, logged, request_id, digest, resting)
             return committed
         finally:
-            if not committed and copy.uncommitted:
-                copy.roll_back()
+            if not committed and cached.uncommitted:
+                cached.roll_back()
 
-    async def create(self, search_id: str, digest: bytes, begin: Callable[[Copy], Awaitable[None]]) -> bool:
+    async def create(
+        self, search_id: str, digest: bytes, begin: Callable[[CachedSearch], Awaitable[None]]
+    ) -> bool:
         """Start a log, unless the same request already has. `begin` gives the copy its search."""
-        async with self.copies.hold(search_id) as copy:
+        async with self.cache.hold(search_id) as cached:
             for _ in range(ATTEMPTS):
                 if (record := await self._opening(search_id)) is not None:
                     if pb.Entry.FromString(record).request_hash != digest:
                         raise Conflict(f"search_id: {search_id!r} has other settings; choose another id")
                     return False
-                copy.reset()
-                await begin(copy)
-                if await self.commits.commit(copy, copy.uncommitted, "", digest, ()):
+                cached.reset()
+                await begin(cached)
+                if await self.commits.commit(cached, cached.uncommitted, "", digest, ()):
                     metrics.CREATED.inc()
                     return True
         raise too_busy()
 
-    async def adopt(self, search_id: str, entries: Sequence[pb.Entry]) -> bool:
+    async def import_log(self, search_id: str, entries: Sequence[pb.Entry]) -> bool:
         """Start a log with entries that were written elsewhere, unless it already begins with them."""
         stored = [entry.SerializeToString() for entry in entries]
         head = Head().after(stored)
-        async with self.copies.hold(search_id) as copy:
+        async with self.cache.hold(search_id) as cached:
             for _ in range(ATTEMPTS):
-                present = await self.copies.read((search_id, 0))
+                present = await self.cache.read((search_id, 0))
                 if present.entries:
                     if Head().after(present.entries[: len(stored)]) != head:
                         raise Conflict(
@@ -151,17 +153,17 @@ class Ledger:
                         )
                     return False
                 try:
-                    copy.reset()
-                    await copy.extend(stored, head, trusted=False)
-                    if await self.commits.restore(copy, entries, stored):
+                    cached.reset()
+                    await cached.extend(stored, head, trusted=False)
+                    if await self.commits.restore(cached, entries, stored):
                         return True
                 finally:
-                    copy.reset()
+                    cached.reset()
         raise too_busy()
 
     async def delete(self, search_id: str, expected: Head | None = None) -> bool:
         """Remove a search or, given `expected`, only one whose log still ends there."""
-        async with self.copies.hold(search_id) as copy:
-            copy.reset()
+        async with self.cache.hold(search_id) as cached:
+            cached.reset()
             forget, topic = Write(OPENINGS, search_id, None), indexes.log_topic(search_id)
             return await self.store.delete(search_id, expected=expected, writes=[forget], wake=[topic])
