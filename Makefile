@@ -24,6 +24,7 @@ lint: .venv/.dev  ## Check style, types, imports and protos
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against tests/release/0.1.0/protos.binpb
 	$(BIN)/python scripts/generate_stubs.py --check
 
 bench: .venv/.bench tools  ## Run the benchmarks; BENCHMARKS="NAME ..." picks some

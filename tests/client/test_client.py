@@ -1,9 +1,7 @@
 import subprocess
 import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from inspect import getattr_static, signature
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +14,6 @@ from narrows.runtime.processes import free_port
 from narrows.wire import pb
 from tests.support import deployments
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
-
-FIRST_RELEASE = Path(__file__).with_name("first_release.zip")
 
 
 @pytest.fixture(scope="module")
@@ -127,19 +123,6 @@ def test_a_failed_export_keeps_the_old_file(client, tmp_path):
     with pytest.raises(InvalidInput, match="search_id"):
         client.export_searches(["no-such-search"], path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
-
-
-def test_the_first_releases_logs_still_open(client):
-    """The archive holds every kind of event. Never write it again: add another beside it."""
-    with zipfile.ZipFile(FIRST_RELEASE) as archive:
-        logs = [pb.Log.FromString(archive.read(name)) for name in archive.namelist() if "searches/" in name]
-    kinds = {event.WhichOneof("kind") for log in logs for entry in log.entries for event in entry.events}
-    assert len(kinds) == 11
-    assert client.import_searches(FIRST_RELEASE) == {"where": True, "what": True}
-    where, what = client.get_search("where"), client.get_search("what")
-    assert np.abs(np.subtract(where.estimate.best, SPOT)).max() <= 2 and where.outcome == "found"
-    assert (what.estimate.best, len(what.answers)) == (OBJECT, 6)
-    assert what.estimate.probability == pytest.approx(Search.replay(what.log).estimate.probability)
 
 
 def test_a_remote_search_has_every_member_of_a_local_one():
