@@ -53,6 +53,9 @@ services:
     <<: *service
     build: { context: .., dockerfile: deploy/Dockerfile }
     command: [narrows, serve, fusion, --selector, "http://selector:50051"]
+    environment:
+      <<: [*settings, *supervisor-token]
+      NARROWS_SERVICE_TOKENS: '{"${SENSOR_TOKEN:?put a random one in deploy/.env}": ["radar"]}'
     networks: [inside, published]
     ports: ["127.0.0.1:50051:50051"]
 
@@ -76,11 +79,16 @@ services:
     networks: [inside, published]
     ports: ["127.0.0.1:8051:8051"]
 
-  # It answers as "radar" in searches that are created with `--known`. Replace it with your own sensors.
+  # It answers as "radar" in searches that are created with `--known`. Replace it with your own sensors,
+  # and list their names in fusion's NARROWS_SERVICE_TOKENS. It holds no secret but its own token.
   sensor:
     <<: *service
     command: [narrows, serve, sensor, --sensor, radar=simulated]
-    environment: *settings
+    environment:
+      NARROWS_SERVER: http://fusion:50051
+      NARROWS_TOKEN: ${SENSOR_TOKEN}
+      NARROWS_METRICS_LISTEN: 0.0.0.0:9464
+    depends_on: {}
 
   # docker compose run --rm check
   check:

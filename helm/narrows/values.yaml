@@ -14,6 +14,10 @@ auth:
   # A Secret with the first supervisor's token under the key `token`. Without one, the chart makes it.
   existingSecret: ""
 
+tokens:
+  # A Secret with each sensor's token, under the sensor's `name`. Without one, the chart makes it.
+  existingSecret: ""
+
 tls:
   # Turn it off only inside a service mesh that encrypts every connection. Tokens are required either way.
   enabled: true

@@ -107,11 +107,13 @@ def _ports(pod):
 def _container(release, name, pod, image, folder):
     (spec,) = pod["spec"]["containers"]
     ours = spec["image"].startswith("narrows:")
-    env = {variable["name"]: _value(release, variable) for variable in spec["env"]}
+    env = {}
+    for variable in spec["env"]:
+        env[variable["name"]] = _expand(_value(release, variable), env)
     words = [*spec.get("command", image.entrypoint), *spec["args"]]
     container = Container(
         name,
-        [re.sub(r"\$\((\w+)\)", lambda match: env.get(match[1], match[0]), word) for word in words],
+        [_expand(word, env) for word in words],
         (image.env if ours else {}) | env,
         pod["spec"]["securityContext"]["runAsUser"],
         dict(image.files) if ours else {},
@@ -127,10 +129,15 @@ def _container(release, name, pod, image, folder):
             files = container.files[mount["mountPath"]] = folder / f"{name}.{mount['name']}"
             files.mkdir()
             for key, data in release.data(*source or ("ConfigMap", volume["configMap"]["name"])).items():
-                (files / key).write_bytes(data)
+                if key in [item["key"] for item in volume.get("secret", {}).get("items", [{"key": key}])]:
+                    (files / key).write_bytes(data)
         else:
             container.writable[mount["mountPath"]] = None
     return container
+
+
+def _expand(text, env):
+    return re.sub(r"\$\((\w+)\)", lambda match: env.get(match[1], match[0]), text)
 
 
 def _value(release, variable):

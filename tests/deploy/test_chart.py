@@ -132,10 +132,26 @@ def test_with_existing_secrets_and_servers_it_makes_none():
     assert not release.allows(labels(release, "fusion"), {}, 10001)
 
 
-def test_a_sensor_is_not_given_the_supervisors_token(everything):
-    assert "NARROWS_SUPERVISOR_TOKEN" in variables(everything, "narrows-fusion")
-    assert "narrows-auth" not in str(everything.pods["narrows-sensor-radar"])
-    assert "NARROWS_SUPERVISOR_TOKEN" not in variables(everything, "narrows-sensor-radar")
+def test_a_sensor_has_its_own_token_and_no_other_secret():
+    redis = {"url": "rediss://redis.lab:6380", "existingSecret": "my-redis", "caSecret": "my-ca"}
+    release = render(GIVEN | {"sensors": EVERYTHING["sensors"], "redis": redis})
+    given = variables(release, "narrows-sensor-tents")
+    secrets = [value["secretKeyRef"] for value in given.values() if isinstance(value, dict)]
+    assert secrets == [{"name": "narrows-tokens", "key": "tents"}] and "NARROWS_STORE" not in given
+    volumes = release.pods["narrows-sensor-tents"]["spec"]["volumes"]
+    assert [one["secret"]["items"] for one in volumes if "secret" in one] == [
+        [{"key": "ca.crt", "path": "ca.crt"}]
+    ]
+    assert len(set(release.data("Secret", "narrows-tokens").values())) == 3
+
+    fusion = variables(release, "narrows-fusion")
+    assert fusion["SENSOR_TOKEN_2"] == given["NARROWS_TOKEN"]
+    assert yaml.safe_load(fusion["NARROWS_SERVICE_TOKENS"])["$(SENSOR_TOKEN_2)"] == ["Tent finder"]
+    sensor = labels(release, "sensor-tents")
+    assert release.allows(sensor, labels(release, "fusion"), 50051)
+    assert not release.allows(sensor, {}, 6380) and not release.allows(
+        sensor, labels(release, "selector"), 50051
+    )
 
 
 def test_policies_keep_strangers_from_redis_and_ray_and_pods_from_the_world(everything):

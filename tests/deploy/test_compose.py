@@ -8,7 +8,7 @@ import yaml
 
 from tests.deploy.containers import ROOT, Container, network, start_all, strays
 
-SECRETS = ("NARROWS_TOKEN", "REDIS_PASSWORD", "RAY_AUTH_TOKEN")
+SECRETS = ("NARROWS_TOKEN", "SENSOR_TOKEN", "REDIS_PASSWORD", "RAY_AUTH_TOKEN")
 
 
 def config(*names):
@@ -36,6 +36,13 @@ def test_only_loopback_is_published_and_ray_and_redis_have_no_way_out(services):
     }
     for name in ("redis", "ray-head", "ray-worker"):
         assert list(services[name]["networks"]) == ["inside"] and "ports" not in services[name]
+
+
+def test_the_sensor_has_its_own_token_and_no_other_secret(services):
+    sensor, fusion = (services[name]["environment"] for name in ("sensor", "fusion"))
+    assert sensor.keys() == {"NARROWS_SERVER", "NARROWS_METRICS_LISTEN", "NARROWS_TOKEN"}
+    assert json.loads(fusion["NARROWS_SERVICE_TOKENS"]) == {sensor["NARROWS_TOKEN"]: ["radar"]}
+    assert sensor["NARROWS_TOKEN"] != fusion["NARROWS_SUPERVISOR_TOKEN"]
 
 
 def test_what_it_mounts_exists_and_every_service_is_scraped(services):
@@ -74,7 +81,6 @@ def test_its_own_commands_play_a_search_and_run_an_experiment(services, image, t
         check = containers["check"]
         start_all([container for container in containers.values() if container is not check])
         assert check.start().wait() == 0 and "ran on Ray" in check.output
-        assert check.env["NARROWS_TOKEN"] not in containers["sensor"].env.values()
         search, server = ("narrows", "search"), {"NARROWS_SERVER": "http://fusion:50051"}
         check.run([*search, "create", "--id=s", "--bounds=0:9", "--known=3", "--player=radar"], server)
         assert "answered" in check.run([*search, "watch", "s"], server).stdout

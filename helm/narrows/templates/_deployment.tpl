@@ -3,6 +3,11 @@
 {{- $ := .root -}}
 {{- $id := list $ .component -}}
 {{- $own := .own -}}
+{{- $secrets := .sensor | empty | ternary (list "auth" "tls" "redis") (list "tokens" "tls") -}}
+{{- if .ray }}{{ $secrets = append $secrets "ray" }}{{ end -}}
+{{- $checksSensors := and (eq .component "fusion") $.Values.sensors -}}
+{{- if $checksSensors }}{{ $secrets = append $secrets "tokens" }}{{ end -}}
+{{- $redisCa := and (not .sensor) $.Values.redis.caSecret -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "narrows.metadata" $id }}
@@ -18,7 +23,7 @@ spec:
         {{- include "narrows.componentSelector" $id | nindent 8 }}
         {{- with $own.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
-        checksum/secrets: {{ include "narrows.secretsDigest" (concat (list $ "auth" "tls" "redis") (.ray | empty | ternary list (list "ray"))) }}
+        checksum/secrets: {{ include "narrows.secretsDigest" (prepend $secrets $) }}
         {{- with $own.files }}
         checksum/files: {{ toJson . | sha256sum | quote }}
         {{- end }}
@@ -40,10 +45,13 @@ spec:
           {{- if $own.files }}
           workingDir: /etc/narrows/files
           {{- end }}
-          {{- $settings := include "narrows.settings" $ | fromYamlArray }}
+          {{- $settings := include (.sensor | empty | ternary "narrows.settings" "narrows.callerSettings") $ | fromYamlArray }}
           {{- $settings = append $settings (dict "name" "NARROWS_DRAIN_SECONDS" "value" (toString $own.drainSeconds)) }}
-          {{- if not .sensor }}
-          {{- $settings = include "narrows.secretVariable" (list $ "NARROWS_SUPERVISOR_TOKEN" "auth" "token") | fromYamlArray | concat $settings }}
+          {{- with .sensor }}
+          {{- $settings = include "narrows.secretVariable" (list $ "NARROWS_TOKEN" "tokens" .) | fromYamlArray | concat $settings }}
+          {{- end }}
+          {{- if $checksSensors }}
+          {{- $settings = include "narrows.sensorTokens" $ | fromYamlArray | concat $settings }}
           {{- end }}
           {{- if .ray }}
           {{- $settings = include "narrows.secretVariable" (list $ "RAY_AUTH_TOKEN" "ray" "auth_token") | fromYamlArray | concat $settings }}
@@ -86,7 +94,7 @@ spec:
             {{- if $.Values.tls.enabled }}
             - { name: tls, mountPath: /etc/narrows/tls, readOnly: true }
             {{- end }}
-            {{- if $.Values.redis.caSecret }}
+            {{- if $redisCa }}
             - { name: redis, mountPath: /etc/narrows/redis, readOnly: true }
             {{- end }}
             {{- if $own.files }}
@@ -95,8 +103,13 @@ spec:
             {{- with $own.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - { name: tmp, emptyDir: {} }
-        {{- if $.Values.tls.enabled }}{{ include "narrows.tlsVolume" $ | nindent 8 }}{{ end }}
-        {{- with $.Values.redis.caSecret }}
+        {{- if $.Values.tls.enabled }}
+        {{- include "narrows.tlsVolume" $ | nindent 8 }}
+        {{- if and .sensor (not $.Values.tls.mutual) }}
+            items: [{ key: ca.crt, path: ca.crt }]
+        {{- end }}
+        {{- end }}
+        {{- with $redisCa }}
         - name: redis
           secret:
             secretName: {{ quote . }}

@@ -15,25 +15,49 @@ imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* The settings that every `narrows serve` shares. */}}
-{{- define "narrows.settings" -}}
-- { name: NARROWS_LISTEN, value: "0.0.0.0:50051" }
+{{/* The settings that every `narrows serve` shares, a sensor's too. None of them is a secret. */}}
+{{- define "narrows.callerSettings" -}}
 - { name: NARROWS_METRICS_LISTEN, value: "0.0.0.0:9464" }
 - { name: NARROWS_LOG_LEVEL, value: {{ .Values.logLevel }} }
 - { name: NARROWS_SERVER, value: {{ include "narrows.address" (list . "fusion") | quote }} }
+{{- if .Values.tls.enabled }}
+- { name: NARROWS_CA, value: /etc/narrows/tls/ca.crt }
+{{- if .Values.tls.mutual }}
+{{ include "narrows.certificateSettings" . }}
+- { name: NARROWS_TLS_CLIENT_CA, value: /etc/narrows/tls/ca.crt }
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "narrows.certificateSettings" -}}
+- { name: NARROWS_TLS_CERT, value: /etc/narrows/tls/tls.crt }
+- { name: NARROWS_TLS_KEY, value: /etc/narrows/tls/tls.key }
+{{- end }}
+
+{{/* The settings of every service but the sensors. */}}
+{{- define "narrows.settings" -}}
+{{ include "narrows.callerSettings" . }}
+- { name: NARROWS_LISTEN, value: "0.0.0.0:50051" }
 - { name: NARROWS_STORE, value: {{ include "narrows.storeUrl" . | quote }} }
 {{- if or .Values.redis.existingSecret (not .Values.redis.url) }}
 {{ include "narrows.secretVariable" (list . "NARROWS_STORE_PASSWORD" "redis" "password") }}
 {{- end }}
+{{ include "narrows.secretVariable" (list . "NARROWS_SUPERVISOR_TOKEN" "auth" "token") }}
 - { name: NARROWS_REQUIRE_TOKENS, value: "true" }
 {{- if .Values.tls.enabled }}
-- { name: NARROWS_TLS_CERT, value: /etc/narrows/tls/tls.crt }
-- { name: NARROWS_TLS_KEY, value: /etc/narrows/tls/tls.key }
-- { name: NARROWS_CA, value: /etc/narrows/tls/ca.crt }
-{{- if .Values.tls.mutual }}
-- { name: NARROWS_TLS_CLIENT_CA, value: /etc/narrows/tls/ca.crt }
-{{- end }}
+{{ include "narrows.certificateSettings" . }}
 {{- else }}
 - { name: NARROWS_TRUST_NETWORK, value: "true" }
 {{- end }}
+{{- end }}
+
+{{/* Tells fusion each sensor's token. Kubernetes replaces $(NAME) with the variable of that name above it. */}}
+{{- define "narrows.sensorTokens" -}}
+{{- $players := dict }}
+{{- range $index, $sensor := .Values.sensors }}
+{{- $variable := printf "SENSOR_TOKEN_%d" $index }}
+{{ include "narrows.secretVariable" (list $ $variable "tokens" .name) }}
+{{- $_ := set $players (printf "$(%s)" $variable) (list (.player | default .name)) }}
+{{- end }}
+- { name: NARROWS_SERVICE_TOKENS, value: {{ toJson $players | quote }} }
 {{- end }}

@@ -1,4 +1,4 @@
-{{/* The name of the Secret in use, given (list $ "auth" | "tls" | "redis" | "ray"). */}}
+{{/* The name of the Secret in use, given (list $ "auth" | "tls" | "redis" | "ray" | "tokens"). */}}
 {{- define "narrows.secretName" -}}
 {{- $ := first . -}}
 {{ (get $.Values (last .)).existingSecret | default (printf "%s-%s" (include "narrows.name" $) (last .)) }}
@@ -23,7 +23,7 @@ so it is worked out once and kept in the values. What is in the cluster already 
 {{- if not (hasKey .Values "madeSecrets") -}}
 {{- $made := dict -}}
 {{- $installed := dict -}}
-{{- range list "auth" "redis" "ray" "authority" "tls" -}}
+{{- range list "auth" "redis" "ray" "tokens" "authority" "tls" -}}
 {{- $secret := lookup "v1" "Secret" $.Release.Namespace (printf "%s-%s" (include "narrows.name" $) .) -}}
 {{- $_ := set $installed . ($secret.data | default dict) -}}
 {{- end -}}
@@ -33,6 +33,14 @@ so it is worked out once and kept in the values. What is in the cluster already 
 {{- if and (get $wanted $part) (not (get $.Values $part).existingSecret) -}}
 {{- $_ := set $made $part (get $installed $part | default (dict $key (randAlphaNum 40 | b64enc))) -}}
 {{- end -}}
+{{- end -}}
+
+{{- if and .Values.sensors (not .Values.tokens.existingSecret) -}}
+{{- $tokens := dict -}}
+{{- range .Values.sensors -}}
+{{- $_ := set $tokens .name (get $installed.tokens .name | default (randAlphaNum 40 | b64enc)) -}}
+{{- end -}}
+{{- $_ := set $made "tokens" $tokens -}}
 {{- end -}}
 
 {{- if and .Values.tls.enabled (not .Values.tls.existingSecret) -}}
@@ -81,7 +89,7 @@ if one has changed. Takes (list $ PART...).
   valueFrom:
     secretKeyRef:
       name: {{ include "narrows.secretName" (list (first .) (index . 2)) | quote }}
-      key: {{ index . 3 }}
+      key: {{ index . 3 | quote }}
 {{- end }}
 
 {{- define "narrows.tlsVolume" -}}

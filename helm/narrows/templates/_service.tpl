@@ -9,7 +9,7 @@ One service of narrows: its Deployment, Service, autoscaler, disruption budget a
   ingress    its ingress's host, if any
   egress     NetworkPolicy rules for what it calls outside this release
   ray        whether it needs Ray's token
-  sensor     whether it runs a sensor's code, from which the supervisor's token is kept
+  sensor     the name of the sensor that it runs, if it does. A sensor gets its own token and calls only fusion
 */}}
 {{- define "narrows.service" -}}
 {{- $ := .root -}}
@@ -93,9 +93,15 @@ spec:
     {{- end }}
   egress:
     {{- include "narrows.commonEgress" $ | nindent 4 }}
+    {{- if .sensor }}
+    - to:
+        - podSelector:
+            matchLabels: {{- include "narrows.componentSelector" (list $ "fusion") | nindent 14 }}
+    {{- else }}
     - to: {{- include "narrows.ownPods" $ | nindent 8 }}
     {{- with $.Values.redis.url }}
     - ports: [{ port: {{ include "narrows.portOf" . | default 6379 }} }]
+    {{- end }}
     {{- end }}
     {{- with concat (.egress | default list) ($own.egress | default list) }}
     {{- toYaml . | nindent 4 }}

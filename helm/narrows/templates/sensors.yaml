@@ -11,7 +11,7 @@
 {{- $egress = list (dict "ports" (list (dict "port" (int $port)))) }}
 {{- end }}
 {{- $values := mustMergeOverwrite (deepCopy $.Values.sensorDefaults) . }}
-{{ include "narrows.service" (dict "root" $ "component" $component "values" $values "args" $args "egress" $egress "sensor" true) }}
+{{ include "narrows.service" (dict "root" $ "component" $component "values" $values "args" $args "egress" $egress "sensor" .name) }}
 {{- with .files }}
 ---
 apiVersion: v1

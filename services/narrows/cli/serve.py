@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,6 +51,14 @@ def _address(_: click.Context, option: click.Parameter, text: str | None) -> Add
     return None if text is None else Address.parse(text, option.opts[0])
 
 
+def _service_tokens(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, list[str]]:
+    with suppress(ValueError):
+        tokens = json.loads(text or "{}")
+        if isinstance(tokens, dict) and all(isinstance(players, list) for players in tokens.values()):
+            return {token: list(map(str, players)) for token, players in tokens.items()}
+    raise click.BadParameter('write it as {"TOKEN": ["PLAYER"]}')
+
+
 @click.command("serve")
 @click.argument("names", nargs=-1, type=click.Choice(list(SERVICES)), metavar="[SERVICE]...")
 @store_options
@@ -81,6 +90,13 @@ def _address(_: click.Context, option: click.Parameter, text: str | None) -> Add
 @setting("--require-tokens", "Require tokens on loopback or a trusted network too.", is_flag=True)
 @setting(
     "--supervisor-token", "A token of your own making with the supervisor role. Implies --require-tokens."
+)
+@setting(
+    "--service-tokens",
+    'Tokens of your own making for sensors, each with its players: {"TOKEN": ["radar"]}. Implies '
+    "--require-tokens.",
+    metavar="JSON",
+    callback=_service_tokens,
 )
 @setting(
     "--trust-network",
@@ -122,7 +138,7 @@ def command(
     given = {field.name: options.pop(field.name) for field in fields(Settings)}
     as_json = log_format == "json" if log_format else not sys.stderr.isatty()
     secrets = [given[name] for name in ("store_password", "supervisor_token", "token")]
-    logs.configure(log_level, as_json=as_json, secrets=secrets)
+    logs.configure(log_level, as_json=as_json, secrets=[*secrets, *given["service_tokens"]])
     for name in register:
         _register(name)
     if given["invite"]:

@@ -6,6 +6,7 @@ not draining. So a Redis that is down takes replicas out of rotation, and restar
 
 import asyncio
 import logging
+import math
 import socket
 import threading
 import time
@@ -53,9 +54,12 @@ class Health:
         for service in self._services:
             await self.servicer.set(service, _STATUS.SERVING if ready else _STATUS.NOT_SERVING)
 
-    async def check(self, store: Store) -> NarrowsError | None:
+    async def check(self, store: Store | None) -> NarrowsError | None:
         """Ping the store, and log only a change."""
         self._last_turn, failure = time.monotonic(), None
+        if store is None:
+            metrics.STORE_UP.set(math.nan)  # Neither up nor down: Prometheus's min and max pass over it.
+            return None
         try:
             await store.ping()
         except NarrowsError as error:
@@ -72,7 +76,7 @@ class Health:
                 metrics.STORE_MAX.set(most)
         return failure
 
-    async def follow(self, store: Store) -> None:
+    async def follow(self, store: Store | None) -> None:
         while True:
             await asyncio.sleep(CHECK_SECONDS if self.ready else CHECK_SECONDS / 5)
             ready = await self.check(store) is None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import click
@@ -29,11 +30,12 @@ class Service:
     `run(host, **options)` is entered before the process takes calls and left after it has drained. Every
     `narrows serve` imports every such module for its options, so anything heavy is imported inside `run`.
     The store may be down at the start, so work that needs it goes in `spawn`. An option `--some-name` can
-    also be given as NARROWS_SOME_NAME.
+    also be given as NARROWS_SOME_NAME. A service that only calls fusion has `uses_store=False`.
     """
 
     run: Callable[..., AbstractAsyncContextManager[object]]
     options: Sequence[click.Option] = ()
+    uses_store: bool = True
 
 
 @dataclass
@@ -41,8 +43,8 @@ class Host:
     """One process's share of a deployment."""
 
     settings: Settings
-    store: Store
-    tokens: Tokens
+    # None in a process whose services do not use the store.
+    opened_store: Store | None
     # The names of the services in this process, in the order in which they start.
     services: Sequence[str]
     # Where gRPC listens, with the real port even if port 0 was asked for.
@@ -60,6 +62,20 @@ class Host:
     # Done, with the error, if a spawned task fails. The process should then stop.
     stopped: asyncio.Future[None] = field(default_factory=asyncio.Future)
     own_token: str | None = field(default=None, repr=False)
+
+    @property
+    def store(self) -> Store:
+        assert self.opened_store is not None, "a service with uses_store=False used the store"
+        return self.opened_store
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.store,
+            required=self.settings.tokens_required,
+            supervisor_token=self.settings.supervisor_token,
+            service_tokens=self.settings.service_tokens,
+        )
 
     def serve(self, service: ServiceDescriptor, servicer: object) -> None:
         """Offer a gRPC service. The servicer has a method `Name(request, caller)` for each of its RPCs.
@@ -100,7 +116,7 @@ class Host:
 
     async def _own_token(self) -> str | None:
         """Whoever can write to the store can make tokens, so services need none to be handed to them."""
-        if self.tokens.required and self.own_token is None:
+        if self.settings.tokens_required and self.own_token is None:
             self.own_token = self.settings.supervisor_token or new_token()
             if not self.settings.supervisor_token:
                 await self._register(self.own_token)

@@ -19,7 +19,6 @@ from narrows.runtime.endpoint import KEEPALIVE_MS, MESSAGE_BYTES, read_pem
 from narrows.runtime.health import Health
 from narrows.runtime.host import Host, Service
 from narrows.runtime.settings import Settings
-from narrows.runtime.tokens import Tokens
 from narrows.store.interface import Unsuitable
 from narrows.store.urls import open_store
 
@@ -48,10 +47,15 @@ async def hosting(
     async with AsyncExitStack() as stack:
         health = Health()
         pages = settings.metrics_listen and stack.enter_context(health.pages(settings.metrics_listen))
-        store = await open_store(
-            settings.store, password=settings.store_password, allow_volatile=settings.allow_volatile_store
-        )
-        stack.push_async_callback(store.close)
+        store = None
+        # A process that needs a token and was given none makes its own, in the store.
+        if any(one.uses_store for one in services.values()) or (
+            settings.tokens_required and not settings.token
+        ):
+            store = await open_store(
+                settings.store, password=settings.store_password, allow_volatile=settings.allow_volatile_store
+            )
+            stack.push_async_callback(store.close)
         if isinstance(problem := await health.check(store), Unsuitable):
             raise InvalidInput(str(problem))
 
@@ -66,8 +70,7 @@ async def hosting(
         if settings.tls_cert or not (address.is_loopback or address.is_everywhere):
             own_address = f"unix:{stack.enter_context(TemporaryDirectory(prefix='narrows-'))}/grpc"
             server.add_insecure_port(own_address)
-        tokens = Tokens(store, required=settings.tokens_required, supervisor_token=settings.supervisor_token)
-        host = Host(settings, store, tokens, list(services), address, own_address)
+        host = Host(settings, store, list(services), address, own_address)
 
         stack.push_async_callback(_cancel, host.tasks)
         for name, service in services.items():
@@ -81,7 +84,9 @@ async def hosting(
         await health.start(names)
         checks = {asyncio.create_task(health.follow(store))}
         details = {"services": ",".join(services), "address": address, "metrics": pages}
-        log.info("serving", extra=details | {"tls": bool(settings.tls_cert), "tokens": tokens.required})
+        log.info(
+            "serving", extra=details | {"tls": bool(settings.tls_cert), "tokens": settings.tokens_required}
+        )
         try:
             yield host
         finally:
@@ -110,9 +115,10 @@ def _listen(server: grpc.aio.Server, settings: Settings) -> Address:
 
 def _register(server: Any, host: Host, health: Health) -> list[str]:
     """Return the services' full names. Health and reflection need no token, and tell nothing of the data."""
-    calls = Calls(host.tokens, host.settings.max_calls)
-    for service, servicer in host.servicers:
-        server.add_registered_method_handlers(service.full_name, calls.handlers(service, servicer))
+    if host.servicers:
+        calls = Calls(host.tokens, host.settings.max_calls)
+        for service, servicer in host.servicers:
+            server.add_registered_method_handlers(service.full_name, calls.handlers(service, servicer))
     names = [service.full_name for service, _ in host.servicers]
     health_pb2_grpc.add_HealthServicer_to_server(health.servicer, server)
     health_name = health_pb2.DESCRIPTOR.services_by_name["Health"].full_name

@@ -1,13 +1,14 @@
 """The settings that every service shares, and the rule for listening beyond loopback."""
 
 import ssl
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from narrows.engine.errors import InvalidInput
 from narrows.runtime.address import DEFAULT_PORT, Address
 
-SUPERVISOR_TOKEN_CHARACTERS = 16
+TOKEN_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Settings:
     tls_client_ca: Path | None = None
     require_tokens: bool = False
     supervisor_token: str | None = field(default=None, repr=False)
+    service_tokens: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
     trust_network: bool = False
     invite: tuple[str, ...] = ()
     public_host: str | None = None
@@ -38,16 +40,16 @@ class Settings:
             raise InvalidInput("--tls-cert and --tls-key: give both or neither")
         if self.tls_client_ca and not self.tls_cert:
             raise InvalidInput("--tls-client-ca: mutual TLS also needs --tls-cert and --tls-key")
-        if self.supervisor_token and len(self.supervisor_token.strip()) < SUPERVISOR_TOKEN_CHARACTERS:
-            raise InvalidInput(
-                f"--supervisor-token: use at least {SUPERVISOR_TOKEN_CHARACTERS} random characters"
-            )
+        if self.supervisor_token and len(self.supervisor_token.strip()) < TOKEN_CHARACTERS:
+            raise InvalidInput(f"--supervisor-token: use at least {TOKEN_CHARACTERS} random characters")
+        if any(len(token.strip()) < TOKEN_CHARACTERS for token in self.service_tokens):
+            raise InvalidInput(f"--service-tokens: give each at least {TOKEN_CHARACTERS} random characters")
         self.ssl_context()
         self.check_listener(self.listen, "--listen")
 
     @property
     def tokens_required(self) -> bool:
-        if self.require_tokens or self.supervisor_token or self.invite:
+        if self.require_tokens or self.supervisor_token or self.service_tokens or self.invite:
             return True
         # Beyond loopback there is TLS unless the network is trusted, so this covers every such listener.
         return self.tls_cert is not None and not self.trust_network

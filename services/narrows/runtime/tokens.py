@@ -4,7 +4,7 @@ import hmac
 import json
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 
@@ -35,10 +35,25 @@ class Grant:
 class Tokens:
     """Makes, checks and revokes tokens. A revocation reaches every replica within `TRUSTED_SECONDS`."""
 
-    def __init__(self, store: Store, *, required: bool = True, supervisor_token: str | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        *,
+        required: bool = True,
+        supervisor_token: str | None = None,
+        service_tokens: Mapping[str, Iterable[str]] | None = None,
+    ) -> None:
+        """The operator's own tokens are never stored. `service_tokens` gives the players of each."""
         self.required = required
         self._store = store
-        self._supervisor = _digest(supervisor_token.strip()) if supervisor_token else ""
+        self._configured = {
+            _digest(token.strip()): Caller("service", Role.SERVICE, frozenset(players))
+            for token, players in (service_tokens or {}).items()
+        }
+        if supervisor_token:
+            self._configured.setdefault(
+                _digest(supervisor_token.strip()), Caller("supervisor", Role.SUPERVISOR)
+            )
         self._trusted: dict[str, tuple[float, Caller]] = {}
 
     async def create(
@@ -102,8 +117,8 @@ class Tokens:
         return caller
 
     async def _look_up(self, token: str) -> Caller:
-        if hmac.compare_digest(_digest(token), self._supervisor):
-            return Caller("supervisor", Role.SUPERVISOR)
+        if caller := self._configured.get(_digest(token)):
+            return caller
         if grant := await self.find(token):
             return Caller(grant.name, grant.role, frozenset(grant.players))
         raise Unauthenticated("token: it is unknown here, has expired or was revoked; ask for a new one")

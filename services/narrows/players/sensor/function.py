@@ -21,6 +21,8 @@ from narrows.wire.v1.sensor_pb2 import AnswerRequest, AnswerResponse, ScanRespon
 
 _LOAD_SECONDS = 600.0
 """Importing a module may load a model, so it does not count against a call's deadline."""
+_WITHHELD = ("NARROWS_", "RAY_AUTH_", "REDIS_PASSWORD", "REDISCLI_AUTH")
+"""The starts of the names of variables that hold the deployment's settings and secrets."""
 
 
 class FunctionSensor(Sensor):
@@ -83,6 +85,7 @@ class FunctionSensor(Sensor):
             stdin=PIPE,
             stdout=PIPE,
             limit=CHUNK_BYTES,
+            env={name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)},
             start_new_session=True,  # Ctrl-C is for the adapter, which then stops its children.
         )
         self._children.add(child)

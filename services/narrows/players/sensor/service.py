@@ -88,4 +88,5 @@ SERVICE = Service(
             help="A player that scans each of its searches' images once. It is written as --sensor is.",
         ),
     ],
+    uses_store=False,
 )
