@@ -30,11 +30,10 @@ def scalar_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, liberties: set[str]) -> Function:
-    import numba  # Slow to import, and clients that only pass values around never need it.
+    # Numba is slow to import, and clients that only pass values around never need it.
+    from narrows.engine.compiler import compiled
 
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=liberties)(function)
-    )
+    return cast(Function, compiled(function, fastmath=liberties))
 
 
 def frozen(array: Array) -> Array:
