@@ -1,4 +1,8 @@
-"""Quick, seeded versions of the calibration benchmark. A goal must lie within reach of the interval."""
+"""Quick, seeded versions of the calibration benchmark.
+
+A promise about how often a search is right must hold at the cautious end of its 95% interval, so too few
+searches fail it too. Any other goal must be met by the observed figure.
+"""
 
 import numpy as np
 import pytest
@@ -16,11 +20,17 @@ def answers(games):
     return mean(game.answers for game in games)
 
 
-@pytest.mark.parametrize("error", [0.02, 0.3])
-def test_an_error_rate_that_is_not_told(error):
-    games = scenes.not_told(scenes.SQUARE, error, 80)
-    assert right(games).high > 0.94 and ended(games, "found").value > 0.85
-    assert answers(games).low < 1.4 * answers(scenes.told(scenes.SQUARE, error, 80)).value + 4
+@pytest.mark.parametrize(("error", "count", "promise"), [(0.02, 150, 0.95), (0.3, 400, 0.92)])
+def test_an_error_rate_that_is_not_told(error, count, promise):
+    games = scenes.not_told(scenes.SQUARE, error, count)
+    assert right(games).low > promise and ended(games, "found").value > 0.85
+    assert answers(games).value < 1.4 * answers(scenes.told(scenes.SQUARE, error, 150)).value + 4
+
+
+def test_a_default_player_who_is_trusted_a_little_too_much_breaks_the_promise():
+    trusted = [Player("ana", models.Learned(error=0.15, trust=100))]
+    games = scenes.games(scenes.LINE, trusted, models.Symmetric(0.25), 200)
+    assert right(games).value > 0.8 and right(games).low < 0.92
 
 
 def test_the_papers_model_fails_where_the_default_does_not():
@@ -30,40 +40,40 @@ def test_the_papers_model_fails_where_the_default_does_not():
 
 
 def test_identical_answers_to_identical_questions():
-    assert right(scenes.fixed_opinions(scenes.LINE, 150)).value > 0.92
+    assert right(scenes.fixed_opinions(scenes.LINE, 200)).low > 0.92
 
 
 def test_two_people_who_may_be_fooled_or_blind():
-    games = scenes.two_unreliable(scenes.LINE, 200)
-    assert right(games).high > 0.92 and ended(games, "found").high > 0.6
+    games = scenes.two_unreliable(scenes.LINE, 500)
+    assert right(games).low > 0.92 and ended(games, "found").value > 0.6
 
 
 def test_no_target():
     games = scenes.no_target(scenes.SQUARE, 0.1, 100)
-    assert ended(games, "found").value <= 0.05 and ended(games, "absent").value > 0.9
+    assert ended(games, "found").high < 0.05 and ended(games, "absent").value > 0.9
 
 
 def test_tiles_take_fewer_seconds_than_review_by_rank():
-    ours, review = (scenes.tiles(0.1, 30, policy) for policy in (None, "review_by_rank"))
+    ours, review = (scenes.tiles(0.1, 60, policy) for policy in (None, "review_by_rank"))
     saving = ratio((game.seconds for game in review), (game.seconds for game in ours))
-    assert saving.high > 7 and saving.value > 4
+    assert saving.low > 4
 
 
 def test_the_papers_human_is_asked_sparingly():
     price, goal = HUMANS[0.3, 2.0]
     errors, asked = scenes.with_human(0.3, 2.0, 40, price)
-    assert mean(asked).low < goal and mean(errors).low < 1.45e-3
+    assert mean(asked).value < goal and mean(errors).value < 1.45e-3
 
 
 def test_single_boxes_need_few_questions():
-    games = scenes.told(scenes.FINE, 0.2, 100)
-    assert answers(games).low < 68 and right(games).high > 0.95
+    games = scenes.told(scenes.FINE, 0.2, 500)
+    assert answers(games).value < 68 and right(games).low > 0.95
 
 
 def test_real_people(data):
-    games, early = catalogs.real_people(data, every=3)
-    assert right(games).high > 0.92 and share(early).high > 0.58
-    assert ended(games, "found").high > 0.48  # What is reached. The goal of 55% costs too much calibration.
+    games, early = catalogs.real_people(data)
+    assert right(games).value > 0.94 and share(early).value > 0.55
+    assert ended(games, "found").value > 0.48
 
 
 def test_a_noisy_player_of_a_catalog():
@@ -73,15 +83,15 @@ def test_a_noisy_player_of_a_catalog():
 
 def test_table_1_and_missing_objects(data):
     catalog = catalogs.intel218(data)
-    games = catalogs.listed(catalog, models.CohenLake(), 100)
-    assert answers(games).low < 36 and right(games).high > 0.95
-    games = catalogs.missing(catalog, models.CohenLake(), 100)
-    assert ended(games, "found").low < 0.2 and ended(games, "absent").value > 0.5
+    games = catalogs.listed(catalog, models.CohenLake(), 400)
+    assert answers(games).value < 36 and right(games).low > 0.92
+    games = catalogs.missing(catalog, models.CohenLake(), 200)
+    assert ended(games, "found").value < 0.2 and ended(games, "absent").value > 0.5
 
 
 def test_a_crowd_is_weighed_by_its_records(data):
-    games = [game for order in catalogs.bluebirds(data, 4) for game in order]
-    assert share(game.right for game in games).high > 0.86 and right(games).high > 0.92
+    games = [game for order in catalogs.bluebirds(data, 10) for game in order]
+    assert share(game.right for game in games).value > 0.85 and right(games).value > 0.92
 
 
 def test_regimes_are_integrated_out_exactly():
