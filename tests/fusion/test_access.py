@@ -10,7 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from narrows import Click, InvalidInput, Player, Search, connect
+from narrows import Calibration, Click, Detections, InvalidInput, Player, Search, connect
 from narrows.client.blocking import _finish
 from narrows.engine.errors import Forbidden
 from narrows.runtime.caller import Role
@@ -47,7 +47,9 @@ LEAST = {
     ),
     **dict.fromkeys(["Choose", "Rank", "DesignRound"], (SERVICE, POSITION)),
     "ChooseMany": (SERVICE, {}),
-    **dict.fromkeys(["DeleteSearch", "Reject", "Confirm"], (SUPERVISOR, {"search_id": "elsewhere"})),
+    **dict.fromkeys(
+        ["DeleteSearch", "Reject", "Confirm", "SetPriority"], (SUPERVISOR, {"search_id": "elsewhere"})
+    ),
     **dict.fromkeys(
         ["AddPlayer", "ImportSearch", "PutCatalog", "DeleteCatalog", "AddObject", "DeletePlayer"],
         (SUPERVISOR, {}),
@@ -157,6 +159,79 @@ def test_a_player_plays_and_undoes_only_as_itself(server):
     ):
         with pytest.raises(Forbidden):
             act()
+
+
+@pytest.mark.parametrize("role", [PLAYER, SERVICE, "on behalf"])
+def test_after_a_confirmation_only_a_supervisor_changes_what_counts(server, role):
+    boss = server.clients[SUPERVISOR]
+    boss.delete_player("ana")
+    name = deployments.unique("bits")
+    boss.put_catalog(name, CATALOG)
+    search = boss.create_search(name, [careful("ana"), careful("bo")], confidence=None)
+    wrong, undone = play(search, "ana", "object 0", 2)
+    search.retract(undone)
+    search.tell(search.question("bo", 0), "yes")
+    search.skip(search.ask("ana"))
+    late = search.ask("ana")
+    search.confirm("object 15")
+    learnt = boss.get_player("ana"), boss.get_catalog(name)
+
+    def attempt(kind, **fields):
+        if role == "on behalf":
+            return boss.call(kind(search_id=search.id, on_behalf_of="ana", **fields))
+        return server.clients[role].call(kind(search_id=search.id, **fields))
+
+    unasked = min({*range(12)} - {question.topic for question in search.state.questions})
+    for kind, fields in (
+        (pb.RetractRequest, {"question": {"id": wrong.id}}),
+        (pb.TellRequest, {"question": {"id": undone.id}, "answer": "yes"}),
+        (pb.TellRequest, {"question": {"player": "ana", "column": unasked}, "answer": "yes"}),
+    ):
+        with pytest.raises(Forbidden, match="confirmed"):
+            attempt(kind, **fields)
+    assert attempt(pb.TellRequest, question={"id": late.id}, answer="yes").turn.outcome
+    assert (boss.get_player("ana"), boss.get_catalog(name)) == learnt
+    search.retract(wrong)
+    assert boss.get_player("ana") != learnt[0]
+
+
+@pytest.mark.parametrize(
+    ("field", "look"),
+    [
+        (
+            "calibration",
+            Detections([[(28, 34), (74, 80)]], [0.9], calibration=Calibration(1, 30), player="ana"),
+        ),
+        ("recall", Detections([[(28, 34), (74, 80)]], [0.9], recall=0.9999, player="ana")),
+        ("mistaken", Click(SPOT, mistaken=1e-9, player="ana")),
+    ],
+)
+def test_a_player_cannot_vouch_for_their_own_evidence(server, field, look):
+    search = server.clients[SERVICE].create_search(SCENE, [Player("ana"), Player("bo")])
+    with pytest.raises(Forbidden, match=field):
+        server.clients[PLAYER].get_search(search.id).add_evidence(look)
+    assert len(search.log) == 1
+    search.add_evidence(look)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        pb.AskRequest(search_id="s", player="zed"),
+        pb.TellRequest(search_id="s", question={"id": 1}, skip=True),
+        pb.TellRequest(
+            search_id="s",
+            question={"player": "zed", "region": {"boxes": [{"low": [0, 0], "high": [1, 1]}]}},
+            skip=True,
+        ),
+        pb.ReleaseQuestionRequest(search_id="s", question_id=1),
+    ],
+    ids=lambda message: type(message).__name__,
+)
+def test_an_outsider_is_not_told_who_plays(server, message):
+    with pytest.raises(Forbidden) as refusal:
+        server.clients["stranger"].call(message)
+    assert "ana" not in str(refusal.value)
 
 
 def test_a_player_is_not_shown_labels(server):

@@ -39,6 +39,18 @@ async def test_questions_come_by_priority_and_then_age(client):
     ]
 
 
+async def test_a_priority_can_be_changed(deployment, client):
+    first, second = [await client.create_search(CATALOG, [careful("ana")], id=name) for name in "ab"]
+    await second.set_priority(3)
+    await second.tell(await second.ask("ana"), "yes")
+    other = await deployment.replica()
+    assert [each.brief.priority for each in await other.next_questions("ana", limit=2)] == [3, 0]
+    assert [summary.settings.priority async for summary in other.list_searches()] == [3, 0]
+    await (await other.get_search("b")).set_priority(-1)
+    assert ids(await client.next_questions("ana", limit=2)) == [first.id, second.id]
+    assert (await second.settings()).priority == -1
+
+
 async def test_an_assignment_has_what_is_needed_to_show_it(client):
     image, picture = Image.of(b"the scene", 100, 100), Image.of(b"the sought", 8, 8)
     scene = Scene(SCENE.bounds, 2, image=image)

@@ -1,6 +1,7 @@
 """Players' records and named catalogs each sum one share for every confirmed search."""
 
 import asyncio
+import time
 from dataclasses import astuple
 
 import numpy as np
@@ -9,8 +10,10 @@ import pytest
 from narrows import Catalog, Conflict, InvalidInput, NotFound, Player, Record, Search
 from narrows.engine import scoring
 from narrows.engine.catalog.learning import Lesson, improve
+from narrows.fusion.maintenance import delete_credits
 from narrows.wire.players import decode_record
 from tests.support.games import CATALOG, OBJECT, careful, play_async
+from tests.support.waiting import eventually
 
 VALUES = np.where(CATALOG.cells == 4, 1.0, -1.0)
 VALUES[CATALOG.row(OBJECT), :4] = np.nan
@@ -125,6 +128,39 @@ async def test_a_frozen_or_replaced_catalog_does_not_learn(client):
     await client.put_catalog("bits", CATALOG)
     await second.confirm("object 0")
     assert await client.get_catalog("bits") == CATALOG
+
+
+async def test_a_frozen_catalog_keeps_a_lesson_until_its_truth_is_withdrawn(client):
+    await client.put_catalog("bits", PATCHY)
+    search = await answered(client, "bits")
+    late = await search.ask("ana")
+    await search.confirm(OBJECT)
+    learnt = await client.get_catalog("bits")
+    await client.put_catalog("bits", PATCHY, frozen=True)
+    await search.tell(late, "no")
+    assert await client.get_catalog("bits") == learnt != PATCHY
+    await search.confirm("object 1")
+    assert await client.get_catalog("bits") == PATCHY
+
+
+async def test_retention_removes_credits_and_no_record_changes(deployment, tmp_path):
+    host = await deployment.start()
+    client = await deployment.connect(host)
+    deleted, expired = await answered(client), await answered(client)
+    for search in (deleted, expired):
+        await search.confirm("object 15")
+    await client.export_searches([expired.id], tmp_path / "a.zip")
+    await client.delete_search(deleted.id)
+    await delete_credits(host.store, time.time())
+    assert [key.split("/")[0] for key in await host.store.records("credits")] == [expired.id]
+    await deployment.start(retain_days=1e-9)
+
+    async def none_remain():
+        return not await host.store.records("credits")
+
+    await eventually(none_remain)
+    await client.import_searches(tmp_path / "a.zip")
+    assert await record(client) == Record(hits=8)
 
 
 async def test_a_missing_object_is_added_once(client):

@@ -40,6 +40,13 @@ async def test_lists_are_filtered_and_paged(client):
     assert await listed(client, parent="s0") == ["s11", "s10"]
     assert await listed(client, player="bo") == ["s5"]
     assert await listed(client, labels={"site": ""}) == []
+    for filters, found, total in (
+        ({"finished": True}, ["s3", "s2", "s1", "s0"], 4),
+        ({"parent": "s0"}, ["s11", "s10"], 2),
+        ({"text": "S1"}, ["s11", "s10", "s1"], 0),
+    ):
+        page = await client.call(pb.ListSearchesRequest(**filters))
+        assert ([summary.search_id for summary in page.searches], page.total) == (found, total)
 
     request, pages = pb.ListSearchesRequest(page_size=4), []
     while not pages or request.page_token:

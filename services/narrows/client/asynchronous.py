@@ -53,7 +53,7 @@ def connect_async(
 class AsyncClient(ExperimentCalls):
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        # One object for each search, so that a question fetched ahead is known to every holder of it.
+        # One object for each search, so that a prefetched question is known to every holder of it.
         self._searches: WeakValueDictionary[str, AsyncSearch] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
@@ -115,7 +115,7 @@ class AsyncClient(ExperimentCalls):
         response = await blobs.call_with(self.transport, request, uploads)
         ceiling = () if isinstance(space, str) else ceiling_of(space)
         search = self._searches[search_id] = AsyncSearch(
-            self.transport, search_id, ceiling, created=response.created or id is None
+            self.transport, search_id, ceiling, response.search_uid, created=response.created or id is None
         )
         return search
 
@@ -138,8 +138,10 @@ class AsyncClient(ExperimentCalls):
         """The search that a brief describes. It makes no call."""
         ceiling: Point = tuple(brief.scene.bounds.high)
         search = self._searches.get(brief.search_id)
-        if search is None or search.ceiling != ceiling:
-            search = self._searches[brief.search_id] = AsyncSearch(self.transport, brief.search_id, ceiling)
+        if search is None or search.uid != brief.search_uid:
+            search = self._searches[brief.search_id] = AsyncSearch(
+                self.transport, brief.search_id, ceiling, brief.search_uid
+            )
         return search
 
     async def list_searches(

@@ -49,11 +49,11 @@ async def upload_missing(transport: Transport, uploads: Uploads) -> None:
 
 
 async def call_with(transport: Transport, request: Message, uploads: Uploads) -> Any:
-    """Make a call that refers to blobs. The server often has them, so they go only if it asks."""
+    """Make a call that refers to blobs. The server often has them, so they are sent only on failure."""
     try:
         return await transport.call(request)
-    except NotFound as error:
-        if not (uploads and str(error).startswith("blob:")):
+    except NotFound:
+        if not uploads:
             raise
     await upload_missing(transport, uploads)
     return await transport.call(request)

@@ -126,6 +126,7 @@ class RemoteSearch:
     retract_look = _method(AsyncSearch.retract_look)
     reject = _method(AsyncSearch.reject)
     confirm = _method(AsyncSearch.confirm)
+    set_priority = _method(AsyncSearch.set_priority)
     add_object = _method(AsyncSearch.add_object)
     heat_map = _method(AsyncSearch.heat_map)
     likeliest = _method(AsyncSearch.likeliest)

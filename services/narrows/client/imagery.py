@@ -35,14 +35,18 @@ _KINDS = {
 }
 
 
-async def add_once(client: AsyncClient, search_id: str, evidence: pb.Evidence, uploads: Uploads) -> None:
+async def add_once(
+    client: AsyncClient, search_id: str, evidence: pb.Evidence, uploads: Uploads, search_uid: str = ""
+) -> None:
     """Add a look for a job that may be run again. If the look has since been retracted, it stays so."""
     request_id = "look-" + hashlib.sha256(evidence.look.encode()).hexdigest()[:24]
-    request = pb.AddEvidenceRequest(search_id=search_id, request_id=request_id, evidence=evidence)
+    request = pb.AddEvidenceRequest(
+        search_id=search_id, search_uid=search_uid, request_id=request_id, evidence=evidence
+    )
     try:
         await call_with(client.transport, request, uploads)
-    except Conflict as error:
-        if not str(error).startswith("request_id"):
+    except Conflict:
+        if evidence.player in (await client.call(pb.GetSearchRequest(search_id=search_id))).retracted_players:
             raise
         raise Conflict(
             f"look: {evidence.look!r} was sent with other content; give this one its own id"

@@ -8,7 +8,7 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from narrows.engine.errors import NarrowsError, Unavailable
-from narrows.runtime.status import error_from
+from narrows.runtime.status import error_from, error_of_call
 from narrows.wire.methods import METHODS, path_of
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
@@ -62,7 +62,7 @@ class Multiplexer:
                 for result in response.results:
                     self._resolve(result)
         except grpc.aio.AioRpcError as failure:
-            error = translate(failure)
+            error = error_of_call(failure)
         except grpc.aio.UsageError:
             error = NarrowsError("the client is closed; connect again")
         finally:
@@ -106,14 +106,3 @@ class Multiplexer:
                     future.set_exception(
                         Unavailable(f"there was no reply within {self._timeout_seconds:g} s")
                     )
-
-
-def translate(failure: Any) -> NarrowsError:
-    """The error that a failed gRPC call stands for."""
-    code, details = failure.code(), failure.details()
-    # gRPC reports a connection that broke under a write as its own fault; a server's faults say so.
-    if code in (grpc.StatusCode.INTERNAL, grpc.StatusCode.UNKNOWN) and "server's log" not in (details or ""):
-        code = grpc.StatusCode.UNAVAILABLE
-    if code is grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in (details or ""):
-        code, details = grpc.StatusCode.INVALID_ARGUMENT, f"request: it is too large ({details}); send less"
-    return error_from(code, details)

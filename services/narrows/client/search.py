@@ -27,6 +27,7 @@ from narrows.wire.evidence import encode_evidence
 from narrows.wire.geometry import encode_box, encode_boxes, encode_target
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
+    decode_answer,
     decode_estimate,
     decode_guess,
     decode_outcome,
@@ -37,11 +38,15 @@ from narrows.wire.settings import decode_settings
 from narrows.wire.spaces import decode_space
 
 _FRESH_SECONDS = 0.25
-"""How long the question that came with an answer's reply stands in for asking."""
+"""How long `ask` trusts a prefetched question. After that it calls the server, which may have news."""
 
 
-class _Ahead(NamedTuple):
-    """What `tell` has fetched for `ask` to return: the next question, or None at an outcome."""
+class _Prefetched(NamedTuple):
+    """The next question, or None at an outcome, which came back with the reply to `tell`.
+
+    It lets a lone player's loop of `ask` and `tell` make one call and one write to disk for each answer,
+    where it would make two.
+    """
 
     player: str
     question: Question | None
@@ -54,15 +59,19 @@ class AsyncSearch:
     Every call is sent again until it succeeds, and counts once.
     """
 
-    def __init__(self, transport: Transport, search_id: str, ceiling: Point, created: bool = False) -> None:
+    def __init__(
+        self, transport: Transport, search_id: str, ceiling: Point, uid: str = "", created: bool = False
+    ) -> None:
         self.id = search_id
+        self.uid = uid
+        """Sent with every change, so that none can land in a later search with the same id."""
         self.created = created
         """Whether the call that returned this started the search, and did not find it there."""
         self.transport = transport
         self.ceiling = ceiling
         self._settings: Settings | None = None
         self._asked: Question | None = None
-        self._ahead: _Ahead | None = None
+        self._prefetched: _Prefetched | None = None
 
     def __repr__(self) -> str:
         return f"<Search {self.id} at {self.transport.endpoint.address}>"
@@ -71,21 +80,23 @@ class AsyncSearch:
 
     async def ask(self, player: str | Player) -> Question | None:
         """The player's open question, or a new one. None if there is nothing that they can add now."""
-        name, ahead = _name(player), self._ahead
-        if ahead and ahead.player == name and time.monotonic() - ahead.time < _FRESH_SECONDS:
-            question = ahead.question
+        name, prefetched = _name(player), self._prefetched
+        if prefetched and prefetched.player == name and time.monotonic() - prefetched.time < _FRESH_SECONDS:
+            question = prefetched.question
         else:
             response = await self.transport.call(
-                pb.AskRequest(search_id=self.id, player=name, skip_round=True)
+                pb.AskRequest(search_id=self.id, search_uid=self.uid, player=name, skip_round=True)
             )
             question = self._question_of(response.turn)
-        self._asked, self._ahead = question, None
+        self._asked, self._prefetched = question, None
         return question
 
     async def wait_for_question(self, player: str | Player, seconds: float = 60.0) -> Question | None:
         """As `ask`, but it waits for a question, and for the others in a joint round."""
-        request = pb.AskRequest(search_id=self.id, player=_name(player), wait_seconds=seconds)
-        self._asked, self._ahead = self._question_of((await self.transport.call(request)).turn), None
+        request = pb.AskRequest(
+            search_id=self.id, search_uid=self.uid, player=_name(player), wait_seconds=seconds
+        )
+        self._asked, self._prefetched = self._question_of((await self.transport.call(request)).turn), None
         return self._asked
 
     async def tell(
@@ -100,32 +111,33 @@ class AsyncSearch:
         await self._reply(question, seconds, skip=True)
 
     async def _reply(self, question: Question, seconds: float | None, **reply: Any) -> None:
-        in_rhythm = question is self._asked
+        just_asked = question is self._asked
         request = pb.TellRequest(
             search_id=self.id,
+            search_uid=self.uid,
             request_id=new_request_id(),
             # One that this very object returned needs no checking against the search's own.
-            question=pb.Question(id=question.id) if in_rhythm and question else _encode(question),
+            question=pb.Question(id=question.id) if just_asked and question else _encode(question),
             seconds=None if seconds is None else checks.number("seconds", seconds, 0),
-            next=pb.NEXT_IF_ALONE if in_rhythm else pb.NEXT_NEVER,
+            next=pb.NEXT_IF_ALONE if just_asked else pb.NEXT_NEVER,
             **reply,
         )
-        if self._ahead:
-            await self._put_back()
+        if self._prefetched:
+            await self._release_prefetched()
         turn = (await self.transport.call(request)).turn
-        if in_rhythm:
+        if just_asked:
             self._asked, following = None, self._question_of(turn)
             if following or turn.outcome:
-                self._ahead = _Ahead(question.player, following, time.monotonic())
+                self._prefetched = _Prefetched(question.player, following, time.monotonic())
 
-    async def _put_back(self) -> None:
-        """A question that was fetched ahead was chosen too early if anything else happens first."""
-        if question := self._ahead and self._ahead.question:
+    async def _release_prefetched(self) -> None:
+        """Withdraw a prefetched question before any other change, which it was chosen without."""
+        if question := self._prefetched and self._prefetched.question:
             release = pb.ReleaseQuestionRequest(
-                search_id=self.id, request_id=new_request_id(), question_id=question.id
+                search_id=self.id, search_uid=self.uid, request_id=new_request_id(), question_id=question.id
             )
             await self.transport.call(release)
-        self._ahead = None
+        self._prefetched = None
 
     def _question_of(self, turn: pb.Turn) -> Question | None:
         return decode_question(turn.question, self.ceiling) if turn.HasField("question") else None
@@ -183,15 +195,24 @@ class AsyncSearch:
         """Record the truth, which ends the search. By default the search's own conclusion is the truth."""
         await self._revise(pb.ConfirmRequest(target=self._target(target), absent=bool(absent)))
 
+    async def set_priority(self, priority: int) -> None:
+        """Move the search ahead of its players' others, or behind them. A higher priority is asked first."""
+        await self._revise(
+            pb.SetPriorityRequest(priority=checks.whole("priority", priority, -1_000_000, 1_000_000))
+        )
+        self._settings = None
+
     async def add_object(self, name: str) -> pb.CatalogSummary:
         """The target was missing from the named catalog: add it there, with this search's answers."""
-        request = pb.AddObjectRequest(search_id=self.id, object=checks.name("object", name))
+        request = pb.AddObjectRequest(
+            search_id=self.id, search_uid=self.uid, object=checks.name("object", name)
+        )
         response: pb.AddObjectResponse = await self.transport.call(request)
         return response.catalog
 
     async def _revise(self, request: Any, uploads: Uploads | None = None) -> None:
-        request.search_id, request.request_id = self.id, new_request_id()
-        await self._put_back()
+        request.search_id, request.search_uid, request.request_id = self.id, self.uid, new_request_id()
+        await self._release_prefetched()
         await call_with(self.transport, request, uploads or {})
 
     def _target(self, target: Any) -> pb.Target | None:
@@ -214,9 +235,7 @@ class AsyncSearch:
     async def answers(self) -> list[Answer]:
         """The answers that count."""
         response = await self.transport.call(pb.ListAnswersRequest(search_id=self.id))
-        return [
-            Answer(decode_question(a.question, self.ceiling), a.value, a.seconds) for a in response.answers
-        ]
+        return [decode_answer(answer, self.ceiling) for answer in response.answers]
 
     async def players(self) -> list[Player]:
         return [decode_player(player) for player in (await self.describe()).players]
@@ -224,7 +243,11 @@ class AsyncSearch:
     async def pending(self) -> list[Question]:
         """The open questions."""
         questions = [decode_question(question, self.ceiling) for question in (await self.describe()).pending]
-        return [question for question in questions if not (self._ahead and question == self._ahead.question)]
+        return [
+            question
+            for question in questions
+            if not (self._prefetched and question == self._prefetched.question)
+        ]
 
     async def settings(self) -> Settings:
         """It downloads the space, but no image: `get_blob` gives an image's data."""

@@ -15,9 +15,10 @@ import grpc
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from narrows.client.multiplex import Multiplexer, translate
-from narrows.engine.errors import Overloaded, Unavailable
-from narrows.runtime.endpoint import Endpoint
+from narrows.client.multiplex import Multiplexer
+from narrows.engine.errors import InvalidInput, Overloaded, Unavailable
+from narrows.runtime.endpoint import MESSAGE_BYTES, Endpoint
+from narrows.runtime.status import error_of_call
 from narrows.wire import pb
 from narrows.wire.methods import METHODS, path_of
 
@@ -72,6 +73,8 @@ class Transport(ABC):
 
     async def call(self, request: Message) -> Any:
         """The response of the unary RPC that takes this request."""
+        if (size := request.ByteSize()) > MESSAGE_BYTES:
+            raise InvalidInput(f"request: {size:,} bytes are past the limit of {MESSAGE_BYTES:,}; send less")
         try:
             response = await self._unary(request)
         except Unavailable as error:
@@ -80,6 +83,7 @@ class Transport(ABC):
         return response
 
     async def persist(self, attempt: Callable[[], Awaitable[T]], failed: Unavailable | None = None) -> T:
+        """Repeat an attempt while the server is unavailable, for up to `retry_seconds`."""
         retries = None
         while True:
             if failed:
@@ -168,7 +172,7 @@ class BlockingTransport(Transport):
         try:
             return self._start(request)
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
 
     async def stream(self, request: Message) -> AsyncGenerator[Any, None]:
         call = self._stub(type(request))(request, metadata=self._metadata)
@@ -176,7 +180,7 @@ class BlockingTransport(Transport):
             for response in call:
                 yield response
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
         finally:
             call.cancel()
 
@@ -186,7 +190,7 @@ class BlockingTransport(Transport):
                 iter(chunks), metadata=self._metadata
             )
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
         return response
 
     async def sleep(self, seconds: float) -> None:
@@ -213,7 +217,7 @@ class AsyncTransport(Transport):
         try:
             return await self._start(request)
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
 
     async def stream(self, request: Message) -> AsyncGenerator[Any, None]:
         call = self._stub(type(request))(request, metadata=self._metadata)
@@ -221,7 +225,7 @@ class AsyncTransport(Transport):
             async for response in call:
                 yield response
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
         finally:
             call.cancel()
 
@@ -231,7 +235,7 @@ class AsyncTransport(Transport):
                 chunks, metadata=self._metadata
             )
         except grpc.RpcError as failure:
-            raise translate(failure) from None
+            raise error_of_call(failure) from None
         return response
 
     async def sleep(self, seconds: float) -> None:

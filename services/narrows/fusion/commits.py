@@ -2,15 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from narrows.engine import events
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.estimate import Guess
 from narrows.engine.search import Search
-from narrows.engine.state import State
-from narrows.fusion import indexes, metrics
+from narrows.fusion import indexes, learning, metrics
 from narrows.fusion.listing import OPENINGS, opening_record
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.batches import Batches
@@ -20,56 +19,45 @@ from narrows.wire.blobs import Uploads, referenced
 from narrows.wire.events import FORMAT, event_fields
 from narrows.wire.questions import encode_guess, encode_outcome
 
-Learner = Callable[[CachedSearch], Awaitable[list[Write]]]
-"""Gives the writes that bring something's share of a search's truth up to date."""
-
 _ROUTINE = frozenset((events.Asked, events.Answered, events.Skipped))
-
-
-def has_truth(state: State) -> bool:
-    return bool(state.confirmed or (state.settings.known is not None and state.outcome))
 
 
 class Commits:
     """Each method returns False if another writer came first, in which case nothing was written."""
 
     def __init__(self, store: Store) -> None:
-        self.learners: list[Learner] = []
         self._store = store
         self._append = Batches(store.append)
-        # Confirmations share records, so side by side nearly all of them would have to be tried again.
-        self._learning = asyncio.Lock()
+        # Confirmed searches update the same players' records, so of n that commit side by side, n - 1 would
+        # lose and start again. They take turns, but only for the reads and the write of those records.
+        self._shared_records = asyncio.Lock()
 
-    async def commit(
-        self,
-        cached: CachedSearch,
-        logged: list[events.Event],
-        request_id: str,
-        digest: bytes,
-        resting: Sequence[str],
-    ) -> bool:
-        """Add the copy's uncommitted events to its log, as one entry."""
-        search, first = cached.search, not cached.head.revision
+    async def commit(self, cached: CachedSearch, entry: pb.Entry, *, teaches: bool = True) -> bool:
+        """Complete an entry with the search's uncommitted events, and add it to the log."""
+        search, logged, first = cached.search, cached.uncommitted, not cached.head.revision
         state = search.state
         # Most entries are an answer and the next question, which change no index and teach nothing.
         routine = _ROUTINE.issuperset(map(type, logged)) and not (
             first
-            or resting
+            or not logged
+            or entry.resting
             or cached.resting
             or cached.outcome
             or state.outcome
             or search.settings.policy.in_rounds
         )
-        fields = [event_fields(event, {}) for event in logged] if routine else await self._encode(logged)
-        entry = pb.Entry(
-            events=[pb.Event(created=cached.settings), *fields] if first else fields,
-            time=time.time(),
-            request_id=request_id,
-            request_hash=digest,
-            status=await cached.run(_status) if first or state.outcome else _brief_status(state),
-            resting=resting,
-            format=FORMAT if first else 0,
-        )
+        if first:
+            entry.format = FORMAT
+            entry.events.add(created=cached.settings)
+        for fields in (
+            [event_fields(event, {}) for event in logged] if routine else await self._encode(cached)
+        ):
+            entry.events.add(**fields)
+        if cached.status.HasField("priority") and not entry.status.HasField("priority"):
+            entry.status.priority = cached.status.priority
+        entry.status.answers, entry.time = len(state.answers), time.time()
+        if first or state.outcome:
+            entry.status.MergeFrom(await cached.run(_result))
         append = Append(
             cached.id, cached.head, [entry.SerializeToString()], wake=[indexes.log_topic(cached.id)]
         )
@@ -78,9 +66,10 @@ class Commits:
                 return False
         else:
             append.blobs = list(referenced(entry.events))
-            listings = _list(cached, append, entry, entry)
+            listings = _update_indexes(cached, append, entry, entry)
             had_truth = cached.outcome and (cached.status.confirmed or search.settings.known is not None)
-            if not await self._write(cached, append, learns=bool(had_truth or has_truth(state))):
+            teaches = teaches and bool(logged) and bool(had_truth or learning.has_truth(state))
+            if not await self._write(cached, append, teaches):
                 return False
             cached.listings = listings
             if state.outcome and not first:
@@ -92,20 +81,23 @@ class Commits:
     async def restore(
         self, cached: CachedSearch, entries: Sequence[pb.Entry], stored: Sequence[bytes]
     ) -> bool:
-        """Write a whole log that the copy has replayed."""
-        status = await cached.run(_status)
+        """Write a whole log, which the cached search has replayed."""
+        status = await cached.run(_result)
         if (status.outcome, status.confirmed) != (cached.status.outcome, cached.status.confirmed):
             raise InvalidInput("log: its status does not follow from its events; export it again")
         blobs = referenced(event for entry in entries for event in entry.events)
         append = Append(cached.id, Head(), stored, wake=[indexes.log_topic(cached.id)], blobs=list(blobs))
-        _list(cached, append, entries[0], entries[-1])
-        return await self._write(cached, append, learns=has_truth(cached.search.state))
+        _update_indexes(cached, append, entries[0], entries[-1])
+        teaches = learning.has_truth(cached.search.state)
+        credits = not await learning.may_have_been_credited(self._store, cached)
+        return await self._write(cached, append, teaches, credits)
 
-    async def _write(self, cached: CachedSearch, append: Append, *, learns: bool) -> bool:
-        if learns:
-            async with self._learning:
-                for learner in self.learners:
-                    append.writes = [*append.writes, *await learner(cached)]
+    async def _write(self, cached: CachedSearch, append: Append, teaches: bool, credits: bool = True) -> bool:
+        if teaches:
+            earned = await cached.run(learning.earned_records)
+            async with self._shared_records:
+                records = await learning.record_writes(self._store, cached, earned) if credits else []
+                append.writes = [*append.writes, *records, *await learning.lesson_writes(self._store, cached)]
                 result = await self._append(append)
         else:
             result = await self._append(append)
@@ -113,33 +105,28 @@ class Commits:
             raise NotFound("blob: one that this refers to is not stored; upload it with PutBlob")
         return result is Result.COMMITTED
 
-    async def _encode(self, logged: list[events.Event]) -> list[Any]:
-        """A score map goes to the store as a blob, unless it came as the same one."""
+    async def _encode(self, cached: CachedSearch) -> list[Any]:
+        """The uncommitted events' fields. A score map goes to the store as a blob, unless it came as one."""
         uploads: Uploads = {}
-        fields = [
-            await asyncio.to_thread(event_fields, event, uploads)
-            if isinstance(event, events.Observed)
-            else event_fields(event, uploads)
-            for event in logged
-        ]
+        fields = await cached.run(lambda _: [event_fields(event, uploads) for event in cached.uncommitted])
         for digest, make in uploads.items():
             if await self._store.blob_size(digest) is None:
                 await self._store.put_blob(await asyncio.to_thread(make))
         return fields
 
 
-def _list(cached: CachedSearch, append: Append, first: pb.Entry, last: pb.Entry) -> dict[str, str]:
-    """Give an append its changes to the indexes, and return the search's new places."""
+def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last: pb.Entry) -> dict[str, str]:
+    """Give an append its changes to the indexes, and return the search's new positions in them."""
     changes: dict[str, str | None] = {}
     if append.expected.revision:
         before, create_time = cached.listings, cached.create_time
         if before is None:
-            before = indexes.places(cached.committed(), cached.resting, create_time)
+            before = indexes.positions(cached.committed(), cached.status, cached.resting, create_time)
     else:
         before, create_time = {}, first.time
-        changes |= indexes.fixed_places(cached.search, create_time)
+        changes |= indexes.fixed_positions(cached.search, create_time)
         append.writes = [Write(OPENINGS, cached.id, opening_record(first))]
-    after = indexes.places(cached.search, last.resting, create_time)
+    after = indexes.positions(cached.search, last.status, last.resting, create_time)
     changes |= dict.fromkeys(before.keys() - after.keys()) | dict(after.items() - before.items())
     if last.status.outcome or cached.outcome:
         changes[indexes.FINISHED] = indexes.stamp(last.time) if last.status.outcome else None
@@ -148,11 +135,8 @@ def _list(cached: CachedSearch, append: Append, first: pb.Entry, last: pb.Entry)
     return after
 
 
-def _brief_status(state: State) -> Any:
-    return {"answers": len(state.answers)}
-
-
-def _status(search: Search) -> pb.Status:
+def _result(search: Search) -> pb.Status:
+    """The fields of a status that need the belief."""
     state, belief, result = search.state, search.belief, None
     if state.confirmed is None:
         result = belief.best() if state.outcome else None
@@ -160,7 +144,6 @@ def _status(search: Search) -> pb.Status:
         result = Guess(state.confirmed.target, 1.0)
     return pb.Status(
         outcome=encode_outcome(state.outcome),
-        answers=len(state.answers),
         confirmed=state.confirmed is not None,
         result=encode_guess(result) if result else None,
         entropy_bits=belief.entropy_bits(),

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator
+from contextlib import contextmanager
 
 from narrows.engine import checks
 from narrows.engine.errors import NotFound, Unavailable
@@ -13,6 +14,7 @@ from narrows.fusion.log_writer import LogWriter, Snapshot
 from narrows.fusion.selection import Selector
 from narrows.fusion.waits import Waits
 from narrows.replica.cached_search import CachedSearch
+from narrows.runtime.caller import Caller
 from narrows.store.interface import Listed
 from narrows.wire import pb
 
@@ -25,6 +27,19 @@ def check_expiry(seconds: float) -> float:
 
 def _until(wait_seconds: float) -> float:
     return time.monotonic() + checks.number("wait_seconds", wait_seconds, 0, limits.WAIT_SECONDS)
+
+
+@contextmanager
+def _passing_over_faults(search_id: str) -> Iterator[None]:
+    """One search that cannot be read, or cannot go on, must not keep its players from their others."""
+    try:
+        yield
+    except NotFound:
+        pass  # It has just been deleted.
+    except Unavailable:
+        raise
+    except Exception:
+        log.exception("a search was passed over", extra={"search_id": search_id})
 
 
 class Dispatcher:
@@ -51,7 +66,7 @@ class Dispatcher:
             if may_stop or not choice.outcome:
                 search.accept(choice, time.time() + expiry_seconds if expiry_seconds else None)
 
-    async def ask(self, request: pb.AskRequest) -> pb.AskResponse:
+    async def ask(self, request: pb.AskRequest, caller: Caller) -> pb.AskResponse:
         player, until = request.player, _until(request.wait_seconds)
         expiry_seconds = check_expiry(request.expiry_seconds)
 
@@ -62,32 +77,34 @@ class Dispatcher:
         def settled(snapshot: Snapshot) -> bool:
             return bool(player in snapshot.state.open or snapshot.state.outcome or time.monotonic() >= until)
 
-        snapshot = await self._writer.change(request.search_id, step)
+        snapshot = await self._writer.change(request, caller, step)
         if settled(snapshot):
             return pb.AskResponse(turn=questions.turn(snapshot, player))
         async with self._store.subscribe(indexes.log_topic(request.search_id)) as changes:
-            while not settled(snapshot := await self._writer.change(request.search_id, step)):
+            while not settled(snapshot := await self._writer.change(request, caller, step)):
                 deadline = indexes.next_deadline(snapshot.state) or math.inf
                 await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
             return pb.AskResponse(turn=questions.turn(snapshot, player))
 
-    async def next_questions(self, request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
+    async def next_questions(self, request: pb.NextQuestionsRequest, caller: Caller) -> list[pb.Assignment]:
         until = _until(request.wait_seconds)
         checks.name("player", request.player)
         checks.at_most("limit", request.limit, limits.ASSIGNMENTS)
         checks.at_most("except_search_ids", len(request.except_search_ids), limits.LISTED_IDS)
         check_expiry(request.expiry_seconds)
-        found, _ = await self._gather(request)
+        found, _ = await self._gather(request, caller)
         if found or not request.wait_seconds:
             return found
         async with self._store.subscribe(indexes.work(request.player)) as changes:
             while True:
-                found, deadline = await self._gather(request)
+                found, deadline = await self._gather(request, caller)
                 if found or time.monotonic() >= until:
                     return found
                 await self._waits.wait(changes, min(until - time.monotonic(), deadline - time.time()))
 
-    async def _gather(self, request: pb.NextQuestionsRequest) -> tuple[list[pb.Assignment], float]:
+    async def _gather(
+        self, request: pb.NextQuestionsRequest, caller: Caller
+    ) -> tuple[list[pb.Assignment], float]:
         """What there is now, and when a deadline next makes it worth looking again."""
         wanted, passed = request.limit or 1, set(request.except_search_ids)
         found: list[pb.Assignment] = []
@@ -101,12 +118,14 @@ class Dispatcher:
                 passed.add(search_id)
                 due.append(search_id)
                 if len(found) + len(due) == wanted:
-                    found, due = found + await self._assign(due, request), []
+                    found, due = found + await self._assign(due, request, caller), []
                     if len(found) == wanted:
                         break
-        return found + await self._assign(due, request), deadline
+        return found + await self._assign(due, request, caller), deadline
 
-    async def _assign(self, ids: Collection[str], request: pb.NextQuestionsRequest) -> list[pb.Assignment]:
+    async def _assign(
+        self, ids: Collection[str], request: pb.NextQuestionsRequest, caller: Caller
+    ) -> list[pb.Assignment]:
         player = request.player
 
         async def step(cached: CachedSearch) -> str | None:
@@ -116,24 +135,16 @@ class Dispatcher:
             return player if search.needs_question(player) else None
 
         async def assign(search_id: str) -> pb.Assignment | None:
-            try:
-                snapshot = await self._writer.change(search_id, step)
-            except NotFound:
-                return None  # It has just been deleted.
-            except Unavailable:
-                raise
-            except Exception:
-                # One search that cannot go on must not keep its players from their others.
-                log.exception("no question could be chosen", extra={"search_id": search_id})
-                return None
-            if player not in snapshot.state.open:
-                return None
-            brief = questions.brief(search_id, snapshot.state)
-            return pb.Assignment(brief=brief, turn=questions.turn(snapshot, player))
+            with _passing_over_faults(search_id):
+                snapshot = await self._writer.change(pb.AskRequest(search_id=search_id), caller, step)
+                if player in snapshot.state.open:
+                    brief = questions.brief(search_id, snapshot, caller)
+                    return pb.Assignment(brief=brief, turn=questions.turn(snapshot, player))
+            return None
 
         return [assignment for assignment in await asyncio.gather(*map(assign, ids)) if assignment]
 
-    async def follow(self, player: str) -> AsyncGenerator[pb.Brief, None]:
+    async def follow(self, player: str, caller: Caller) -> AsyncGenerator[pb.Brief, None]:
         index = indexes.seated(checks.name("player", player))
         sent: set[Listed] = set()
         async with self._store.subscribe(index) as changes:
@@ -141,11 +152,10 @@ class Dispatcher:
                 listed = [item async for item in self._listed(index, 1000)]
                 for item in listed:
                     if item not in sent:
-                        try:
-                            cached = await self._writer.read(item.log)
-                        except NotFound:
-                            continue
-                        yield questions.brief(item.log, cached.search.state)
+                        with _passing_over_faults(item.log):
+                            yield questions.brief(
+                                item.log, Snapshot.of(await self._writer.read(item.log)), caller
+                            )
                 sent = set(listed)
                 # Each pass reads the whole index, so the longer that is, the more news gathers for the next.
                 await asyncio.sleep(len(listed) / 20_000)

@@ -1,10 +1,11 @@
-"""Where a search is listed. Every place follows from its log, and changes in the same append."""
+"""Where a search is listed. Every position follows from its log, and changes in the same append."""
 
 from collections.abc import Collection
 
 from narrows.engine.estimate import Outcome
 from narrows.engine.search import Search
 from narrows.engine.state import State
+from narrows.wire import pb
 
 ALL = "searches"
 FINISHED = "finished"
@@ -57,7 +58,7 @@ def time_of(position: str) -> float:
     return int(position[-17:]) / 1e6
 
 
-def fixed_places(search: Search, create_time: float) -> dict[str, str]:
+def fixed_positions(search: Search, create_time: float) -> dict[str, str]:
     settings = search.settings
     names = [ALL, *(by_label(key, value) for key, value in settings.labels.items())]
     return dict.fromkeys(
@@ -65,12 +66,15 @@ def fixed_places(search: Search, create_time: float) -> dict[str, str]:
     )
 
 
-def places(search: Search, resting: Collection[str], create_time: float) -> dict[str, str]:
+def positions(
+    search: Search, status: pb.Status, resting: Collection[str], create_time: float
+) -> dict[str, str]:
     """Its position in each index that can change."""
     state, age = search.state, stamp(create_time)
     outcome = state.outcome
     found = {by_outcome(outcome): age}
-    ready = f"{READY}{1_000_000 - search.settings.priority:07d}{age}"
+    priority = status.priority if status.HasField("priority") else search.settings.priority
+    ready = f"{READY}{1_000_000 - priority:07d}{age}"
     for name, seat in state.seats.items():
         found[by_player(name)] = age
         if outcome or seat.retracted:

@@ -1,6 +1,9 @@
 """Lists of searches. They are made from each log's first and last entries, with no replay and no blob."""
 
+import math
 from collections.abc import Sequence
+
+from google.protobuf.message import DecodeError
 
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
@@ -9,6 +12,7 @@ from narrows.fusion import indexes, limits
 from narrows.fusion.records import page_size
 from narrows.store.interface import Listed, Store, Tail
 from narrows.wire import pb
+from narrows.wire.events import search_uid
 from narrows.wire.questions import decode_outcome
 
 OPENINGS = "openings"
@@ -42,26 +46,47 @@ async def summaries(store: Store, ids: Sequence[str]) -> list[pb.SearchSummary]:
     if not ids:
         return []
     records, tails = await store.get(OPENINGS, ids), await last_entries(store, ids)
-    found = []
-    for search_id, record, tail in zip(ids, records, tails, strict=True):
-        if record and tail.entries:
-            first, last = pb.Entry.FromString(record), pb.Entry.FromString(tail.entries[-1])
-            found.append(
-                pb.SearchSummary(
-                    search_id=search_id,
-                    settings=first.events[0].created,
-                    status=last.status,
-                    revision=tail.head.revision,
-                    create_time=first.time,
-                    update_time=last.time,
-                )
-            )
-    return found
+    return [
+        _summary(search_id, record, tail)
+        for search_id, record, tail in zip(ids, records, tails, strict=True)
+        if record and tail.entries
+    ]
+
+
+def _summary(search_id: str, opening: bytes, tail: Tail) -> pb.SearchSummary:
+    """A search that cannot be read is still listed, so that its owner can see it and delete it."""
+    try:
+        first, last = pb.Entry.FromString(opening), pb.Entry.FromString(tail.entries[-1])
+        settings, status, uid = first.events[0].created, last.status, search_uid(first)
+    except (DecodeError, IndexError, ValueError, OverflowError):
+        return pb.SearchSummary(search_id=search_id, error="its log is damaged")
+    result = status.result
+    if not all(
+        map(math.isfinite, (status.entropy_bits, result.probability, *result.target.point.coordinates))
+    ):
+        status.ClearField("entropy_bits")  # An earlier release could log these, and JSON cannot hold them.
+        status.ClearField("result")
+    if status.HasField("priority"):
+        settings.priority = status.priority
+    return pb.SearchSummary(
+        search_id=search_id,
+        search_uid=uid,
+        settings=settings,
+        status=status,
+        revision=tail.head.revision,
+        create_time=first.time,
+        update_time=last.time,
+    )
 
 
 async def list_searches(store: Store, request: pb.ListSearchesRequest) -> pb.ListSearchesResponse:
-    size, index, after = page_size(request.page_size), await _narrowest(store, request), _after(request)
+    size, names, after = page_size(request.page_size), _indexes(request), _after(request)
+    counts = {name: await store.count(name) for name in names or [indexes.ALL]}
+    # A summary does not show who joined later, so only the player's own index can filter by player.
+    index = names[0] if request.player else min(counts, key=counts.__getitem__)
     response, read = pb.ListSearchesResponse(), 0
+    if len(names) + request.finished <= 1 and not request.text:
+        response.total = await store.count(indexes.FINISHED) if request.finished else counts[index]
     while read < _MOST_READ:
         limit = max(size, 100) if read else size
         page = await store.page(index, after=after, limit=limit, reverse=True)
@@ -80,23 +105,20 @@ async def list_searches(store: Store, request: pb.ListSearchesRequest) -> pb.Lis
     return response
 
 
-async def _narrowest(store: Store, request: pb.ListSearchesRequest) -> str:
-    """Every one of these indexes gives a search the same position, so a token suits them all."""
+def _indexes(request: pb.ListSearchesRequest) -> list[str]:
+    """The index for each filter. All give a search the same position, so a page token suits any of them."""
     checks.at_most("labels", len(request.labels), engine_limits.LABELS)
-    for text in (request.parent, *request.labels, *request.labels.values()):
-        checks.text("labels and parent", text, engine_limits.NAME_CHARACTERS)
+    for text in (request.parent, request.text, *request.labels, *request.labels.values()):
+        checks.text("labels, parent and text", text, engine_limits.NAME_CHARACTERS)
     if request.outcome not in pb.Outcome.values():
         raise InvalidInput(f"outcome: {request.outcome} is not one; use one of {pb.Outcome.keys()}")
-    if request.player:  # A summary does not show who joined later, so only this index can tell.
-        return indexes.by_player(checks.name("player", request.player))
-    names = [indexes.by_label(key, value) for key, value in request.labels.items()]
+    names = [indexes.by_player(checks.name("player", request.player))] if request.player else []
+    names += [indexes.by_label(key, value) for key, value in request.labels.items()]
     if request.parent:
         names.append(indexes.by_parent(request.parent))
     if request.HasField("outcome"):
         names.append(indexes.by_outcome(decode_outcome(request.outcome)))
-    if len(names) > 1:
-        return min([(await store.count(name), name) for name in names])[1]
-    return names[0] if names else indexes.ALL
+    return names
 
 
 def _after(request: pb.ListSearchesRequest) -> Listed | None:
@@ -114,4 +136,6 @@ def _passes(summary: pb.SearchSummary, request: pb.ListSearchesRequest) -> bool:
         all(settings.labels.get(key) == value for key, value in request.labels.items())
         and request.parent in ("", settings.parent)
         and (not request.HasField("outcome") or request.outcome == summary.status.outcome)
+        and (not request.finished or bool(summary.status.outcome))
+        and request.text.casefold() in f"{summary.search_id}\n{settings.description}".casefold()
     )

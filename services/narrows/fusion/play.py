@@ -8,13 +8,12 @@ from contextlib import aclosing
 from typing import Any
 
 from narrows.engine import checks, events
-from narrows.engine.errors import Forbidden, InvalidInput, Unavailable
-from narrows.engine.evidence import ScoreMap
+from narrows.engine.errors import InvalidInput, Unavailable
 from narrows.engine.search import Search
-from narrows.fusion import limits, metrics, questions
+from narrows.fusion import access, limits, metrics, questions
 from narrows.fusion.dispatcher import Dispatcher, check_expiry
-from narrows.fusion.log_writer import LogWriter
-from narrows.fusion.searches import SearchService, revise, revision_fields
+from narrows.fusion.log_writer import LogWriter, Snapshot
+from narrows.fusion.searches import SearchService, revise, revision_fields, stored_bytes
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.runtime.streams import Streams
@@ -47,9 +46,10 @@ class PlayService:
 
     async def Ask(self, request: pb.AskRequest, caller: Caller) -> pb.AskResponse:
         caller.require_player(request.player)
-        return await self._dispatcher.ask(request)
+        return await self._dispatcher.ask(request, caller)
 
     async def Tell(self, request: pb.TellRequest, caller: Caller) -> pb.TellResponse:
+        caller = access.acting_for(request.on_behalf_of, caller)
         if not request.skip and not request.HasField("answer"):
             raise InvalidInput("answer: give one of the question's options, or set skip")
         answer = None if request.skip else checks.text("answer", request.answer)
@@ -74,7 +74,7 @@ class PlayService:
             elif cached.uncommitted:
                 search.expire(time.time())
 
-        snapshot = await self._writer.change(request.search_id, step, request)
+        snapshot = await self._writer.change(request, caller, step)
         player = questions.player_of(snapshot.state, request.question)
         caller.require_player(player)  # A retry runs no step.
         return pb.TellResponse(turn=questions.turn(snapshot, player))
@@ -94,10 +94,7 @@ class PlayService:
         self, request: pb.NextQuestionsRequest, caller: Caller
     ) -> pb.NextQuestionsResponse:
         caller.require_player(request.player)
-        assignments = await self._dispatcher.next_questions(request)
-        for assignment in assignments:
-            _shown(assignment.brief, caller)
-        return pb.NextQuestionsResponse(assignments=assignments)
+        return pb.NextQuestionsResponse(assignments=await self._dispatcher.next_questions(request, caller))
 
     async def ReleaseQuestion(
         self, request: pb.ReleaseQuestionRequest, caller: Caller
@@ -109,39 +106,48 @@ class PlayService:
             if question in search.pending:
                 search.apply(events.Expired(question.id))
 
-        return pb.ReleaseQuestionResponse(
-            **revision_fields(await self._writer.change(request.search_id, step, request))
-        )
+        return pb.ReleaseQuestionResponse(**revision_fields(await self._writer.change(request, caller, step)))
 
     async def PoseQuestion(self, request: pb.PoseQuestionRequest, caller: Caller) -> pb.PoseQuestionResponse:
         search = (await self._writer.read(request.search_id)).search
-        _require_part_in(search, caller)
+        access.require_member(search.state, caller)
         question = questions.resolve(search, request.question)
         caller.require_player(question.player)
         return pb.PoseQuestionResponse(question=encode_question(question))
 
     async def AddEvidence(self, request: pb.AddEvidenceRequest, caller: Caller) -> pb.AddEvidenceResponse:
-        _require_giver(request.evidence.player, caller)
-        _require_part_in((await self._writer.read(request.search_id)).search, caller)
-        downloads = await self._writer.cache.blob_cache.blobs(array_blobs(request.evidence))
-        evidence = await asyncio.to_thread(decode_evidence, request.evidence, downloads)
-        nbytes = evidence.scores.nbytes if isinstance(evidence, ScoreMap) else 0
+        caller = access.acting_for(request.on_behalf_of, caller)
+        access.require_giver(request.evidence.player, caller)
+        digests = array_blobs(request.evidence)
+        nbytes = await stored_bytes(self._writer.store, digests)
 
-        async def step(cached: CachedSearch) -> None:
+        def check_room(cached: CachedSearch) -> None:
             looks = cached.search.state.evidence
-            if evidence.look not in looks:
+            if request.evidence.look not in looks:
                 checks.at_most("look (number in one search)", len(looks) + 1, limits.LOOKS)
                 checks.at_most("scores (bytes in one search)", cached.log_bytes + nbytes, limits.LOG_BYTES)
-            await revise(cached, lambda search: search.add_evidence(evidence))
-            cached.log_bytes += nbytes * bool(cached.uncommitted)
 
-        return pb.AddEvidenceResponse(
-            **revision_fields(await self._writer.change(request.search_id, step, request))
-        )
+        # These checks come first too, so that nothing is downloaded for a request that would be refused.
+        cached = await self._writer.read(request.search_id)
+        access.require_member(cached.search.state, caller)
+        check_room(cached)
+        downloads = await self._writer.cache.blob_cache.blobs(digests)
+        evidence = await asyncio.to_thread(decode_evidence, request.evidence, downloads)
+        access.require_default_trust(evidence, caller)
+
+        async def step(cached: CachedSearch) -> None:
+            check_room(cached)
+            await cached.run(lambda search: search.add_evidence(evidence))
+            if cached.uncommitted:
+                cached.log_bytes += nbytes
+                cached.search.expire(time.time())
+
+        return pb.AddEvidenceResponse(**revision_fields(await self._writer.change(request, caller, step)))
 
     async def Retract(self, request: pb.RetractRequest, caller: Caller) -> pb.RetractResponse:
+        caller = access.acting_for(request.on_behalf_of, caller)
+
         def retract(search: Search) -> None:
-            _require_part_in(search, caller)
             match request.WhichOneof("what"):
                 case "question":
                     question = questions.resolve(search, request.question)
@@ -150,7 +156,7 @@ class PlayService:
                 case "look":
                     evidence = search.state.evidence.get(request.look)
                     if evidence:
-                        _require_giver(evidence.player, caller)
+                        access.require_giver(evidence.player, caller)
                     search.retract_look(request.look)
                 case "player":
                     caller.require(Role.SERVICE)
@@ -159,39 +165,17 @@ class PlayService:
                 case _:
                     raise InvalidInput("what: give a question, a look or a player")
 
-        snapshot = await self._writer.change(
-            request.search_id, lambda cached: revise(cached, retract), request
-        )
-        return pb.RetractResponse(**revision_fields(snapshot))
+        return pb.RetractResponse(**await revise(self._writer, request, caller, retract))
 
     async def GetBrief(self, request: pb.GetBriefRequest, caller: Caller) -> pb.GetBriefResponse:
-        search = (await self._writer.read(request.search_id)).search
-        _require_part_in(search, caller)
-        return pb.GetBriefResponse(brief=_shown(questions.brief(request.search_id, search.state), caller))
+        snapshot = Snapshot.of(await self._writer.read(request.search_id))
+        access.require_member(snapshot.state, caller)
+        return pb.GetBriefResponse(brief=questions.brief(request.search_id, snapshot, caller))
 
     async def FollowSearches(
         self, request: pb.FollowSearchesRequest, caller: Caller
     ) -> AsyncIterator[pb.FollowSearchesResponse]:
         caller.require_player(request.player)
-        async with aclosing(self._dispatcher.follow(request.player)) as briefs:
+        async with aclosing(self._dispatcher.follow(request.player, caller)) as briefs:
             async for brief in briefs:
-                yield pb.FollowSearchesResponse(brief=_shown(brief, caller))
-
-
-def _shown(brief: pb.Brief, caller: Caller) -> pb.Brief:
-    """Labels may hold what would bias a player, such as a manifest's column of truths."""
-    if caller.role is Role.PLAYER:
-        brief.labels.clear()
-    return brief
-
-
-def _require_part_in(search: Search, caller: Caller) -> None:
-    if caller.role is Role.PLAYER and caller.players.isdisjoint(search.state.seats):
-        raise Forbidden(f"search_id: {caller.name!r} does not play in this search; have them added first")
-
-
-def _require_giver(player: str | None, caller: Caller) -> None:
-    if player:
-        caller.require_player(player)
-    else:
-        caller.require(Role.SERVICE)
+                yield pb.FollowSearchesResponse(brief=brief)

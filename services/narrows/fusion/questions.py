@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.evidence import Detections
@@ -11,6 +12,7 @@ from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.fusion.log_writer import Snapshot
+from narrows.runtime.caller import Caller, Role
 from narrows.wire import pb
 from narrows.wire.blobs import encode_image
 from narrows.wire.geometry import decode_boxes, encode_box, encode_boxes
@@ -34,6 +36,7 @@ def resolve(search: Search, message: pb.Question) -> Question:
         return known
     about: Any
     if ceiling and kind == "region":
+        checks.at_most("boxes", len(message.region.boxes), engine_limits.REGION_BOXES)
         about = decode_boxes(message.region.boxes, "boxes")
     elif not ceiling and (kind == "column" or message.text):
         about = message.text or message.column
@@ -49,13 +52,15 @@ def player_of(state: State, message: pb.Question) -> str:
 
 def turn(snapshot: Snapshot, player: str) -> Any:
     """The fields of a `Turn`."""
-    state, revision = snapshot
+    state, fields = snapshot.state, {"revision": snapshot.revision, "search_uid": snapshot.uid}
     if asked := state.open.get(player):
-        return {"question": question_fields(asked.question), "deadline": asked.deadline, "revision": revision}
-    return {"outcome": encode_outcome(state.outcome), "revision": revision}
+        return {"question": question_fields(asked.question), "deadline": asked.deadline, **fields}
+    return {"outcome": encode_outcome(state.outcome), **fields}
 
 
-def brief(search_id: str, state: State) -> pb.Brief:
+def brief(search_id: str, snapshot: Snapshot, caller: Caller) -> pb.Brief:
+    """A player is not shown the labels, which may hold what would bias them, such as a column of truths."""
+    state = snapshot.state
     settings, space = state.settings, state.settings.space
     scene = None
     if isinstance(space, Scene):
@@ -65,12 +70,13 @@ def brief(search_id: str, state: State) -> pb.Brief:
         search_id=search_id,
         description=settings.description,
         picture=encode_image(settings.picture, {}),
-        priority=settings.priority,
+        search_uid=snapshot.uid,
+        priority=snapshot.priority,
         scene=scene,
         candidates=_candidates(state),
         looks=state.evidence,
         outcome=encode_outcome(state.outcome),
-        labels=settings.labels,
+        labels=None if caller.role is Role.PLAYER else settings.labels,
     )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
+from narrows.engine.arrays import Bytes
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
@@ -23,19 +24,36 @@ from narrows.fusion.watch import watch
 from narrows.replica.blob_cache import check_digest
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
+from narrows.store.interface import Store
 from narrows.wire import pb
-from narrows.wire.blobs import referenced
+from narrows.wire.blobs import array_blobs, referenced
 from narrows.wire.geometry import decode_target
 from narrows.wire.players import decode_player, encode_player
-from narrows.wire.questions import encode_estimate, encode_outcome, encode_question, encode_ranking
+from narrows.wire.questions import (
+    encode_answer,
+    encode_estimate,
+    encode_outcome,
+    encode_question,
+    encode_ranking,
+)
 from narrows.wire.settings import encode_settings
 
 
-async def revise(cached: CachedSearch, work: Callable[[Search], None]) -> None:
-    """A step that may rebuild the belief."""
-    await cached.run(work, heavy=True)
-    if cached.uncommitted:
-        cached.search.expire(time.time())
+async def revise(
+    writer: LogWriter, request: Any, caller: Caller, work: Callable[[Search], None]
+) -> dict[str, Any]:
+    """Commit a change other than a question or an answer, and return the fields of the reply."""
+
+    async def step(cached: CachedSearch) -> None:
+        await cached.run(work)
+        if cached.uncommitted:
+            cached.search.expire(time.time())
+
+    return revision_fields(await writer.change(request, caller, step))
+
+
+async def stored_bytes(store: Store, digests: Iterable[str]) -> int:
+    return sum([await store.blob_size(check_digest(digest)) or 0 for digest in digests])
 
 
 def revision_fields(snapshot: Snapshot) -> dict[str, Any]:
@@ -71,22 +89,24 @@ class SearchService:
             cached.settings = encode_settings(cached.search.settings, settings.space, {})
             await cached.run(Search.review)
 
-        created = await self._writer.create(search_id, fingerprint(request.settings), begin)
-        return pb.CreateSearchResponse(search_id=search_id, created=created)
+        return await self._writer.create(search_id, fingerprint(request.settings), begin)
 
     async def GetSearch(self, request: pb.GetSearchRequest, caller: Caller) -> pb.GetSearchResponse:
         caller.require(Role.SERVICE)
         cached = await self._writer.read(request.search_id)
         seats = cached.search.state.seats
+        summary = pb.SearchSummary(
+            search_id=cached.id,
+            search_uid=cached.uid,
+            settings=cached.settings,
+            status=cached.status,
+            revision=cached.head.revision,
+            create_time=cached.create_time,
+            update_time=cached.update_time,
+        )
+        summary.settings.priority = cached.priority
         return pb.GetSearchResponse(
-            summary=pb.SearchSummary(
-                search_id=cached.id,
-                settings=cached.settings,
-                status=cached.status,
-                revision=cached.head.revision,
-                create_time=cached.create_time,
-                update_time=cached.update_time,
-            ),
+            summary=summary,
             players=map(encode_player, cached.search.players),
             retracted_players=[name for name, seat in seats.items() if seat.retracted],
             pending=map(encode_question, cached.search.pending),
@@ -103,11 +123,10 @@ class SearchService:
     async def GetEstimate(self, request: pb.GetEstimateRequest, caller: Caller) -> pb.GetEstimateResponse:
         caller.require(Role.SERVICE)
         (estimate, outcome), revision = await self._writer.compute(
-            request.search_id, lambda search: (search.estimate, search.outcome), heavy=False
+            request.search_id,
+            lambda search: (encode_estimate(search.estimate), encode_outcome(search.outcome)),
         )
-        return pb.GetEstimateResponse(
-            estimate=encode_estimate(estimate), outcome=encode_outcome(outcome), revision=revision
-        )
+        return pb.GetEstimateResponse(estimate=estimate, outcome=outcome, revision=revision)
 
     async def GetBelief(self, request: pb.GetBeliefRequest, caller: Caller) -> pb.GetBeliefResponse:
         caller.require(Role.SERVICE)
@@ -128,11 +147,8 @@ class SearchService:
     async def ListAnswers(self, request: pb.ListAnswersRequest, caller: Caller) -> pb.ListAnswersResponse:
         caller.require(Role.SERVICE)
         answers = (await self._writer.read(request.search_id)).search.answers
-        return pb.ListAnswersResponse(
-            answers=(
-                pb.Answer(question=encode_question(question), value=value, seconds=seconds)
-                for question, value, seconds in answers
-            )
+        return await self._writer.cache.workers.run(
+            lambda: pb.ListAnswersResponse(answers=map(encode_answer, answers))
         )
 
     async def RankQuestions(
@@ -155,24 +171,29 @@ class SearchService:
             rejoins = seat and not seat.retracted and not request.player.HasField("record")
             search.add_player(replace(player, record=seat.player.record) if seat and rejoins else player)
 
-        return pb.AddPlayerResponse(**await self._revise(request, add))
+        return pb.AddPlayerResponse(**await revise(self._writer, request, caller, add))
 
     async def Reject(self, request: pb.RejectRequest, caller: Caller) -> pb.RejectResponse:
         caller.require(Role.SUPERVISOR)
         target = decode_target(request.target)
-        return pb.RejectResponse(**await self._revise(request, lambda search: search.reject(target)))
+        return pb.RejectResponse(
+            **await revise(self._writer, request, caller, lambda search: search.reject(target))
+        )
 
     async def Confirm(self, request: pb.ConfirmRequest, caller: Caller) -> pb.ConfirmResponse:
         caller.require(Role.SUPERVISOR)
         target, absent = decode_target(request.target), request.absent
         return pb.ConfirmResponse(
-            **await self._revise(request, lambda search: search.confirm(target, absent=absent))
+            **await revise(
+                self._writer, request, caller, lambda search: search.confirm(target, absent=absent)
+            )
         )
 
-    async def _revise(self, request: Any, work: Callable[[Search], None]) -> dict[str, Any]:
-        return revision_fields(
-            await self._writer.change(request.search_id, lambda cached: revise(cached, work), request)
-        )
+    async def SetPriority(self, request: pb.SetPriorityRequest, caller: Caller) -> pb.SetPriorityResponse:
+        """The priority is no concern of the engine's. The log writer puts it in the entry's status."""
+        caller.require(Role.SUPERVISOR)
+        checks.whole("priority", request.priority, -1_000_000, 1_000_000)
+        return pb.SetPriorityResponse(**await revise(self._writer, request, caller, lambda _: None))
 
     def WatchSearch(
         self, request: pb.WatchSearchRequest, caller: Caller
@@ -182,15 +203,23 @@ class SearchService:
 
     async def ImportSearch(self, request: pb.ImportSearchRequest, caller: Caller) -> pb.ImportSearchResponse:
         caller.require(Role.SUPERVISOR)
-        try:
-            entries = pb.Log.FromString(
-                (await self._writer.cache.blob_cache.blob(request.log)).tobytes()
-            ).entries
-        except DecodeError:
-            raise InvalidInput("log: that blob is not a serialized Log; upload one") from None
-        checks.at_most("log (entries)", len(entries), limits.LOG_ENTRIES)
-        for entry in entries:
-            checks.number("log (a time)", entry.time, 0, 1e10)
-            for digest in referenced(entry.events):
-                check_digest(digest)
+        entries = await asyncio.to_thread(_read_log, await self._writer.cache.blob_cache.blob(request.log))
+        arrays = {
+            digest for entry in entries for event in entry.events for digest in array_blobs(event.observed)
+        }
+        checks.at_most("log (bytes)", await stored_bytes(self._writer.store, arrays), limits.LOG_BYTES)
         return pb.ImportSearchResponse(created=await self._writer.import_log(request.search_id, entries))
+
+
+def _read_log(data: Bytes) -> Sequence[pb.Entry]:
+    try:
+        entries = pb.Log.FromString(data.tobytes()).entries
+    except DecodeError:
+        raise InvalidInput("log: that blob is not a serialized Log; upload one") from None
+    checks.at_most("log (entries)", len(entries), limits.LOG_ENTRIES)
+    for entry in entries:
+        checks.number("log (a time)", entry.time, 0, 1e10)
+        checks.whole("log (a priority)", entry.status.priority, -1_000_000, 1_000_000)
+        for digest in referenced(entry.events):
+            check_digest(digest)
+    return entries

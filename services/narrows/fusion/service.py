@@ -42,7 +42,6 @@ async def run(
         cache = SearchCache(host.store, fusion_cache_mb << 20)
         writer, waits = LogWriter(host.store, cache), Waits(host.draining)
         catalogs, players = CatalogService(writer), PlayerService(host.store)
-        writer.commits.learners += (players.learn, catalogs.learn)
         searches = SearchService(writer, waits, catalogs, players)
         dispatcher = Dispatcher(writer, chooser, waits)
         play = PlayService(writer, dispatcher, searches, host.draining, host.settings.max_calls)

@@ -1,17 +1,23 @@
 """A named catalog's versions. The store keeps the changes, and a table is built when it is needed."""
 
 import asyncio
+import secrets
 import time
-from collections import OrderedDict
 from dataclasses import dataclass, field
+from typing import cast
 
+from cachetools import LRUCache
+
+from narrows.engine import checks
 from narrows.engine.catalog.learning import Lesson, improve
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import NotFound
 from narrows.replica.blob_cache import BlobCache, SharedSpace
-from narrows.store.interface import Store
+from narrows.store.interface import Store, Write
 from narrows.wire import pb
 from narrows.wire.spaces import catalog_blob
+
+CATALOGS = "catalogs"
 
 _KEPT = 32
 _PAGE = 1000
@@ -25,6 +31,28 @@ def changes_of(catalog: pb.StoredCatalog) -> str:
     return f"catalog-changes/{catalog.generation}"
 
 
+def lessons_of(catalog: pb.StoredCatalog) -> str:
+    """The collection that holds each search's latest change."""
+    return f"catalog-lessons/{catalog.generation}"
+
+
+async def read_catalog(store: Store, name: str) -> tuple[bytes | None, pb.StoredCatalog]:
+    """A catalog's record as it is stored, or None, and the same decoded."""
+    (value,) = await store.get(CATALOGS, [checks.identifier("name", name)])
+    return value, pb.StoredCatalog.FromString(value or b"")
+
+
+def next_version(name: str, before: bytes | None, change: pb.StoredChange) -> list[Write]:
+    """The writes that make a change the next version: the catalog's record, and then the change."""
+    catalog = change.catalog
+    catalog.version += 1
+    catalog.stamp = secrets.token_hex(8)
+    return [
+        Write(CATALOGS, name, catalog.SerializeToString(), before),
+        Write(changes_of(catalog), version_key(catalog.version), change.SerializeToString()),
+    ]
+
+
 def version_key(version: int) -> str:
     return f"{version:020d}"
 
@@ -36,22 +64,25 @@ class _Built:
     lessons: dict[str, Lesson] = field(default_factory=dict)
     """By search."""
     summary: pb.CatalogSummary = field(default_factory=pb.CatalogSummary)
-    paid_off: float = 0.0
+    within_allowance_at: float = 0.0
     """When the tables stored so far will be within the allowance again, on the monotonic clock."""
 
     @property
-    def overdrawn(self) -> bool:
-        return (self.paid_off - time.monotonic()) * _BYTES_A_SECOND > _BURST_BYTES
+    def past_allowance(self) -> bool:
+        return (self.within_allowance_at - time.monotonic()) * _BYTES_A_SECOND > _BURST_BYTES
 
 
 class Versions:
     def __init__(self, store: Store, blob_cache: BlobCache) -> None:
         self._store = store
         self._blob_cache = blob_cache
-        self._built: OrderedDict[tuple[str, int], _Built] = OrderedDict()
+        self._built = LRUCache[tuple[str, int], _Built](_KEPT)
+        self._last_table: SharedSpace | None = None
 
-    async def table(self, digest: str) -> SharedSpace:
-        return await self._blob_cache.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
+    async def table(self, digest: str) -> Catalog:
+        """The table in a blob. The last one is kept, since putting a catalog or learning reads it again."""
+        self._last_table = await self._blob_cache.space(pb.Space(catalog=pb.CatalogReference(digest=digest)))
+        return cast(Catalog, self._last_table.space)
 
     async def summary(
         self, name: str, catalog: pb.StoredCatalog, version: int = 0, *, may_lag: bool = False
@@ -66,11 +97,9 @@ class Versions:
                 raise NotFound(f"version: {name!r} has no version {version}; use 1 to {catalog.version}")
             catalog = pb.StoredChange.FromString(change).catalog
         key = catalog.generation, catalog.origin_version
-        built = self._built[key] = self._built.pop(key, _Built())
-        if len(self._built) > _KEPT:
-            self._built.popitem(last=False)
+        built = self._built.setdefault(key, _Built())
         async with built.lock:
-            if not version and (built.version > catalog.version or (may_lag and built.overdrawn)):
+            if not version and (built.version > catalog.version or (may_lag and built.past_allowance)):
                 return await self._build(name, _at(catalog, built.version), built)
             if built.version <= catalog.version:
                 return await self._build(name, catalog, built)
@@ -82,13 +111,13 @@ class Versions:
         if reference.version == catalog.version and await self._store.blob_size(reference.digest) is not None:
             return built.summary
         await self._read_lessons(name, catalog, built)
-        digest, table = catalog.origin, (await self.table(catalog.origin)).space
-        assert isinstance(table, Catalog)
+        digest, table = catalog.origin, await self.table(catalog.origin)
         if built.lessons:
             table = await asyncio.to_thread(improve, table, list(built.lessons.values()))
             blob = await asyncio.to_thread(catalog_blob, table)
             digest = await self._store.put_blob(blob)
-            built.paid_off = max(built.paid_off, time.monotonic()) + len(blob) / _BYTES_A_SECOND
+            start = max(built.within_allowance_at, time.monotonic())
+            built.within_allowance_at = start + len(blob) / _BYTES_A_SECOND
         built.summary = pb.CatalogSummary(
             reference=pb.CatalogReference(
                 name=name, version=catalog.version, digest=digest, origin=catalog.origin

@@ -2,10 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Coroutine, Iterable
+from dataclasses import dataclass
 from hashlib import sha256
-from types import CodeType
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -23,25 +22,15 @@ from narrows.wire.spaces import decode_space
 T = TypeVar("T")
 
 _DIGEST = re.compile("[0-9a-f]{64}")
-_KINDS = 64
 
 
 @dataclass(eq=False)
 class SharedSpace:
-    """A space, and what is known of it across searches."""
+    """A decoded space, which all the cached searches over it share."""
 
     space: Space
     nbytes: int
     """With what the engine derives from it, roughly."""
-    searches: int = 0
-    """How many cached searches hold it."""
-    _timings: dict[Hashable, dict[CodeType, bool]] = field(default_factory=dict)
-
-    def timings(self, kind: Hashable) -> dict[CodeType, bool]:
-        """Whether each piece of work was quick, the last time that a search of this kind timed it."""
-        if len(self._timings) > _KINDS:
-            self._timings.clear()
-        return self._timings.setdefault(kind, {})
 
 
 def check_digest(digest: str) -> str:

@@ -1,19 +1,24 @@
-"""The searches that a process keeps in memory, within a budget of bytes."""
+"""The searches that a process keeps in memory. Dropping one loses nothing, since its log is the record."""
 
-from collections import OrderedDict
-from types import TracebackType
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from narrows.engine import checks
 from narrows.engine.errors import NotFound
 from narrows.replica.blob_cache import BlobCache, SharedSpace
 from narrows.replica.cached_search import CachedSearch
-from narrows.replica.steps import Steps
+from narrows.replica.workers import Workers
 from narrows.runtime.batches import Batches
 from narrows.store.interface import Store
 
-_SEARCH_BYTES = 6000
+T = TypeVar("T")
+
 _FINISHED = 512
-"""How many finished searches are kept, for the reads and revisions that tend to follow."""
+"""How many finished searches are kept, for the reads and corrections that tend to follow."""
 
 
 def no_such_search(search_id: str) -> NotFound:
@@ -21,29 +26,48 @@ def no_such_search(search_id: str) -> NotFound:
 
 
 class SearchCache:
-    """The least recently used go first. Dropping one loses nothing, since the log is the record."""
+    """Keeps the most recently used searches within a budget of bytes, and any that are in use."""
 
     def __init__(self, store: Store, budget_bytes: int) -> None:
         self.blob_cache = BlobCache(store)
         self.read = Batches(store.read)
-        self.steps = Steps()
-        self.nbytes = 0
-        self._budget_bytes = budget_bytes
-        self._cache: OrderedDict[str, CachedSearch] = OrderedDict()
-        self._finished: OrderedDict[str, None] = OrderedDict()
+        self.workers = Workers()
+        self._searches = WeakValueDictionary[str, CachedSearch]()
+        self._operations: set[asyncio.Task[Any]] = set()
+        # A space is an entry of its own, since many searches may share it. No entry counts for more than
+        # half the budget, so that even the largest search stays in memory along with its space.
+        self._kept = LRUCache[CachedSearch | SharedSpace, CachedSearch | SharedSpace](
+            budget_bytes, lambda entry: min(entry.nbytes, budget_bytes // 2)
+        )
+        self._finished = LRUCache[str, None](_FINISHED)
 
     def __len__(self) -> int:
-        return len(self._cache)
+        return len(self._searches)
 
-    def hold(self, search_id: str) -> "_Hold":
-        """`async with` this to have a search's copy to oneself. It may be empty, or behind the store."""
-        cached = self._cache.get(search_id)
+    @property
+    def nbytes(self) -> float:
+        return self._kept.currsize
+
+    async def use(self, search_id: str, operation: Callable[[CachedSearch], Coroutine[Any, Any, T]]) -> T:
+        """Run an operation that has a search to itself. The search may be empty, or behind the store.
+
+        Once it has begun, the operation runs to its end even if the caller is cancelled. Otherwise a search
+        that takes longer to load than a client's deadline would be loaded from scratch by every retry.
+        """
+        cached = self._searches.get(search_id)
         if cached is None:
             checks.identifier("search_id", search_id)
-            cached = self._cache[search_id] = CachedSearch(search_id, self.blob_cache, self.steps)
-        else:
-            self._cache.move_to_end(search_id)
-        return _Hold(self, cached)
+            cached = self._searches[search_id] = CachedSearch(search_id, self.blob_cache, self.workers)
+        await cached.lock.acquire()
+        task = asyncio.create_task(operation(cached))
+        self._operations.add(task)
+        try:
+            return await asyncio.shield(task)
+        finally:
+            if task.done():
+                self._release(cached, task)
+            else:
+                task.add_done_callback(lambda _: self._release(cached, task))
 
     async def refresh(self, cached: CachedSearch) -> bool:
         """Catch up with the store, and return whether that changed anything."""
@@ -60,54 +84,23 @@ class SearchCache:
 
     def forget(self, search_id: str) -> None:
         self._finished.pop(search_id, None)
-        if cached := self._cache.pop(search_id, None):
-            self._count(cached, 0, None)
+        if cached := self._searches.get(search_id):
+            self._kept.pop(cached, None)
 
-    def settle(self, cached: CachedSearch) -> None:
-        """Account for a copy that has just been used, and make room."""
-        if self._cache.get(cached.id) is not cached:
-            return
+    def _release(self, cached: CachedSearch, task: asyncio.Task[Any]) -> None:
+        self._operations.discard(task)
+        if not task.cancelled():
+            task.exception()  # If the caller has left, there is nobody to report it to.
+        cached.lock.release()
         if not cached.head.revision:
             self.forget(cached.id)
             return
-        self._count(cached, _SEARCH_BYTES + cached.log_bytes + cached.belief_bytes, cached.shared)
-        self._finished.pop(cached.id, None)
         if cached.outcome:
+            if len(self._finished) == _FINISHED and cached.id not in self._finished:
+                self.forget(self._finished.popitem()[0])
             self._finished[cached.id] = None
-        while len(self._finished) > _FINISHED or self.nbytes > self._budget_bytes:
-            oldest = next(iter(self._finished or self._cache))
-            if oldest == cached.id:
-                # The one in use stays, even if it alone is past the budget.
-                oldest = next((other for other in self._cache if other != cached.id), "")
-                if not oldest:
-                    return
-            self.forget(oldest)
-
-    def _count(self, cached: CachedSearch, nbytes: int, shared: SharedSpace | None) -> None:
-        before, held = cached.counted
-        cached.counted = nbytes, shared
-        self.nbytes += nbytes - before
-        if shared is not held:
-            for space, step in ((held, -1), (shared, 1)):
-                if space:
-                    self.nbytes += space.nbytes * (bool(space.searches + step) - bool(space.searches))
-                    space.searches += step
-
-
-class _Hold:
-    __slots__ = ("_cache", "_cached")
-
-    def __init__(self, cache: SearchCache, cached: CachedSearch) -> None:
-        self._cache, self._cached = cache, cached
-
-    async def __aenter__(self) -> CachedSearch:
-        await self._cached.lock.acquire()
-        self._cache.steps.in_flight += 1
-        return self._cached
-
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._cache.steps.in_flight -= 1
-        self._cached.lock.release()
-        self._cache.settle(self._cached)
+        elif cached.id in self._finished:
+            del self._finished[cached.id]
+        # The space goes in second, so that it is evicted only after every search that uses it.
+        self._kept[cached] = cached
+        self._kept[cached.shared] = cached.shared

@@ -17,7 +17,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from narrows.engine.errors import InvalidInput, NarrowsError, Overloaded
 from narrows.runtime import metrics
-from narrows.runtime.status import status_of
+from narrows.runtime.status import FROM_SERVER, status_of
 from narrows.runtime.tokens import TRUSTED_SECONDS, Tokens
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Calls:
                     log.exception("a call failed", extra={"method": method.full_name})
                 code, details = status_of(error)
                 metrics.CALL_SECONDS.labels(*labels, code.name).observe(perf_counter() - started)
-                await context.abort(code, details)
+                await context.abort(code, details, (FROM_SERVER,))
             finally:
                 self.open -= 1
             succeeded.observe(perf_counter() - started)

@@ -48,7 +48,7 @@ class SelectorService:
             ]
             return pb.ChooseResponse(questions=questions, outcome=encode_outcome(outcome))
 
-        return await self._at(request.position, caller, choose, heavy=False)
+        return await self._at(request.position, caller, choose)
 
     def ChooseMany(
         self, requests: AsyncIterator[pb.ChooseManyRequest], caller: Caller
@@ -83,7 +83,7 @@ class SelectorService:
             earlier, self._used = self._used, {}
             await asyncio.sleep(_QUIET_SECONDS)
             quiet = [log for log in earlier.items() if log[0] not in self._used]
-            with suppress(Unavailable):
+            with suppress(Unavailable, DecodeError):
                 for (search_id, _), tail in zip(
                     quiet, await asyncio.gather(*map(self._cache.read, quiet)), strict=True
                 ):
@@ -92,12 +92,12 @@ class SelectorService:
                     ):
                         self._cache.forget(search_id)
 
-    async def _at(
-        self, position: pb.Position, caller: Caller, work: Callable[[Search], T], *, heavy: bool = True
-    ) -> T:
+    async def _at(self, position: pb.Position, caller: Caller, work: Callable[[Search], T]) -> T:
+        """Run work on a search as it stands at a position."""
         caller.require(Role.SERVICE)
         checks.at_most("uncommitted", len(position.uncommitted), _UNCOMMITTED_EVENTS)
-        async with self._cache.hold(position.search_id) as cached:
+
+        async def run(cached: CachedSearch) -> T:
             if position.head.revision:
                 await self._reach(
                     cached, Head(position.head.revision, position.head.hash), position.recent[:]
@@ -106,10 +106,12 @@ class SelectorService:
                 await self._cache.refresh(cached)
             self._used[cached.id] = cached.head.revision
             await cached.apply_uncommitted(position.uncommitted)
-            return await cached.run(work, heavy=heavy)
+            return await cached.run(work)
+
+        return await self._cache.use(position.search_id, run)
 
     async def _reach(self, cached: CachedSearch, head: Head, recent: list[bytes]) -> None:
-        """Bring a copy to a head. The hash vouches for the caller's entries as it does for the store's."""
+        """Bring a search to a head, whose hash vouches for the caller's entries and the store's alike."""
         if cached.head == head:
             return
         behind = head.revision - cached.head.revision

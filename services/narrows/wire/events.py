@@ -87,6 +87,11 @@ def opening(entries: Iterable[pb.Entry]) -> pb.Settings:
     return first.events[0].created
 
 
+def search_uid(first: pb.Entry) -> str:
+    """What tells a search from others that had its id: the microsecond of its first entry."""
+    return str(int(first.time * 1e6))
+
+
 def check_event(state: State, event: events.Event) -> None:
     """Refuse an event that could not come next. The engine trusts its log, so one from outside needs this."""
     space = state.settings.space

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.engine import checks, limits
+from narrows.engine import limits
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.question import Target
@@ -28,8 +28,7 @@ def encode_boxes(boxes: Floats) -> list[pb.Box]:
 
 
 def decode_boxes(messages: Sequence[pb.Box], field: str) -> Floats:
-    """As [box, axis, (low, high)]. Only the shape is checked."""
-    checks.at_most(field, len(messages), limits.REGION_BOXES)
+    """As [box, axis, (low, high)]. Only the shape is checked: limits on input are the caller's."""
     try:
         return np.array([decode_box(message, field) for message in messages])
     except InvalidInput:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from narrows.engine.estimate import Estimate, Guess, Outcome
-from narrows.engine.question import Question, Target, Topic
+from narrows.engine.question import Answer, Question, Target, Topic
 from narrows.engine.scene.region import Point, Region
 from narrows.engine.scene.space import Scene
 from narrows.engine.settings import Space
@@ -52,6 +52,14 @@ def decode_question(message: pb.Question, ceiling: Point) -> Question:
 
 def decode_topic(message: pb.Question, ceiling: Point) -> Topic:
     return _decode_region(message.region, ceiling) if ceiling else message.column
+
+
+def encode_answer(answer: Answer) -> pb.Answer:
+    return pb.Answer(question=question_fields(answer.question), value=answer.value, seconds=answer.seconds)
+
+
+def decode_answer(message: pb.Answer, ceiling: Point) -> Answer:
+    return Answer(decode_question(message.question, ceiling), message.value, message.seconds)
 
 
 def encode_ranking(ranking: Iterable[tuple[Question, float]]) -> list[pb.RankedQuestion]:

@@ -16,6 +16,7 @@ command = click.Group(
         steer.retract,
         steer.confirm,
         steer.reject,
+        steer.priority,
         looks.evidence,
         results.identify,
         results.report,

@@ -21,7 +21,7 @@ from narrows.wire.questions import decode_outcome, decode_question
 
 def summary_json(summary: pb.SearchSummary) -> dict[str, Any]:
     settings, status = summary.settings, summary.status
-    return {
+    return ({"error": summary.error} if summary.error else {}) | {
         "id": summary.search_id,
         "space": settings.space.WhichOneof("kind"),
         "outcome": decode_outcome(status.outcome),
@@ -142,7 +142,7 @@ def watch(search_id: str, after: int, follow: bool, server: Endpoint, as_json: b
 
 
 def _outcome(row: dict[str, Any]) -> str:
-    return f"{row['outcome'] or OPEN}{', confirmed' if row['confirmed'] else ''}"
+    return row.get("error") or f"{row['outcome'] or OPEN}{', confirmed' if row['confirmed'] else ''}"
 
 
 def _labels(row: dict[str, Any]) -> str:

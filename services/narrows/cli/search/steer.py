@@ -121,6 +121,16 @@ def reject(search_id: str, target: str | None, server: Endpoint) -> None:
         search.reject(_target(search, target))
 
 
+@click.command(context_settings=_NUMBERS_WELCOME)
+@search_argument
+@click.argument("priority", type=int)
+@server_options
+def priority(search_id: str, priority: int, server: Endpoint) -> None:
+    """Change a search's priority. Its players are asked about higher priorities first."""
+    with connect(server) as client:
+        client.get_search(search_id).set_priority(priority)
+
+
 def _target(search: RemoteSearch, text: str | None) -> str | list[float] | None:
     return numbers(text, "TARGET") if text is not None and search.brief().HasField("scene") else text
 

@@ -243,18 +243,21 @@ class AddObjectRequest(_message.Message):
 
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     object: _builtins.str
     """The new object's name."""
+    search_uid: _builtins.str
     def __init__(
         self,
         *,
         search_id: _builtins.str | None = ...,
         object: _builtins.str | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["object", b"object", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["object", b"object", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -58,10 +58,13 @@ class Turn(_message.Message):
     DEADLINE_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     deadline: _builtins.float
     """When the question expires, in seconds since 1970."""
     outcome: _search_pb2.Outcome.ValueType
     revision: _builtins.int
+    search_uid: _builtins.str
+    """Send it back with the answer."""
     @_builtins.property
     def question(self) -> _search_pb2.Question: ...
     def __init__(
@@ -71,10 +74,11 @@ class Turn(_message.Message):
         deadline: _builtins.float | None = ...,
         outcome: _search_pb2.Outcome.ValueType | None = ...,
         revision: _builtins.int | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "outcome", b"outcome", "question", b"question", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "outcome", b"outcome", "question", b"question", "revision", b"revision", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__deadline: _TypeAlias = _typing.Literal["deadline"]  # noqa: Y015
     _WhichOneofArgType__deadline: _TypeAlias = _typing.Literal["_deadline", b"_deadline"]  # noqa: Y015
@@ -91,6 +95,7 @@ class AskRequest(_message.Message):
     WAIT_SECONDS_FIELD_NUMBER: _builtins.int
     EXPIRY_SECONDS_FIELD_NUMBER: _builtins.int
     SKIP_ROUND_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     player: _builtins.str
     wait_seconds: _builtins.float
@@ -99,6 +104,7 @@ class AskRequest(_message.Message):
     """After this long, other players no longer count on a new question's being answered. By default never."""
     skip_round: _builtins.bool
     """Under a joint policy, ask even though others have not answered this round."""
+    search_uid: _builtins.str
     def __init__(
         self,
         *,
@@ -107,10 +113,11 @@ class AskRequest(_message.Message):
         wait_seconds: _builtins.float | None = ...,
         expiry_seconds: _builtins.float | None = ...,
         skip_round: _builtins.bool | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expiry_seconds", b"expiry_seconds", "player", b"player", "search_id", b"search_id", "skip_round", b"skip_round", "wait_seconds", b"wait_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expiry_seconds", b"expiry_seconds", "player", b"player", "search_id", b"search_id", "search_uid", b"search_uid", "skip_round", b"skip_round", "wait_seconds", b"wait_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -148,6 +155,8 @@ class TellRequest(_message.Message):
     SECONDS_FIELD_NUMBER: _builtins.int
     NEXT_FIELD_NUMBER: _builtins.int
     EXPIRY_SECONDS_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
+    ON_BEHALF_OF_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
     answer: _builtins.str
@@ -161,6 +170,8 @@ class TellRequest(_message.Message):
     next: Global___Next.ValueType
     expiry_seconds: _builtins.float
     """For the next question, as in Ask."""
+    search_uid: _builtins.str
+    on_behalf_of: _builtins.str
     @_builtins.property
     def question(self) -> _search_pb2.Question:
         """Beside an id, a player or a topic is checked against the question that was asked."""
@@ -176,10 +187,12 @@ class TellRequest(_message.Message):
         seconds: _builtins.float | None = ...,
         next: Global___Next.ValueType | None = ...,
         expiry_seconds: _builtins.float | None = ...,
+        search_uid: _builtins.str | None = ...,
+        on_behalf_of: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "question", b"question", "reply", b"reply", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "expiry_seconds", b"expiry_seconds", "next", b"next", "question", b"question", "reply", b"reply", "request_id", b"request_id", "search_id", b"search_id", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "expiry_seconds", b"expiry_seconds", "next", b"next", "on_behalf_of", b"on_behalf_of", "question", b"question", "reply", b"reply", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seconds: _TypeAlias = _typing.Literal["seconds"]  # noqa: Y015
     _WhichOneofArgType__seconds: _TypeAlias = _typing.Literal["_seconds", b"_seconds"]  # noqa: Y015
@@ -451,19 +464,22 @@ class ReleaseQuestionRequest(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     QUESTION_ID_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
     question_id: _builtins.int
+    search_uid: _builtins.str
     def __init__(
         self,
         *,
         search_id: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
         question_id: _builtins.int | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question_id", b"question_id", "request_id", b"request_id", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["question_id", b"question_id", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -541,8 +557,12 @@ class AddEvidenceRequest(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
+    ON_BEHALF_OF_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
+    search_uid: _builtins.str
+    on_behalf_of: _builtins.str
     @_builtins.property
     def evidence(self) -> _evidence_pb2.Evidence: ...
     def __init__(
@@ -551,10 +571,12 @@ class AddEvidenceRequest(_message.Message):
         search_id: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
         evidence: _evidence_pb2.Evidence | None = ...,
+        search_uid: _builtins.str | None = ...,
+        on_behalf_of: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "request_id", b"request_id", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "on_behalf_of", b"on_behalf_of", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -591,11 +613,15 @@ class RetractRequest(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     LOOK_FIELD_NUMBER: _builtins.int
     PLAYER_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
+    ON_BEHALF_OF_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
     look: _builtins.str
     player: _builtins.str
     """All that they gave. They are not asked again. A player's own token cannot do this."""
+    search_uid: _builtins.str
+    on_behalf_of: _builtins.str
     @_builtins.property
     def question(self) -> _search_pb2.Question:
         """Its answer or skip."""
@@ -608,10 +634,12 @@ class RetractRequest(_message.Message):
         question: _search_pb2.Question | None = ...,
         look: _builtins.str | None = ...,
         player: _builtins.str | None = ...,
+        search_uid: _builtins.str | None = ...,
+        on_behalf_of: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "player", b"player", "question", b"question", "what", b"what"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "player", b"player", "question", b"question", "request_id", b"request_id", "search_id", b"search_id", "what", b"what"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "on_behalf_of", b"on_behalf_of", "player", b"player", "question", b"question", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "what", b"what"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_what: _TypeAlias = _typing.Literal["question", "look", "player"]  # noqa: Y015
     _WhichOneofArgType_what: _TypeAlias = _typing.Literal["what", b"what"]  # noqa: Y015

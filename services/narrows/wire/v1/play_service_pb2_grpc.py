@@ -26,8 +26,12 @@ if _version_not_supported:
 
 
 class PlayServiceStub:
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     def __init__(self, channel):
@@ -89,8 +93,12 @@ class PlayServiceStub:
 
 
 class PlayServiceServicer:
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     def Ask(self, request, context):
@@ -120,7 +128,7 @@ class PlayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def NextQuestions(self, request, context):
-        """As Ask, across all of a player's searches, by priority and then age. Safe to retry.
+        """As Ask, across all of a player's searches, by priority and then the most valuable first. Safe to retry.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -235,8 +243,12 @@ def add_PlayServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PlayService:
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     @staticmethod

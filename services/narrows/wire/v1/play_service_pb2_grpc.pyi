@@ -27,8 +27,12 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PlayServiceStub:
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     @_typing.overload
@@ -50,7 +54,7 @@ class PlayServiceStub:
     send again the calls that have no result.
     """
     NextQuestions: _grpc.UnaryUnaryMultiCallable[_play_service_pb2.NextQuestionsRequest, _play_service_pb2.NextQuestionsResponse]
-    """As Ask, across all of a player's searches, by priority and then age. Safe to retry."""
+    """As Ask, across all of a player's searches, by priority and then the most valuable first. Safe to retry."""
     ReleaseQuestion: _grpc.UnaryUnaryMultiCallable[_play_service_pb2.ReleaseQuestionRequest, _play_service_pb2.ReleaseQuestionResponse]
     """Closes an open question without an answer, as if it had expired. It may be asked again. Safe to retry
     with a request id.
@@ -76,8 +80,12 @@ class PlayServiceStub:
 
 @_typing.type_check_only
 class PlayServiceAsyncStub(PlayServiceStub):
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -96,7 +104,7 @@ class PlayServiceAsyncStub(PlayServiceStub):
     send again the calls that have no result.
     """
     NextQuestions: _aio.UnaryUnaryMultiCallable[_play_service_pb2.NextQuestionsRequest, _play_service_pb2.NextQuestionsResponse]  # type: ignore[assignment]
-    """As Ask, across all of a player's searches, by priority and then age. Safe to retry."""
+    """As Ask, across all of a player's searches, by priority and then the most valuable first. Safe to retry."""
     ReleaseQuestion: _aio.UnaryUnaryMultiCallable[_play_service_pb2.ReleaseQuestionRequest, _play_service_pb2.ReleaseQuestionResponse]  # type: ignore[assignment]
     """Closes an open question without an answer, as if it had expired. It may be asked again. Safe to retry
     with a request id.
@@ -121,8 +129,12 @@ class PlayServiceAsyncStub(PlayServiceStub):
     """
 
 class PlayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What players and their adapters call. Fusion serves it. Errors and request ids are as in SearchService.
-    A player's token acts only as that player.
+    """What players and their adapters call. Fusion serves it. Errors, request ids and search uids are as in
+    SearchService.
+
+    A player's token acts only as that player, and only in their own searches. An adapter that speaks for
+    players with a stronger token names the player in `on_behalf_of`, and is then held to the same rules.
+    Once a search is confirmed, only a supervisor can retract anything or answer a question that was not asked.
     """
 
     @_abc_1.abstractmethod
@@ -163,7 +175,7 @@ class PlayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _play_service_pb2.NextQuestionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_play_service_pb2.NextQuestionsResponse, _abc.Awaitable[_play_service_pb2.NextQuestionsResponse]]:
-        """As Ask, across all of a player's searches, by priority and then age. Safe to retry."""
+        """As Ask, across all of a player's searches, by priority and then the most valuable first. Safe to retry."""
 
     @_abc_1.abstractmethod
     def ReleaseQuestion(

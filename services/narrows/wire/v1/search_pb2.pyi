@@ -108,7 +108,7 @@ class Settings(_message.Message):
     description: _builtins.str
     """What is sought, in words and as a picture."""
     priority: _builtins.int
-    """Of a player's searches, those with a higher priority are asked first, and then the oldest."""
+    """Of a player's searches, those with a higher priority are asked first."""
     parent: _builtins.str
     """The id of the search that located what this one identifies."""
     @_builtins.property
@@ -378,6 +378,8 @@ class Status(_message.Message):
     CONFIRMED_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
     ENTROPY_BITS_FIELD_NUMBER: _builtins.int
+    PRIORITY_FIELD_NUMBER: _builtins.int
+    DOUBLINGS_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     answers: _builtins.int
     """How many answers count."""
@@ -385,6 +387,12 @@ class Status(_message.Message):
     """Whether the truth was given."""
     entropy_bits: _builtins.float
     """At the start, and once there is an outcome: what remains to be learnt."""
+    priority: _builtins.int
+    """Set once SetPriority has replaced the priority in the settings."""
+    doublings: _builtins.int
+    """While it goes on: how many times the probability of its best guess would have to double to reach 1.
+    Within a priority, the search that needs the fewest is asked about first.
+    """
     @_builtins.property
     def result(self) -> Global___Guess:
         """Once there is an outcome: the confirmed target, or else the best guess."""
@@ -397,14 +405,25 @@ class Status(_message.Message):
         confirmed: _builtins.bool | None = ...,
         result: Global___Guess | None = ...,
         entropy_bits: _builtins.float | None = ...,
+        priority: _builtins.int | None = ...,
+        doublings: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits", "entropy_bits", b"entropy_bits", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits", "answers", b"answers", "confirmed", b"confirmed", "entropy_bits", b"entropy_bits", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "answers", b"answers", "confirmed", b"confirmed", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "outcome", b"outcome", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__doublings: _TypeAlias = _typing.Literal["doublings"]  # noqa: Y015
+    _WhichOneofArgType__doublings: _TypeAlias = _typing.Literal["_doublings", b"_doublings"]  # noqa: Y015
     _WhichOneofReturnType__entropy_bits: _TypeAlias = _typing.Literal["entropy_bits"]  # noqa: Y015
     _WhichOneofArgType__entropy_bits: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits"]  # noqa: Y015
+    _WhichOneofReturnType__priority: _TypeAlias = _typing.Literal["priority"]  # noqa: Y015
+    _WhichOneofArgType__priority: _TypeAlias = _typing.Literal["_priority", b"_priority"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__doublings) -> _WhichOneofReturnType__doublings | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__entropy_bits) -> _WhichOneofReturnType__entropy_bits | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__priority) -> _WhichOneofReturnType__priority | None: ...
 
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
@@ -443,10 +462,13 @@ class Brief(_message.Message):
     LOOKS_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     description: _builtins.str
     priority: _builtins.int
     outcome: Global___Outcome.ValueType
+    search_uid: _builtins.str
+    """Send it back with each change; see SearchService."""
     @_builtins.property
     def picture(self) -> _space_pb2.Image: ...
     @_builtins.property
@@ -477,10 +499,11 @@ class Brief(_message.Message):
         looks: _abc.Iterable[_builtins.str] | None = ...,
         outcome: Global___Outcome.ValueType | None = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "scene", b"scene"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "description", b"description", "labels", b"labels", "looks", b"looks", "outcome", b"outcome", "picture", b"picture", "priority", b"priority", "scene", b"scene", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "description", b"description", "labels", b"labels", "looks", b"looks", "outcome", b"outcome", "picture", b"picture", "priority", b"priority", "scene", b"scene", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

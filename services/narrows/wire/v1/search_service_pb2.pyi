@@ -52,18 +52,21 @@ class CreateSearchResponse(_message.Message):
 
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     created: _builtins.bool
     """False if it was there already."""
+    search_uid: _builtins.str
     def __init__(
         self,
         *,
         search_id: _builtins.str | None = ...,
         created: _builtins.bool | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -134,14 +137,21 @@ class SearchSummary(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     revision: _builtins.int
     create_time: _builtins.float
     """In seconds since 1970."""
     update_time: _builtins.float
+    search_uid: _builtins.str
+    error: _builtins.str
+    """In a list: why the search cannot be read. It then has no other field but its id, and can be deleted."""
     @_builtins.property
     def settings(self) -> _search_pb2.Settings:
-        """As at the start. In a list, the players have only their names, and a scene has no prior."""
+        """As at the start, but with the present priority. In a list, the players have only their names, and a
+        scene has no prior.
+        """
 
     @_builtins.property
     def status(self) -> _search_pb2.Status: ...
@@ -154,10 +164,12 @@ class SearchSummary(_message.Message):
         revision: _builtins.int | None = ...,
         create_time: _builtins.float | None = ...,
         update_time: _builtins.float | None = ...,
+        search_uid: _builtins.str | None = ...,
+        error: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "status", b"status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "revision", b"revision", "search_id", b"search_id", "settings", b"settings", "status", b"status", "update_time", b"update_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "error", b"error", "revision", b"revision", "search_id", b"search_id", "search_uid", b"search_uid", "settings", b"settings", "status", b"status", "update_time", b"update_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -195,6 +207,8 @@ class ListSearchesRequest(_message.Message):
     PARENT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     outcome: _search_pb2.Outcome.ValueType
     """OUTCOME_UNSPECIFIED, if set, lists those that go on."""
     player: _builtins.str
@@ -202,6 +216,10 @@ class ListSearchesRequest(_message.Message):
     page_size: _builtins.int
     """100 by default, and at most 1,000."""
     page_token: _builtins.str
+    finished: _builtins.bool
+    """Only those that have an outcome, whichever it is."""
+    text: _builtins.str
+    """A part of the id or of the description, in any letter case."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
@@ -213,10 +231,12 @@ class ListSearchesRequest(_message.Message):
         parent: _builtins.str | None = ...,
         page_size: _builtins.int | None = ...,
         page_token: _builtins.str | None = ...,
+        finished: _builtins.bool | None = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_outcome", b"_outcome", "outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_outcome", b"_outcome", "labels", b"labels", "outcome", b"outcome", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "player", b"player"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_outcome", b"_outcome", "finished", b"finished", "labels", b"labels", "outcome", b"outcome", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "player", b"player", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__outcome: _TypeAlias = _typing.Literal["outcome"]  # noqa: Y015
     _WhichOneofArgType__outcome: _TypeAlias = _typing.Literal["_outcome", b"_outcome"]  # noqa: Y015
@@ -230,8 +250,11 @@ class ListSearchesResponse(_message.Message):
 
     SEARCHES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty after the last page. A page may be short without being the last."""
+    total: _builtins.int
+    """How many searches pass the filters. It is set where there is at most one filter, and that is not `text`."""
     @_builtins.property
     def searches(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchSummary]: ...
     def __init__(
@@ -239,12 +262,15 @@ class ListSearchesResponse(_message.Message):
         *,
         searches: _abc.Iterable[Global___SearchSummary] | None = ...,
         next_page_token: _builtins.str | None = ...,
+        total: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_total", b"_total", "total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "searches", b"searches"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total", b"_total", "next_page_token", b"next_page_token", "searches", b"searches", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__total: _TypeAlias = _typing.Literal["total"]  # noqa: Y015
+    _WhichOneofArgType__total: _TypeAlias = _typing.Literal["_total", b"_total"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total) -> _WhichOneofReturnType__total | None: ...
 
 Global___ListSearchesResponse: _TypeAlias = ListSearchesResponse  # noqa: Y015
 
@@ -576,8 +602,10 @@ class AddPlayerRequest(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     PLAYER_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
+    search_uid: _builtins.str
     @_builtins.property
     def player(self) -> _player_pb2.Player: ...
     def __init__(
@@ -586,10 +614,11 @@ class AddPlayerRequest(_message.Message):
         search_id: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
         player: _player_pb2.Player | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "request_id", b"request_id", "search_id", b"search_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -624,8 +653,10 @@ class RejectRequest(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
+    search_uid: _builtins.str
     @_builtins.property
     def target(self) -> _space_pb2.Target:
         """By default the best guess."""
@@ -636,10 +667,11 @@ class RejectRequest(_message.Message):
         search_id: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
         target: _space_pb2.Target | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "search_id", b"search_id", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -677,9 +709,11 @@ class ConfirmRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     ABSENT_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
     absent: _builtins.bool
+    search_uid: _builtins.str
     @_builtins.property
     def target(self) -> _space_pb2.Target: ...
     def __init__(
@@ -689,10 +723,11 @@ class ConfirmRequest(_message.Message):
         request_id: _builtins.str | None = ...,
         target: _space_pb2.Target | None = ...,
         absent: _builtins.bool | None = ...,
+        search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "request_id", b"request_id", "search_id", b"search_id", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -719,6 +754,57 @@ class ConfirmResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ConfirmResponse: _TypeAlias = ConfirmResponse  # noqa: Y015
+
+@_typing.final
+class SetPriorityRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEARCH_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PRIORITY_FIELD_NUMBER: _builtins.int
+    SEARCH_UID_FIELD_NUMBER: _builtins.int
+    search_id: _builtins.str
+    request_id: _builtins.str
+    priority: _builtins.int
+    """From -1,000,000 to 1,000,000."""
+    search_uid: _builtins.str
+    def __init__(
+        self,
+        *,
+        search_id: _builtins.str | None = ...,
+        request_id: _builtins.str | None = ...,
+        priority: _builtins.int | None = ...,
+        search_uid: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["priority", b"priority", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPriorityRequest: _TypeAlias = SetPriorityRequest  # noqa: Y015
+
+@_typing.final
+class SetPriorityResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    outcome: _search_pb2.Outcome.ValueType
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int | None = ...,
+        outcome: _search_pb2.Outcome.ValueType | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPriorityResponse: _TypeAlias = SetPriorityResponse  # noqa: Y015
 
 @_typing.final
 class WatchSearchRequest(_message.Message):

@@ -37,6 +37,9 @@ class SearchServiceStub:
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     def __init__(self, channel):
@@ -105,6 +108,11 @@ class SearchServiceStub:
                 request_serializer=narrows_dot_v1_dot_search__service__pb2.ConfirmRequest.SerializeToString,
                 response_deserializer=narrows_dot_v1_dot_search__service__pb2.ConfirmResponse.FromString,
                 _registered_method=True)
+        self.SetPriority = channel.unary_unary(
+                '/narrows.v1.SearchService/SetPriority',
+                request_serializer=narrows_dot_v1_dot_search__service__pb2.SetPriorityRequest.SerializeToString,
+                response_deserializer=narrows_dot_v1_dot_search__service__pb2.SetPriorityResponse.FromString,
+                _registered_method=True)
         self.WatchSearch = channel.unary_stream(
                 '/narrows.v1.SearchService/WatchSearch',
                 request_serializer=narrows_dot_v1_dot_search__service__pb2.WatchSearchRequest.SerializeToString,
@@ -129,6 +137,9 @@ class SearchServiceServicer:
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     def CreateSearch(self, request, context):
@@ -218,6 +229,13 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetPriority(self, request, context):
+        """Moves a search ahead of its players' others, or behind them. Safe to retry with a request id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchSearch(self, request, context):
         """Streams the log, and then each new entry. After any failure, call again with the last head received:
         there is no gap and no repeat. Fails with ALREADY_EXISTS if the store has lost that head in a failover.
@@ -297,6 +315,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     request_deserializer=narrows_dot_v1_dot_search__service__pb2.ConfirmRequest.FromString,
                     response_serializer=narrows_dot_v1_dot_search__service__pb2.ConfirmResponse.SerializeToString,
             ),
+            'SetPriority': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPriority,
+                    request_deserializer=narrows_dot_v1_dot_search__service__pb2.SetPriorityRequest.FromString,
+                    response_serializer=narrows_dot_v1_dot_search__service__pb2.SetPriorityResponse.SerializeToString,
+            ),
             'WatchSearch': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchSearch,
                     request_deserializer=narrows_dot_v1_dot_search__service__pb2.WatchSearchRequest.FromString,
@@ -327,6 +350,9 @@ class SearchService:
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     @staticmethod
@@ -643,6 +669,33 @@ class SearchService:
             '/narrows.v1.SearchService/Confirm',
             narrows_dot_v1_dot_search__service__pb2.ConfirmRequest.SerializeToString,
             narrows_dot_v1_dot_search__service__pb2.ConfirmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPriority(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/narrows.v1.SearchService/SetPriority',
+            narrows_dot_v1_dot_search__service__pb2.SetPriorityRequest.SerializeToString,
+            narrows_dot_v1_dot_search__service__pb2.SetPriorityResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,6 +38,9 @@ class SearchServiceStub:
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     @_typing.overload
@@ -74,6 +77,8 @@ class SearchServiceStub:
     """Records the truth, which ends the search, and teaches its players' records and its named catalog.
     Safe to retry with a request id.
     """
+    SetPriority: _grpc.UnaryUnaryMultiCallable[_search_service_pb2.SetPriorityRequest, _search_service_pb2.SetPriorityResponse]
+    """Moves a search ahead of its players' others, or behind them. Safe to retry with a request id."""
     WatchSearch: _grpc.UnaryStreamMultiCallable[_search_service_pb2.WatchSearchRequest, _search_service_pb2.WatchSearchResponse]
     """Streams the log, and then each new entry. After any failure, call again with the last head received:
     there is no gap and no repeat. Fails with ALREADY_EXISTS if the store has lost that head in a failover.
@@ -96,6 +101,9 @@ class SearchServiceAsyncStub(SearchServiceStub):
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -129,6 +137,8 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Records the truth, which ends the search, and teaches its players' records and its named catalog.
     Safe to retry with a request id.
     """
+    SetPriority: _aio.UnaryUnaryMultiCallable[_search_service_pb2.SetPriorityRequest, _search_service_pb2.SetPriorityResponse]  # type: ignore[assignment]
+    """Moves a search ahead of its players' others, or behind them. Safe to retry with a request id."""
     WatchSearch: _aio.UnaryStreamMultiCallable[_search_service_pb2.WatchSearchRequest, _search_service_pb2.WatchSearchResponse]  # type: ignore[assignment]
     """Streams the log, and then each new entry. After any failure, call again with the last head received:
     there is no gap and no repeat. Fails with ALREADY_EXISTS if the store has lost that head in a failover.
@@ -150,6 +160,9 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
 
     A `request_id` is any text that is unique within the search. It is logged with the change, so a retry
     changes nothing and gets the first reply. The same id with other content fails with ALREADY_EXISTS.
+
+    A search's id can be used again once it is deleted, but its `search_uid` never is. A request that gives
+    the uid fails with NOT_FOUND if the id now names another search, so a slow reply cannot land in that one.
     """
 
     @_abc_1.abstractmethod
@@ -253,6 +266,14 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         """Records the truth, which ends the search, and teaches its players' records and its named catalog.
         Safe to retry with a request id.
         """
+
+    @_abc_1.abstractmethod
+    def SetPriority(
+        self,
+        request: _search_service_pb2.SetPriorityRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_service_pb2.SetPriorityResponse, _abc.Awaitable[_search_service_pb2.SetPriorityResponse]]:
+        """Moves a search ahead of its players' others, or behind them. Safe to retry with a request id."""
 
     @_abc_1.abstractmethod
     def WatchSearch(

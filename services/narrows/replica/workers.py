@@ -1,0 +1,56 @@
+"""Runs the engine's work in threads, so that a slow step in one search holds up no other search.
+
+Most steps take well under a millisecond. If the event loop ran beside them, the two would spend longer
+passing Python's global lock back and forth than working. So the loop hands over all the steps that are
+waiting, and pauses while a thread does them back to back. If that takes too long, the loop carries on.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from time import monotonic
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_PAUSE_SECONDS = 0.02
+"""The longest that the event loop pauses. A thread starts new steps only during the first half of it."""
+_THREADS = 32
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_THREADS, "engine")
+        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+
+    def run(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._hand_over, loop)
+        future = loop.create_future()
+        self._waiting.append((work, future))
+        return future
+
+    def _hand_over(self, loop: asyncio.AbstractEventLoop) -> None:
+        if self._waiting:
+            with suppress(TimeoutError):
+                self._threads.submit(self._work, loop).result(_PAUSE_SECONDS)
+            if self._waiting:
+                loop.call_soon(self._hand_over, loop)
+
+    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+        until = monotonic() + _PAUSE_SECONDS / 2
+        with suppress(IndexError):  # Nothing is waiting any more.
+            while monotonic() < until:
+                work, future = self._waiting.popleft()
+                try:
+                    loop.call_soon_threadsafe(_settle, future, future.set_result, work())
+                except Exception as error:
+                    loop.call_soon_threadsafe(_settle, future, future.set_exception, error)
+
+
+def _settle(future: asyncio.Future[Any], setter: Callable[[Any], None], value: Any) -> None:
+    if not future.cancelled():
+        setter(value)

@@ -1,0 +1,147 @@
+"""One slow, damaged or deleted search must not harm the others."""
+
+import math
+import threading
+from dataclasses import dataclass
+
+import grpc
+import numpy as np
+import pytest
+
+from narrows import InvalidInput, NarrowsError, NotFound, Region, Search, policies
+from narrows.engine import scoring
+from narrows.engine.estimate import Estimate
+from narrows.fusion import limits
+from narrows.replica.blob_cache import BlobCache
+from narrows.store.interface import Append
+from narrows.wire import pb
+from narrows.wire.questions import decode_estimate, encode_estimate
+from narrows.wire.v1.play_service_pb2_grpc import PlayServiceStub
+from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play_async
+from tests.support.waiting import eventually
+
+
+class Gate:
+    """Holds up a function, in whichever thread calls it, until the test lets it go on."""
+
+    def __init__(self, function):
+        self.calls, self.opened = 0, threading.Event()
+
+        def held(*args, **kwargs):
+            self.calls += 1
+            assert threading.current_thread() is not threading.main_thread(), "it blocks the event loop"
+            assert self.opened.wait(60)
+            return function(*args, **kwargs)
+
+        self.held = held
+
+
+@policies.POLICIES.register("test-fickle")
+@dataclass(frozen=True)
+class Fickle(policies.Policy):
+    def rank(self, turn):
+        return [(len(turn.answers), 1.0)]
+
+
+@pytest.mark.parametrize("slow", ["a question", "a confirmation"])
+async def test_work_that_was_always_quick_holds_up_nobody_when_it_is_slow(
+    client, background, monkeypatch, slow
+):
+    search, other = [
+        await client.create_search(CATALOG, [careful("ana")], policy=p) for p in (Fickle(), None)
+    ]
+    for target in ("object 1", "object 2", "object 3"):
+        await search.confirm(target)
+    await search.reject()
+    await play_async(search, "ana", OBJECT, 3)
+    owner, name = (Fickle, "rank") if slow == "a question" else (scoring, "records")
+    gate = Gate(getattr(owner, name))
+    monkeypatch.setattr(owner, name, gate.held)
+    work = background(
+        play_async(search, "ana", OBJECT, 1) if slow == "a question" else search.confirm(OBJECT)
+    )
+    await eventually(lambda: gate.calls)
+    assert await play_async(other, "ana", OBJECT, 2) and not work.done()
+    gate.opened.set()
+    await work
+
+
+async def test_a_cold_search_goes_on_loading_past_its_callers_deadline(deployment, client, monkeypatch):
+    search = await client.create_search(CATALOG, [careful("ana")])
+    question = await search.ask("ana")
+    gate = Gate(Search.tell)
+    monkeypatch.setattr(Search, "tell", gate.held)
+    request = pb.TellRequest(search_id=search.id, request_id="a", question={"id": question.id}, answer="no")
+    async with grpc.aio.insecure_channel(str((await deployment.start()).address)) as channel:
+        tell = PlayServiceStub(channel).Tell
+        while not gate.calls:
+            with pytest.raises(grpc.RpcError, match="DEADLINE"):
+                await tell(request, timeout=0.2)
+        with pytest.raises(grpc.RpcError, match="DEADLINE"):
+            await tell(request, timeout=0.2)
+        gate.opened.set()
+        assert (await tell(request)).turn.question.id == 2
+    assert gate.calls == 1 and len(await search.answers()) == 1
+
+
+async def test_a_reply_about_a_deleted_search_does_not_land_in_its_namesake(deployment, client):
+    old = await client.create_search(SCENE, [careful("ana")], id="today", policy="bisection")
+    question = await old.ask("ana")
+    await (other := await deployment.replica()).delete_search("today")
+    new = await other.create_search(SCENE, [careful("ana")], id="today", policy="bisection")
+    assert await new.ask("ana") == question
+    log = await new.log()
+    for act in (lambda: old.tell(question, "yes"), lambda: old.confirm(SPOT), lambda: old.ask("ana")):
+        with pytest.raises(NotFound, match="deleted"):
+            await act()
+    assert await new.log() == log
+    await (await client.get_search("today")).tell(question, "yes")
+
+
+NOT_FINITE = pb.Status(outcome=pb.OUTCOME_FOUND, entropy_bits=math.nan, result={"probability": math.nan})
+
+
+@pytest.mark.parametrize(
+    "entry", [b"\xff\xff", pb.Entry(events=[{}], status=NOT_FINITE).SerializeToString()], ids=["bytes", "NaN"]
+)
+async def test_an_unreadable_search_breaks_no_list(deployment, entry):
+    host = await deployment.start()
+    client = await deployment.connect(host)
+    for name in ("first", "damaged", "last"):
+        await client.create_search(CATALOG, [careful("ana")], id=name)
+    (tail,) = await host.store.read([("damaged", 0)])
+    await host.store.append([Append("damaged", tail.head, [entry])])
+    summaries = [summary async for summary in client.list_searches()]
+    assert [summary.search_id for summary in summaries] == ["last", "damaged", "first"]
+    assert "nan" not in str(summaries[1].status)
+    assert [each.brief.search_id for each in await client.next_questions("ana", limit=9)] == ["first", "last"]
+    briefs = client.follow_searches("ana")
+    assert [(await anext(briefs)).search_id for _ in range(2)] == ["first", "last"]
+    await briefs.aclose()
+    assert await client.delete_search("damaged")
+
+
+def test_a_limit_on_input_does_not_refuse_an_estimate():
+    region = Region(np.arange(25_000.0)[:, None, None] + [0, 0.5], (25_000.0,))
+    message = encode_estimate(Estimate((1.0,), 0.1, 0.1, (), region, 3.0))
+    assert decode_estimate(message, (25_000.0,)).credible == region
+
+
+async def test_a_score_map_that_would_not_fit_is_refused_before_it_is_read(client, monkeypatch):
+    search = await client.create_search(SCENE, [careful("ana")])
+    monkeypatch.setattr(limits, "LOG_BYTES", 100_000)
+    digest = await client.put_blob(bytes(8 * 200 * 200))
+    monkeypatch.setattr(BlobCache, "blob", None)
+    scores = {"shape": [200, 200], "blob": digest, "element_type": pb.ELEMENT_TYPE_FLOAT64}
+    with pytest.raises(InvalidInput, match="bytes in one search"):
+        await client.call(
+            pb.AddEvidenceRequest(search_id=search.id, evidence={"score_map": {"scores": scores}})
+        )
+
+
+async def test_a_fault_in_the_server_is_not_retried(client, monkeypatch):
+    search = await client.create_search(CATALOG, [careful("ana")])
+    monkeypatch.setattr(Search, "rank", None)
+    with pytest.raises(NarrowsError, match="internal error") as failure:
+        await search.rank("ana")
+    assert type(failure.value) is NarrowsError
