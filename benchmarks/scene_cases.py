@@ -75,7 +75,7 @@ def with_human(error, kappa, count, price=None):
 
 def squared_error(belief):
     """Of the median, in expectation over the posterior: less noisy than the error itself, and as true."""
-    boxes, masses = belief.partition.boxes[:, 0], belief.weights.probabilities[:-1]
+    boxes, masses = belief.posterior.partition.boxes[:, 0], belief.posterior.probabilities[:-1]
     return masses @ (
         np.square(boxes.mean(axis=1) - belief.median()[0]) + np.square(np.diff(boxes)[:, 0]) / 12
     )

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
     from narrows.engine.evidence import Click as Click
     from narrows.engine.evidence import Detections as Detections
     from narrows.engine.evidence import ScoreMap as ScoreMap
+    from narrows.engine.marks import Mark as Mark
     from narrows.engine.player import Player as Player
     from narrows.engine.record import Record as Record
-    from narrows.engine.scene.region import Region as Region
+    from narrows.engine.region import Region as Region
     from narrows.engine.search import Search as Search
     from narrows.formats.detections import read_detections as read_detections
     from narrows.formats.images import read_image as read_image
@@ -47,12 +48,13 @@ _HOMES = {
     "Detections": "engine.evidence",
     "Forbidden": "engine.errors",
     "InvalidInput": "engine.errors",
+    "Mark": "engine.marks",
     "NarrowsError": "engine.errors",
     "NotFound": "engine.errors",
     "Overloaded": "engine.errors",
     "Player": "engine.player",
     "Record": "engine.record",
-    "Region": "engine.scene.region",
+    "Region": "engine.region",
     "Scene": "spaces",
     "ScoreMap": "engine.evidence",
     "Search": "engine.search",

@@ -18,7 +18,7 @@ from narrows import (
     ScoreMap,
     Search,
 )
-from narrows.engine.policies.thrifty import Thrifty
+from narrows.engine.policies.information import Thrifty
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play, truthful
 
 GAMES = pytest.mark.parametrize(

@@ -23,7 +23,9 @@ def searched(*looks, scene=SCENE, player=None, **settings):
 def chances(search):
     """Of each candidate, from left to right."""
     belief = search.belief
-    return belief.weights.probabilities[belief.specks][belief.candidates.boxes[:, 0, 0].argsort()]
+    return belief.posterior.probabilities[belief.posterior.points][
+        belief.posterior.candidates.boxes[:, 0, 0].argsort()
+    ]
 
 
 def test_raw_detections_share_the_recall_by_score_and_leave_the_rest_to_a_miss():

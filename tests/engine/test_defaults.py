@@ -145,9 +145,9 @@ def test_contributions_add_up_to_the_fall_in_entropy():
     before = search.estimate.entropy_bits
     play(search, World(scenes.SQUARE, (300, 700)), models.Symmetric(0.05))
     search.retract(search.answers[2])
-    gains = [part.gain_bits for part in scoring.contributions(search).values()]
+    gains = [part.gain_bits for part in search.progress().contributions]
     assert sum(gains) == pytest.approx(before - search.estimate.entropy_bits)
-    assert len(scoring.history(search)) == len(search.answers) and search.estimate.rests_on is None
+    assert len(search.progress().entropy_bits) == len(search.answers) and search.estimate.rests_on is None
 
 
 @pytest.mark.parametrize("policy", ["bisection", "joint"])

@@ -14,7 +14,7 @@ SQUARE = Scene([(0, 1), (0, 1)])
 def evaluate(scene, team, regions):
     search = Search(scene, team, policy="joint", absent=0)
     questions = [search.question(player, region) for player, region in zip(team, regions, strict=True)]
-    return designs.design_gain_bits(search, questions), designs.part_masses(search, questions)
+    return designs.regions_gain_bits(search, questions), designs.part_masses(search, questions)
 
 
 def symmetric(*errors):

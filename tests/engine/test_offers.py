@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from narrows import Player, Scene, Search, models
+from narrows.engine import turns
 from narrows.engine.simulation import World, play
 
 SCENE = Scene([(0, 1000), (0, 800)], 5)
@@ -79,9 +80,8 @@ def test_a_second_player_is_asked_something_that_adds_to_the_first(dimensions):
     search.ask("a")
     question, gain = search.rank("b")[0]
     assert gain > 0.98 * alone
-    assert gain == pytest.approx(
-        search.belief.gain_bits(search.players[1], question.region, search.pending), abs=1e-3
-    )
+    turn = turns.turn(search.state, search.belief, search.state.seat(search.players[1]), search.pending)
+    assert gain == pytest.approx(search.belief.gain_bits(turn, question.region), abs=1e-3)
 
 
 def test_a_dear_player_is_not_asked_while_a_cheap_one_does_the_work():

@@ -82,7 +82,7 @@ def test_sparing_negligible_boxes_keeps_the_posterior_close():
         yes = bool(inside(np.array([50.5, 90.5]), boxes)) != (random.random() < 0.2)
         search.tell(search.question("p0", boxes), yes)
         expected *= np.where(inside(points, boxes) == yes, 0.8, 0.2)
-    assert len(search.belief.partition.base) < 5000
+    assert len(search.belief.posterior.partition.base) < 5000
     assert np.abs(search.belief.raster((160, 160)) - expected / expected.sum()).sum() < 1e-3
 
 
@@ -123,8 +123,8 @@ def test_pyramid_sums_match_plain_ones_even_in_the_tails(shape):
 
 
 def differential_entropy(search):
-    masses = search.belief.weights.probabilities[:-1]
-    return -masses @ np.log2(masses / np.diff(search.belief.partition.boxes).prod(axis=1)[:, 0])
+    masses = search.belief.posterior.probabilities[:-1]
+    return -masses @ np.log2(masses / np.diff(search.belief.posterior.partition.boxes).prod(axis=1)[:, 0])
 
 
 def expected_entropy(search, errors):
@@ -159,7 +159,7 @@ def test_a_joint_round_cuts_parts_of_equal_mass_under_a_raster(players):
     scene = Scene([(0, 3), (0, 2)], 0.001, np.random.default_rng(0).random((30, 20)))
     search = paper(scene, *[models.Symmetric(0.2)] * players, policy="joint")
     search.ask("p0")
-    _, masses, groups = search.belief.parts(search.belief.weights.probabilities, search.pending)
+    _, masses, groups = search.belief.posterior.parts(search.belief.posterior.probabilities, search.pending)
     assert np.bincount(groups, masses[:-1]) == pytest.approx([0.5**players] * 2**players, rel=1e-4)
 
 
@@ -169,7 +169,7 @@ def test_ten_thousand_answers_lose_nothing(policy, dimensions):
     world = World(scene, (0.3,) * dimensions)
     search = play(paper(scene, models.Symmetric(0.3), policy=policy, max_questions=10_000), world)
     assert len(search.answers) == 10_000 and world.matches(search.estimate.best)
-    assert np.isfinite(search.belief.weights.log_stated).all()
+    assert np.isfinite(search.belief.posterior.fixed_log_likelihood).all()
     assert search.belief.raster((8,) * dimensions).min() > 0
 
 

@@ -99,7 +99,7 @@ def test_a_users_own_policy_plays_and_ranks():
 
 def test_only_load_imports_code():
     with pytest.raises(NotFound, match="policy"):
-        POLICIES.create("narrows.engine.policies.thrifty:Information")
+        POLICIES.create("narrows.engine.policies.information:Information")
     with pytest.raises(InvalidInput, match="derive"):
         POLICIES.load("pathlib:Path")
 

@@ -25,7 +25,7 @@ def test_the_search_is_exhaustive(size, columns):
     catalog = Catalog.from_values(names[:12], names, values, prior=random.random(12))
     search = Search(catalog, [Player(name, person) for name in names[:size]], absent=0)
     gains = {
-        texts: designs.design_gain_bits(search, list(map(search.question, names, texts)))
+        texts: designs.columns_gain_bits(search, list(map(search.question, names, texts)))
         for texts in combinations(names, size)
     }
     *found, greedy, _ = joint(catalog=catalog, size=size, top=40, workers=0)["sets"]

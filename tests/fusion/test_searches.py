@@ -10,7 +10,6 @@ import pytest
 from prometheus_client import REGISTRY
 
 from narrows import Conflict, NotFound, Scene, ScoreMap, Search, policies
-from narrows.engine import scoring
 from narrows.engine.image import Image
 from narrows.fusion.log_writer import LogWriter
 from narrows.fusion.maintenance import delete_finished
@@ -123,7 +122,7 @@ async def test_the_belief_and_its_history_are_the_replays(client):
         await scene.heat_map((5, 5), box), local.belief.raster((5, 5), np.array(box, float))
     )
     progress = await scene.progress()
-    assert progress.entropy_bits == pytest.approx(scoring.history(local))
+    assert progress.entropy_bits == pytest.approx(local.progress().entropy_bits)
     assert [(part.player, part.answers) for part in progress.contributions] == [("ana", 6)]
 
     catalog = await client.create_search(CATALOG, [careful("ana")], policy="information")

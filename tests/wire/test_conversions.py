@@ -25,7 +25,7 @@ from narrows.engine import events
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.image import Image
 from narrows.engine.question import Question
-from narrows.engine.scene.region import Region
+from narrows.engine.region import Region
 from narrows.engine.settings import Settings
 from narrows.wire import pb
 from narrows.wire.events import decode_event, event_fields

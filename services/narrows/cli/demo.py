@@ -21,7 +21,7 @@ from narrows.engine import models
 from narrows.engine.errors import Unavailable
 from narrows.engine.player import Player
 from narrows.engine.question import Question
-from narrows.engine.scene.region import Box, as_box
+from narrows.engine.region import Box, as_box
 from narrows.engine.simulation import Actor, World
 from narrows.formats.destinations import writable
 from narrows.runtime.caller import Role

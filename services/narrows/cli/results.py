@@ -6,7 +6,7 @@ from typing import Any
 from narrows.cli.output import printable
 from narrows.engine.estimate import Estimate
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Region
+from narrows.engine.region import Region
 
 
 def target_text(target: Target | None) -> str:

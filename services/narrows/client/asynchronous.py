@@ -19,10 +19,11 @@ from narrows.engine.estimate import Outcome
 from narrows.engine.image import Image, check_image
 from narrows.engine.player import Player
 from narrows.engine.policies import POLICIES, Policy
+from narrows.engine.protocols import Space
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
 from narrows.engine.scene.space import Scene
-from narrows.engine.settings import Space, not_a_policy
+from narrows.engine.settings import not_a_policy
 from narrows.runtime.endpoint import Endpoint, File
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, encode_image

@@ -13,7 +13,7 @@ from narrows.runtime.endpoint import Endpoint, File
 from narrows.wire import pb
 
 if TYPE_CHECKING:
-    from narrows.engine.belief import Belief
+    from narrows.engine.protocols import Belief
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -149,7 +149,7 @@ class RemoteSearch:
         return State.of(self.log)
 
     @property
-    def belief(self) -> "Belief[Any]":
+    def belief(self) -> "Belief":
         """The posterior, worked out here from the log."""
         return Search.replay(self.log).belief
 

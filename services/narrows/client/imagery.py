@@ -82,7 +82,9 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
     parts = (await search.progress()).contributions
     return replace(
         found,
-        contributions={p.player: Contribution(p.answers, p.skips, p.seconds, p.gain_bits) for p in parts},
+        contributions={
+            p.player: Contribution(p.player, p.answers, p.skips, p.seconds, p.gain_bits) for p in parts
+        },
         looks=[looks[look] for look in brief.looks],
         heat=await search.heat_map(shape) if (shape := heat_shape(scene)) else None,
     )

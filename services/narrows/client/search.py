@@ -16,10 +16,11 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.evidence import Evidence
 from narrows.engine.player import Player
+from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target
+from narrows.engine.region import Box, Point, Region, as_box
 from narrows.engine.scale import YES_NO
-from narrows.engine.scene.region import Box, Point, Region, as_box
-from narrows.engine.settings import Settings, Space
+from narrows.engine.settings import Settings
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, array_blobs, decode_array, space_blob
 from narrows.wire.events import decode_event

@@ -8,7 +8,7 @@ import PIL.Image
 import PIL.ImageDraw
 
 from narrows.engine.image import Image
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
 from narrows.formats.images import read_image
 from narrows.formats.pictures import encode
 from narrows.spaces import Scene

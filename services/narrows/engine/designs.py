@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,9 +12,13 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.information import entropy_bits
 from narrows.engine.player import Player
 from narrows.engine.question import Question
-from narrows.engine.scene.region import Region
+from narrows.engine.region import Region
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
+
+if TYPE_CHECKING:
+    from narrows.engine.catalog.belief import CatalogBelief
+    from narrows.engine.scene.belief import SceneBelief
 
 MOST_ANSWERS = 1 << 22
 """The ways in which a design may be answered."""
@@ -44,8 +48,8 @@ def joint_gain_bits(masses: Floats, channels: Sequence[Floats]) -> float:
 
 def part_masses(search: Search, questions: Sequence[Question]) -> Floats:
     """A scene search's belief in each part that the questions cut, indexed as `joint_gain_bits` wants."""
-    belief: Any = search.belief
-    _, probabilities, groups = belief.parts(belief.weights.probabilities, questions)
+    posterior = cast("SceneBelief", search.belief).posterior
+    _, probabilities, groups = posterior.parts(posterior.probabilities, questions)
     return np.bincount(np.append(groups, 0), probabilities, 2 ** len(questions)).astype(np.float64)
 
 
@@ -60,19 +64,27 @@ def channel(player: Player) -> Floats:
     return np.asarray(model.regimes @ model.graded(np.array([0.0, 1.0])))
 
 
-def design_gain_bits(search: Search, questions: Sequence[Question]) -> float:
-    """What different players' answers to these questions would add to a search, in either kind of space."""
-    players = [search.state.seat(question.player).player for question in questions]
-    checks.at_most("answers to a design", math.prod(len(one.options) for one in questions), MOST_ANSWERS)
-    if isinstance(search.space, Scene):
-        return joint_gain_bits(part_masses(search, questions), [channel(player) for player in players])
-    belief: Any = search.belief
-    joint, noise = belief.weights.probabilities[None], 0.0
-    for player, question in zip(players, questions, strict=True):
-        likelihood = belief.likelihood(player, question.topic)
-        noise += float(entropy_bits(likelihood.T) @ belief.weights.probabilities)
+def regions_gain_bits(search: Search, questions: Sequence[Question]) -> float:
+    """What different players' answers to these questions about a scene would add to a search."""
+    return joint_gain_bits(
+        part_masses(search, questions), [channel(one) for one in _players(search, questions)]
+    )
+
+
+def columns_gain_bits(search: Search, questions: Sequence[Question]) -> float:
+    """What different players' answers to these questions from a catalog would add to a search."""
+    belief = cast("CatalogBelief", search.belief)
+    joint, noise = belief.posterior.probabilities[None], 0.0
+    for player, question in zip(_players(search, questions), questions, strict=True):
+        likelihood = belief.likelihood(player, belief.space.topic(question.topic))
+        noise += float(entropy_bits(likelihood.T) @ belief.posterior.probabilities)
         joint = (joint[:, None] * likelihood).reshape(-1, joint.shape[1])
     return float(entropy_bits(joint.sum(axis=1))) - noise
+
+
+def _players(search: Search, questions: Sequence[Question]) -> list[Player]:
+    checks.at_most("answers to a design", math.prod(len(one.options) for one in questions), MOST_ANSWERS)
+    return [search.state.seat(question.player).player for question in questions]
 
 
 def optimal_design(scene: Scene, players: Sequence[Player]) -> list[Region]:

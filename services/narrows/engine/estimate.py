@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Box, Point, Region
+from narrows.engine.region import Box, Point, Region
 
 
 class Outcome(StrEnum):
@@ -20,6 +20,27 @@ class Outcome(StrEnum):
 class Guess(NamedTuple):
     target: Target
     probability: float
+
+
+CREDIBLE = 0.95
+"""The share of the belief that a credible set holds."""
+RUNNERS_UP = 4
+
+
+class Located(NamedTuple):
+    """A target with a size: the key of its image, its box, and the probability that it is real."""
+
+    image: str
+    box: Box
+    probability: float
+
+
+class Count(NamedTuple):
+    """How many targets there are, found or not, with a 95% interval."""
+
+    expected: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -38,15 +59,19 @@ class Estimate:
         group: In a catalog, the objects that no question tells from `best`, with it; else empty.
         rests_on: The person whose answers alone stand behind this, if there is only one. Nothing can
             reveal a mistake that they persist in.
+        targets: Where targets have a size, those that have been found.
+        count: In a survey, how many targets there are.
     """
 
     best: Target
     probability: float
     absent: float
-    runners_up: tuple[Guess, ...]
-    credible: tuple[str, ...] | Region
-    entropy_bits: float
+    runners_up: tuple[Guess, ...] = ()
+    credible: tuple[str, ...] | Region = ()
+    entropy_bits: float = 0.0
     median: Point | None = None
     box: Box | None = None
     group: tuple[str, ...] = ()
     rests_on: str | None = None
+    targets: tuple[Located, ...] = ()
+    count: Count | None = None

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Flags, Floats, Singles, frozen
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scene.region import Box, Point, as_box
+from narrows.engine.region import Box, Point, as_box
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,10 @@ class Evidence:
         if self.player is not None:
             checks.name("player", self.player)
         if self.look == "":
-            content = hashlib.sha256()
+            content = hashlib.sha256(repr(self.look).encode())
             for value in self._values():
+                if isinstance(value, str | tuple) and not value:
+                    continue  # A field that is not used leaves the id as stored logs have it.
                 if isinstance(value, np.ndarray):
                     content.update(np.ascontiguousarray(value).data)
                     value = value.shape
@@ -122,13 +124,16 @@ class Scan(Evidence):
         area: The box that it looked at; the whole scene by default. It says nothing of the rest.
         recall: The chance that it responds to a target in that area.
         calibration: What its scores mean. Without one they mean "something like the target".
+        image: In a survey, the key of the image that it looked at.
     """
 
     area: Box | None = None
     recall: float = 0.8
     calibration: Calibration | None = None
+    image: str = ""
 
     def __post_init__(self) -> None:
+        checks.text("image", self.image)
         checks.settle(self, recall=checks.number("recall", self.recall, 0, 1, "()"))
         if not isinstance(self.calibration, Calibration | None):
             raise InvalidInput(f"calibration: {self.calibration!r} is not one; give a Calibration")
@@ -144,6 +149,7 @@ class ScanKeywords(TypedDict, total=False):
     area: ArrayLike | None
     recall: float
     calibration: Calibration | None
+    image: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,15 +205,23 @@ class ScoreMap(Scan):
 
 @dataclass(frozen=True, eq=False)
 class Detections(Scan):
-    """Boxes, as [detection, axis, (low, high)], that may each be the target. No box: "nothing seen"."""
+    """Boxes, as [detection, axis, (low, high)], that may each be the target. No box means "nothing seen".
+
+    `labels` gives the class that the detector named for each box, or is empty if it named none.
+    """
 
     boxes: Floats
     scores: Floats = dataclasses.field(default_factory=lambda: np.empty(0))
+    labels: tuple[str, ...] = ()
 
     if TYPE_CHECKING:  # It takes more types than its fields keep.
 
         def __init__(
-            self, boxes: ArrayLike, scores: ArrayLike | None = None, **scan: Unpack[ScanKeywords]
+            self,
+            boxes: ArrayLike,
+            scores: ArrayLike | None = None,
+            labels: Sequence[str] | None = None,
+            **scan: Unpack[ScanKeywords],
         ) -> None: ...
 
     def __post_init__(self) -> None:
@@ -228,12 +242,21 @@ class Detections(Scan):
                     f"boxes: {as_box(box)} is outside the area that was looked at, {self.area}; "
                     "measure boxes from the scene's origin, not the area's"
                 )
-        checks.settle(self, boxes=frozen(boxes), scores=frozen(scores))
+        labels = () if self.labels is None else tuple(map(str, self.labels))
+        if isinstance(self.labels, str) or len(labels) not in (0, len(boxes)):
+            raise InvalidInput(f"labels: give a list with one for each of the {len(boxes)} boxes")
+        for label in set(labels):
+            checks.text("labels", label, limits.NAME_CHARACTERS)
+        checks.settle(self, boxes=frozen(boxes), scores=frozen(scores), labels=labels)
         self._identify()
 
     @classmethod
     def from_corners(
-        cls, corners: ArrayLike, scores: ArrayLike | None = None, **scan: Unpack[ScanKeywords]
+        cls,
+        corners: ArrayLike,
+        scores: ArrayLike | None = None,
+        labels: Sequence[str] | None = None,
+        **scan: Unpack[ScanKeywords],
     ) -> Self:
         """From rows of (left, top, right, bottom), as most detectors give them."""
         rows = checks.finite("corners", corners)
@@ -242,7 +265,7 @@ class Detections(Scan):
                 f"corners: their shape is {rows.shape}; give rows of (left, top, right, bottom), "
                 "and any scores apart, as from_corners(rows[:, :4], rows[:, 4])"
             )
-        return cls(rows.reshape(-1, 2, 2).transpose(0, 2, 1), scores, **scan)
+        return cls(rows.reshape(-1, 2, 2).transpose(0, 2, 1), scores, labels, **scan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Entropy and mutual information, in bits."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -20,6 +20,12 @@ def gain_bits(masses: Floats, channel: Floats) -> Array:
     said = (masses[..., None] * channel).sum(axis=-2)
     result: Array = entropy_bits(said) - (masses * entropy_bits(channel)).sum(axis=-1)
     return result
+
+
+def ranked(scores: Floats) -> list[tuple[Hashable, float]]:
+    """The indices and their scores, best first, without those that are scored -inf."""
+    order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
+    return list(zip(order.tolist(), scores[order].tolist(), strict=True))
 
 
 def futures(probabilities: Floats, likelihoods: Sequence[Floats], most: int) -> tuple[Floats, Floats]:

@@ -2,12 +2,13 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
-from narrows.engine.models import Learned, ResponseModel
+from narrows.engine.models import Dependence, Learned, ResponseModel
 from narrows.engine.record import Record
-from narrows.engine.scene.region import Box, Point, as_box
+from narrows.engine.region import Box, Point, as_box
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Player:
             units.
         max_questions: How many answers they give in one search before they are too tired.
         budget_seconds: How much of their time one search may take.
+        points: Whether they answer by marking the targets that they see, and not only with a word.
         record: Their answers in earlier searches, against the truth. The services fill this in.
     """
 
@@ -46,7 +48,17 @@ class Player:
     min_gain: float = 0.0
     max_questions: int | None = None
     budget_seconds: float | None = None
+    points: bool = False
     record: Record = field(default=Record(), repr=False)
+
+    @classmethod
+    def analyst(cls, name: str, **fields: Any) -> Self:
+        """A person at the console, who sees up to nine tiles at once and points at the targets in them.
+
+        Any other field can be given by keyword.
+        """
+        fields = {"cost_seconds": 1.5, "tile_seconds": 0.5, "points": True, **fields}
+        return cls(name, **fields)
 
     def __post_init__(self) -> None:
         checks.name("name", self.name)
@@ -56,8 +68,9 @@ class Player:
             raise InvalidInput(f"model: {self.model!r} is not a response model; try models.Symmetric(0.1)")
         else:
             self.model.check()
-        if self.fresh not in (True, False):
-            raise InvalidInput(f"fresh: {self.fresh!r} is neither; give True or False")
+        for name in ("fresh", "points"):
+            if getattr(self, name) not in (True, False):
+                raise InvalidInput(f"{name}: {getattr(self, name)!r} is neither; give True or False")
         checks.positive("cost_seconds", self.cost_seconds)
         checks.number("tile_seconds", self.tile_seconds, 0)
         checks.number("min_gain", self.min_gain, 0)
@@ -81,3 +94,8 @@ class Player:
         """Their model, given their record."""
         assert self.model is not None
         return self.model.given(self.record)
+
+    @cached_property
+    def dependence(self) -> Dependence | None:
+        """How their errors go together, or None if each of their answers is independent of the others."""
+        return None if self.fresh else self.response.dependence

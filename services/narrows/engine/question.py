@@ -1,17 +1,19 @@
 """Questions and answers."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scene.region import Box, Point, Region
+from narrows.engine.marks import Mark
+from narrows.engine.region import Box, Point, Region, Tile
 
-Topic = int | Region
-"""What a question is about: a catalog's column, or a scene's region."""
+Topic = Hashable
+"""What a question is about. Each space has its own kind: a catalog's is the index of a column."""
 
 Target = str | Point
-"""A catalog's object, or a scene's point."""
+"""What a search looks for: a name, as in a catalog, or coordinates, as in a scene."""
 
 
 class Question(NamedTuple):
@@ -29,28 +31,42 @@ class Question(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"Is it in {self.topic}?" if isinstance(self.topic, Region) else self.header
+        return self.header or f"Is it in {self.topic}?"
 
     @property
     def region(self) -> Region:
         if not isinstance(self.topic, Region):
-            raise InvalidInput("question: a catalog's question has no region; use its text")
+            raise InvalidInput("question: it is not about a region; use its text")
         return self.topic
 
     @property
     def boxes(self) -> tuple[Box, ...]:
         return self.region.boxes
 
+    @property
+    def tiles(self) -> tuple[Tile, ...]:
+        """What the player is shown."""
+        return self.region.tiles
+
+    @property
+    def settled(self) -> tuple[Tile, ...]:
+        """The known targets and rejected places in the tiles, which the player should pass over."""
+        return self.region.settled
+
     def contains(self, point: ArrayLike) -> bool:
         return self.region.contains(point)
 
 
 class Answer(NamedTuple):
-    """One of a question's options, and how long it took: as measured, or else the player's cost."""
+    """One of a question's options, and how long it took: as measured, or else as expected.
+
+    If the player pointed, `marks` holds what they marked, and `value` says whether that was anything.
+    """
 
     question: Question
     value: str
     seconds: float
+    marks: tuple[Mark, ...] | None = None
 
     @property
     def player(self) -> str:

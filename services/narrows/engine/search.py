@@ -1,63 +1,37 @@
-"""One hunt for one target. Every method checks its input, and then changes the search only by logging."""
+"""A search: the object that users ask for questions and tell answers to.
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+Every method checks its input, and then changes the search only by appending events to its log. `State`
+applies those events, and the space's `Belief` takes in the observations among them when it is next read.
+"""
 
-from narrows.engine import checks, events, limits, turns
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self, Unpack
+
+from numpy.typing import ArrayLike
+
+from narrows.engine import checks, events, scoring, turns
+from narrows.engine.arrays import Floats
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
-from narrows.engine.estimate import Estimate, Outcome
-from narrows.engine.evidence import Detections, Evidence
-from narrows.engine.image import Image
+from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.evidence import Evidence
+from narrows.engine.marks import Mark
 from narrows.engine.player import Player
-from narrows.engine.policies import Policy
+from narrows.engine.protocols import Belief, Space
 from narrows.engine.question import Answer, Question, Target
-from narrows.engine.settings import Settings, Space
+from narrows.engine.replies import Reply
+from narrows.engine.settings import Options, Settings
 from narrows.engine.state import State
-from narrows.engine.wording import pose, read_reply
-
-if TYPE_CHECKING:
-    from narrows.engine.belief import Belief
 
 
 class Search:
     """Ask players questions, tell the search their answers, and read its estimate.
 
-    The keyword arguments are those of `Settings`.
+    `Settings` describes the keyword arguments.
     """
 
-    def __init__(
-        self,
-        space: Space,
-        players: Iterable[Player],
-        *,
-        policy: Policy | str | None = None,
-        confidence: float | None = 0.95,
-        absent: float | None = None,
-        max_questions: int | None = None,
-        seed: int | None = None,
-        known: Target | None = None,
-        description: str = "",
-        picture: Image | None = None,
-        labels: Mapping[str, str] | None = None,
-        priority: int = 0,
-        parent: str = "",
-    ) -> None:
-        settings = Settings.resolve(
-            space,
-            players,
-            policy=policy,
-            confidence=confidence,
-            absent=absent,
-            max_questions=max_questions,
-            seed=seed,
-            known=known,
-            description=description,
-            picture=picture,
-            labels=labels or {},
-            priority=priority,
-            parent=parent,
-        )
-        self._load([events.Created(settings)])
+    def __init__(self, space: Space, players: Iterable[Player], **options: Unpack[Options]) -> None:
+        self._load([events.Created(Settings.resolve(space, players, **options))])
         self.review()
 
     @classmethod
@@ -78,8 +52,8 @@ class Search:
         self.state = State.of(log)
         self.settings = self.state.settings
         self.space = self.settings.space
-        self._belief: Belief[Any] | None = None
-        self._epoch = self._folded = 0
+        self._belief: Belief | None = None
+        self._epoch = self._observed = 0
 
     def apply(self, event: events.Event) -> None:
         """Log an event that has been checked, here or by another replica."""
@@ -89,22 +63,21 @@ class Search:
     # What it knows.
 
     @property
-    def belief(self) -> "Belief[Any]":
+    def belief(self) -> Belief:
         """The posterior, brought up to date with the log."""
         state, belief = self.state, self._belief
         if belief is None or self._epoch != state.epoch:
-            from narrows.engine.beliefs import starting_belief  # Loads the compiler.
-
-            belief = self._belief = starting_belief(state)
-            self._epoch, self._folded = state.epoch, 0
-        while self._folded < len(state.answers):
-            belief.update(state.answers[self._folded])
-            self._folded += 1
+            belief = self._belief = self.space.belief(state.setup)
+            self._epoch, self._observed = state.epoch, 0
+        while self._observed < len(state.observations):
+            belief.observe(state.observations[self._observed])
+            self._observed += 1
         return belief
 
     @property
     def estimate(self) -> Estimate:
-        return self.belief.estimate()
+        """What the search believes. A search that has ended gives what it logged then."""
+        return self.state.result or replace(self.belief.estimate(), rests_on=self.state.sole_witness)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -125,6 +98,18 @@ class Search:
         """The open questions."""
         return [asked.question for asked in self.state.open.values()]
 
+    def likeliest(self, limit: int = 10) -> list[Guess]:
+        """The best guesses, best first."""
+        return self.belief.likeliest(checks.whole("limit", limit))
+
+    def heat_map(self, shape: Sequence[int] = (), box: ArrayLike | None = None) -> Floats:
+        """A scene's probability in each cell of a grid over a box, or the whole scene, indexed by axis."""
+        return self.belief.raster(shape, box)
+
+    def progress(self) -> scoring.Progress:
+        """The entropy after each answer, and what each player has contributed. This replays the search."""
+        return scoring.progress(self.state, scoring.replay(self.state))
+
     # Questions.
 
     def ask(self, player: str | Player) -> Question | None:
@@ -140,13 +125,12 @@ class Search:
         seat = self.state.seat(player)
         ranking = self.settings.policy.rank(turns.turn(self.state, self.belief, seat, self.pending))
         return [
-            (pose(self.space, seat.player, turns.as_topic(self.space, topic)), float(score))
-            for topic, score in ranking
+            (self.space.pose(seat.player, self.space.topic(topic)), float(score)) for topic, score in ranking
         ]
 
     def question(self, player: str | Player, about: Any) -> Question:
         """A question of the player's own choosing, to be told: about a column's header, or about boxes."""
-        return pose(self.space, self.state.seat(player).player, self.space.topic(about))
+        return self.space.pose(self.state.seat(player).player, self.space.topic(about))
 
     # `ask` in steps, so that a service can choose in one process and log in another.
 
@@ -166,9 +150,9 @@ class Search:
         for name, topic in choice.topics:
             seat = state.seats[name]
             question_id = (seat.lapsed and seat.lapsed.get(topic)) or len(state.questions) + 1
-            self.apply(events.Asked(pose(self.space, seat.player, topic, question_id), deadline))
+            self.apply(events.Asked(self.space.pose(seat.player, topic, question_id), deadline))
         if choice.outcome:
-            self.apply(events.Stopped(choice.outcome))
+            self.apply(events.Stopped(choice.outcome, self.estimate))
 
     def expire(self, now: float) -> None:
         """Close the questions whose deadline has passed."""
@@ -178,11 +162,12 @@ class Search:
 
     # Replies.
 
-    def tell(self, question: Question, answer: str | bool | float, seconds: float | None = None) -> None:
+    def tell(
+        self, question: Question, answer: str | bool | float | Sequence[Mark], seconds: float | None = None
+    ) -> None:
         """Count an answer, however late. Telling the same again changes nothing."""
         question = self._recognise(question)
-        value = answer if answer in question.options else read_reply(self.space, question, answer)
-        self._reply(question, str(value), seconds)
+        self._reply(question, self.space.read_reply(question, answer), seconds)
 
     def skip(self, question: Question, seconds: float | None = None) -> None:
         """The player cannot tell. This is no answer, and they are not asked it again."""
@@ -205,34 +190,36 @@ class Search:
         earlier = seat.lapsed.get(own.topic) or (not seat.repeats and seat.barred.get(own.topic))
         return state.question(earlier) if earlier else own
 
-    def _reply(self, question: Question, value: str | None, seconds: float | None) -> None:
+    def _reply(self, question: Question, reply: Reply | None, seconds: float | None) -> None:
         state = self.state
         seat = state.seats[question.player]
         if seconds is None:
-            seconds = turns.cost_seconds(self.space, seat.player, question.topic)
+            seconds = self.space.cost_seconds(seat.player, question.topic)
         else:
             seconds = checks.number("seconds", seconds, 0)
         if seat.retracted:
             raise Conflict(f"player: {question.player!r} was retracted; add them again to let them answer")
-        if question.id in state.replies:
-            earlier = state.replies[question.id]
-            if earlier == value:
+        if state.replies.get(question.id) is not None:
+            earlier = next(answer for answer in reversed(state.answers) if answer.question.id == question.id)
+            if (earlier.value, earlier.marks) == reply:
                 return
-            if earlier is not None:
-                raise Conflict(f"answer: the question was answered {earlier!r}; retract that to change it")
+            raise Conflict(f"answer: the question was answered {earlier.value!r}; retract that to change it")
+        if reply is None and question.id in state.replies:
+            return
         if not question.id:
             question = question._replace(id=len(state.questions) + 1)
+            if reply:
+                self.belief.admit(Answer(question, reply.value, seconds, reply.marks))
             self.apply(events.Asked(question, own=True))
-        if value is None:
+        if reply is None:
             self.apply(events.Skipped(question.id, seconds))
         else:
-            self.apply(events.Answered(question.id, value, seconds))
-            self.review()
+            self._revise(events.Answered(question.id, reply.value, seconds, reply.marks))
 
     # Revisions. Each may reopen a search that had stopped.
 
     def add_evidence(self, evidence: Evidence) -> None:
-        """Fuse a look, once. Sending the same one again changes nothing."""
+        """Take in a look, once. Sending the same one again changes nothing."""
         self.space.check(evidence)
         seat = self.state.seats.get(evidence.player or "")
         if seat and seat.retracted:
@@ -241,10 +228,11 @@ class Search:
             )
         earlier = self.state.evidence.get(evidence.look)
         if earlier is None:
-            looks = (evidence, *self.state.evidence.values())
-            detections = sum(len(look.boxes) for look in looks if isinstance(look, Detections))
-            checks.at_most("boxes (in all the search's looks)", detections, limits.SEARCH_DETECTIONS)
-            self._revise(events.Observed(evidence))
+            self.belief.admit(evidence)
+            self.apply(events.Observed(evidence))
+            if not self.state.review_postponed:
+                self.review()
+                self._close_outdated()
         elif earlier != evidence:
             raise Conflict(f"look: {evidence.look!r} was sent with other content; give this one its own id")
 
@@ -289,37 +277,81 @@ class Search:
             raise checks.unknown("look", look, self.state.evidence)
         self._revise(events.Retracted(look=look))
 
-    def reject(self, target: Target | Sequence[float] | None = None) -> None:
-        """A guess is wrong, and the search goes on without it. By default the confirmed or the best one."""
-        truth = self.state.confirmed.target if self.state.confirmed else None
-        wrong = (truth or self.belief.best().target) if target is None else self.space.target(target)
-        if truth is not None and wrong != truth:
-            raise Conflict(f"target: {truth!r} is confirmed; reject that to reopen the search")
-        if wrong not in self.state.rejected or self.state.confirmed:
-            self._revise(events.Rejected(wrong))
+    def reject(self, target: Target | Sequence[float] | None = None, *, absent: bool = False) -> None:
+        """Rule out a target, or its being absent, and go on searching.
 
-    def confirm(self, target: Target | Sequence[float] | None = None, *, absent: bool = False) -> None:
-        """Record the truth, which ends the search. By default the search's own conclusion is the truth."""
-        if absent and target is not None:
-            raise InvalidInput("target: an absent target cannot be named; give one or the other")
-        if target is not None:
-            truth: Target | None = self.space.target(target)
+        By default this rejects the present conclusion: what was confirmed, or "absent" if the search ended
+        so, or else the best guess.
+        """
+        confirmed = self.state.confirmed
+        if target is None and not absent and confirmed and confirmed.target is None:
+            self.retract_confirmation()
+            if self.outcome != Outcome.ABSENT:
+                return
+        wrong = self._conclusion(target, absent)
+        confirmed = self.state.confirmed
+        if confirmed and confirmed.target not in (None, wrong):
+            raise Conflict(f"target: {confirmed.target!r} is confirmed; reject that to reopen the search")
+        if wrong not in self.state.rejected:
+            self._revise(events.Rejected(wrong))
+            self._close_outdated()
         else:
-            truth = None if absent or self.outcome == Outcome.ABSENT else self.belief.best().target
-        if self.state.confirmed != events.Confirmed(truth):
-            self.apply(events.Confirmed(truth))
+            self.retract_confirmation()
+
+    def retract_rejection(
+        self, target: Target | Sequence[float] | None = None, *, absent: bool = False
+    ) -> None:
+        """Take back a rejection, by default the latest one."""
+        rejected = self.state.rejected
+        wrong = (
+            self._conclusion(target, absent) if target is not None or absent or not rejected else rejected[-1]
+        )
+        if wrong not in rejected:
+            raise NotFound("target: there is no such rejection; give a target that was rejected")
+        self._revise(events.Retracted(rejection=rejected.index(wrong)))
+
+    def confirm(
+        self, target: Target | Sequence[float] | None = None, *, absent: bool = False, name: str = ""
+    ) -> None:
+        """Record the truth, which ends the search. By default the search's own conclusion is the truth.
+
+        With `absent`, `name` may say what the target really was.
+        """
+        if name and not absent:
+            raise InvalidInput("name: it says what an absent target was; give absent=True too")
+        event = events.Confirmed(self._conclusion(target, absent), name and checks.name("name", name))
+        if self.state.confirmed != event:
+            self.apply(replace(event, estimate=self.estimate))
+
+    def retract_confirmation(self) -> None:
+        """Take back the confirmation, if there is one. Nothing is ruled out."""
+        if self.state.confirmed:
+            self._revise(events.Retracted(confirmation=True))
+
+    def _conclusion(self, target: Target | Sequence[float] | None, absent: bool) -> Target | None:
+        """The target that the arguments name, or None for absent. By default, what the search concludes."""
+        if target is not None:
+            if absent:
+                raise InvalidInput("target: an absent target cannot be named; give one or the other")
+            return self.space.target(target)
+        if absent or self.outcome == Outcome.ABSENT:
+            return None
+        if self.state.confirmed:
+            return self.state.confirmed.target
+        return self.state.result.best if self.state.result else self.belief.best().target
 
     def _revise(self, event: events.Event) -> None:
         self.apply(event)
         self.review()
 
+    def _close_outdated(self) -> None:
+        """Close the open questions that have become worth much less than new ones would be."""
+        for question in self.pending:
+            turn = turns.turn(self.state, self.belief, self.state.seats[question.player], ())
+            if not self.belief.still_worth(turn, question.topic):
+                self.apply(events.Expired(question.id))
+
     def review(self) -> None:
         """Stop, if there is reason to."""
-        if self.state.confirmed:
-            return
-        confidence, most = self.settings.confidence, self.settings.max_questions
-        outcome = None if confidence is None else self.belief.verdict(confidence)
-        if outcome is None and most is not None and len(self.state.answers) >= most:
-            outcome = Outcome.BUDGET
-        if outcome:
-            self.apply(events.Stopped(outcome))
+        if not self.state.confirmed and (outcome := turns.reason_to_stop(self.state, self.belief)):
+            self.apply(events.Stopped(outcome, self.estimate))

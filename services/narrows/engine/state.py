@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from narrows.engine import checks, events
-from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import NotFound
-from narrows.engine.estimate import Outcome
-from narrows.engine.evidence import Evidence
-from narrows.engine.models import Learned
+from narrows.engine.estimate import Estimate, Outcome
+from narrows.engine.evidence import Click, Evidence
 from narrows.engine.player import Player
+from narrows.engine.protocols import Observation, Rejection, Setup
 from narrows.engine.question import Answer, Question, Target, Topic
 from narrows.engine.settings import Settings
 
@@ -20,8 +19,7 @@ class Seat:
 
     def __init__(self, player: Player, settings: Settings) -> None:
         self.player = player
-        stated = not isinstance(player.model, Learned)
-        self.repeats = player.fresh or (stated and not isinstance(settings.space, Catalog))
+        self.repeats = settings.space.can_repeat(player)
         """Whether asking the same thing again tells anything new."""
         self.barred: dict[Topic, int] = {}
         """The topics that they are not asked again, and the question that settled each."""
@@ -29,7 +27,7 @@ class Seat:
         """Their questions that are no longer open, and may yet be answered."""
         self.answered = 0
         self.skips = 0
-        """In a row, with no answer from anyone in between."""
+        """How many questions they have skipped since the belief last changed."""
         self.seconds = 0.0
         self.retracted = False
 
@@ -43,7 +41,7 @@ class Seat:
 
 
 class State:
-    """The fold of a log. Events are trusted here: `Search` checks them before it logs them."""
+    """The result of applying a log's events in order. It trusts them, since `Search` has checked them."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -52,16 +50,21 @@ class State:
         """Every question so far; the one with id n is at n - 1."""
         self.open: dict[str, events.Asked] = {}
         """By player."""
+        self.observations: list[Observation] = []
+        """The answers, evidence and rejections that count, in the order in which they arrived."""
         self.answers: list[Answer] = []
         self.replies: dict[int, str | None] = {}
         """By question id: the answer that counts, or None for a skip."""
         self.evidence: dict[str, Evidence] = {}
         """By look."""
-        self.rejected: list[Target] = []
+        self.rejected: list[Target | None] = []
+        """None stands for a rejection of "absent"."""
         self.confirmed: events.Confirmed | None = None
         self.stopped: Outcome | None = None
+        self.result: Estimate | None = None
+        """The estimate that was logged when the search ended, until something changes the belief."""
         self.epoch = 0
-        """Rises whenever the belief must be rebuilt, because more has changed than a new answer."""
+        """Rises whenever the belief must start again: after a retraction, or when a player joins."""
 
     @classmethod
     def of(cls, log: Iterable[events.Event]) -> "State":
@@ -77,6 +80,39 @@ class State:
         if self.confirmed:
             return Outcome.ABSENT if self.confirmed.target is None else Outcome.FOUND
         return self.stopped
+
+    @property
+    def setup(self) -> Setup:
+        """What a new belief starts from."""
+        given = self.settings
+        players = {name: seat.player for name, seat in self.seats.items() if not seat.retracted}
+        return Setup(
+            players, given.absent, given.confidence, given.recall, given.count_within, given.policy.generic
+        )
+
+    @property
+    def review_postponed(self) -> bool:
+        """Whether the latest observation is a look after which the search did not check for an outcome.
+
+        A detector may send thousands of tiles, and such a check costs in proportion to all of them. So past
+        16 looks it is made four times for each doubling of their number, and always before a new question.
+        """
+        count = len(self.evidence)
+        if count <= 16 or self.outcome or not isinstance(self.observations[-1], Evidence):
+            return False
+        return count % (1 << count.bit_length() - 3) != 0
+
+    @property
+    def sole_witness(self) -> str | None:
+        """The only player behind the belief, if there is just one and their mistakes may repeat."""
+        looks = self.evidence.values()
+        names = {name for name, seat in self.seats.items() if seat.answered}
+        names |= {look.player for look in looks if look.player and isinstance(look, Click)}
+        names = names or {look.player for look in looks if look.player and look.player in self.seats}
+        if len(names) != 1:
+            return None
+        name = names.pop()
+        return None if name in self.seats and self.seats[name].player.fresh else name
 
     def seat(self, player: str | Player) -> Seat:
         name = player.name if isinstance(player, Player) else player
@@ -94,27 +130,33 @@ class State:
             case events.Asked():
                 self._ask(event)
             case events.Answered():
-                self._reply(self.questions[event.question_id - 1], event.value, event.seconds)
+                question = self.questions[event.question_id - 1]
+                self._reply(question, event.value, event.seconds)
+                self.answers.append(Answer(question, event.value, event.seconds, event.marks))
+                self._observe(self.answers[-1])
             case events.Skipped():
                 self._reply(self.questions[event.question_id - 1], None, event.seconds)
             case events.Expired():
                 self._lapse([self.questions[event.question_id - 1].player])
             case events.Stopped():
-                self.stopped = event.outcome
+                self.stopped, self.result = event.outcome, event.estimate
                 self._lapse(self.open)
             case events.Confirmed():
-                self.confirmed = event
+                self.confirmed, self.result = event, event.estimate
                 self._lapse(self.open)
             case events.Joined():
                 self.seats[event.player.name] = Seat(event.player, self.settings)
                 self._revise([])
             case events.Observed():
                 self.evidence[event.evidence.look] = event.evidence
-                self._revise(self.open)
+                self._observe(event.evidence)
             case events.Rejected():
                 self.rejected.append(event.target)
                 self.confirmed = None
-                self._revise(self.open)
+                self._observe(Rejection(event.target))
+            case events.Retracted(confirmation=True):
+                self.confirmed = None
+                self._reopen()
             case events.Retracted():
                 self._retract(event)
 
@@ -123,9 +165,11 @@ class State:
         if question.id > len(self.questions):
             self.questions.append(question)
         else:
-            self.seats[question.player].lapsed.pop(question.topic, None)
+            self.questions[question.id - 1] = question
         if not event.own:
+            self._lapse([question.player])
             self.open[question.player] = event
+        self.seats[question.player].lapsed.pop(question.topic, None)
 
     def _reply(self, question: Question, value: str | None, seconds: float) -> None:
         seat = self.seats[question.player]
@@ -140,9 +184,11 @@ class State:
             seat.barred[question.topic] = question.id
         if value is None:
             seat.skips += 1
-            return
-        seat.answered += 1
-        self.answers.append(Answer(question, value, seconds))
+        else:
+            seat.answered += 1
+
+    def _observe(self, observation: Observation) -> None:
+        self.observations.append(observation)
         self._reopen()
 
     def _retract(self, event: events.Retracted) -> None:
@@ -152,6 +198,10 @@ class State:
             giver: str | None = questions[0].player
         elif event.look is not None:
             giver = self.evidence.pop(event.look).player
+        elif event.rejection is not None:
+            giver = None
+            place = [n for n, seen in enumerate(self.observations) if isinstance(seen, Rejection)]
+            del self.observations[place[event.rejection]], self.rejected[event.rejection]
         else:
             giver = event.player
             assert giver is not None
@@ -164,7 +214,13 @@ class State:
             seat.barred.pop(question.topic, None)
             seat.lapsed[question.topic] = question.id
         self.answers = [answer for answer in self.answers if answer.question.id in self.replies]
+        self.observations = list(filter(self._counts, self.observations))
         self._revise([giver] if giver else [])
+
+    def _counts(self, observation: Observation) -> bool:
+        if isinstance(observation, Answer):
+            return observation.question.id in self.replies
+        return isinstance(observation, Rejection) or observation.look in self.evidence
 
     def _revise(self, players: Iterable[str]) -> None:
         self.epoch += 1
@@ -172,7 +228,7 @@ class State:
         self._reopen()
 
     def _reopen(self) -> None:
-        self.stopped = None
+        self.stopped = self.result = None
         for seat in self.seats.values():
             seat.skips = 0
 

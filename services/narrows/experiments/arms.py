@@ -15,10 +15,11 @@ from narrows.engine.estimate import Outcome
 from narrows.engine.models import MODELS
 from narrows.engine.player import Player
 from narrows.engine.policies import POLICIES, Estimating
+from narrows.engine.protocols import Space
 from narrows.engine.question import Target
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
-from narrows.engine.settings import Settings, Space
+from narrows.engine.settings import Settings
 from narrows.engine.simulation import Behaviour, World, play
 from narrows.experiments import keys
 from narrows.experiments.inputs import Inputs
@@ -102,7 +103,9 @@ class Arm:
     estimate: str
 
     def play(self, world: World) -> Trial:
-        search = Search.start(dataclasses.replace(self.settings, seed=int(world.luck("policy") * 2**48)))
+        search = Search.start(
+            dataclasses.replace(self.settings, seed=int(world.hashed_uniform("policy") * 2**48))
+        )
         if self.stage.scan:
             search.add_evidence(world.scan(**self.stage.scan))
         outcome = play(search, world, self.follows).outcome or Outcome.EXHAUSTED

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -111,11 +111,11 @@ class JointColumns(Experiment):
         def row(method: str, topics: Sequence[int]) -> Row:
             questions = [search.question(*pair) for pair in zip(self.players, topics, strict=True)]
             texts = {f"question_{number}": one.text for number, one in enumerate(questions, 1)}
-            return {"method": method, "gain_bits": designs.design_gain_bits(search, questions), **texts}
+            return {"method": method, "gain_bits": designs.columns_gain_bits(search, questions), **texts}
 
         found = [row("exhaustive", topics) for topics in totals["best"][:, 1:].astype(int).tolist()]
         found.sort(key=lambda one: -one["gain_bits"])
-        singles = [int(question.topic) for question, _ in search.rank(self.players[0])]  # type: ignore[arg-type]
+        singles = [cast(int, question.topic) for question, _ in search.rank(self.players[0])]
         rows = [
             *found[: self.top],
             row("greedy", self._greedy(search)),

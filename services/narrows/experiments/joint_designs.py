@@ -142,7 +142,7 @@ class JointDesigns(Experiment):
         masses, errors = designs.part_masses(search, questions), self._errors(len(questions))
         return {
             "players": len(questions),
-            "gain_bits": designs.design_gain_bits(search, questions),
+            "gain_bits": designs.regions_gain_bits(search, questions),
             "capacity_bits": errors and bounds.capacity_bits(errors),
             "least_part": float(masses.min()),
             "greatest_part": float(masses.max()),

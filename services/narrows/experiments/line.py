@@ -16,7 +16,7 @@ import numpy as np
 
 from narrows.engine.arrays import Array, Floats, Function, Ints, kernel
 from narrows.engine.models import ResponseModel
-from narrows.engine.weights import LEAST_LIKELIHOOD
+from narrows.engine.posterior import LEAST_LIKELIHOOD
 
 _EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _CENTRE, _ERROR, _SLOPE = range(9)
 """A piece's inner edge, its mass, and how fast its log density rises outwards; its moments about that edge,

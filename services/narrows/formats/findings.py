@@ -12,7 +12,7 @@ from narrows.engine.estimate import Estimate, Outcome
 from narrows.engine.evidence import Detections
 from narrows.engine.image import Image
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Box, Point, as_box
+from narrows.engine.region import Box, Point, as_box
 from narrows.engine.scene.space import Scene
 from narrows.formats.pictures import Picture, in_pixels
 
@@ -52,7 +52,6 @@ class Finding:
 
     @classmethod
     def of(cls, search: "Search", *, detailed: bool = False) -> Self:
-        from narrows.engine.scoring import contributions
 
         settings, state = search.settings, search.state
         scene = search.space if isinstance(search.space, Scene) else None
@@ -75,9 +74,9 @@ class Finding:
         shape = heat_shape(scene)
         return replace(
             finding,
-            contributions=contributions(search),
+            contributions={part.player: part for part in search.progress().contributions},
             looks=[(look.player, type(look).__name__) for look in evidence],
-            heat=search.belief.raster(shape) if shape else None,  # type: ignore[attr-defined]
+            heat=search.heat_map(shape) if shape else None,
         )
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput, NarrowsError
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
 from narrows.engine.scene.space import Scene
 from narrows.formats.findings import Finding
 from narrows.formats.images import TIFF, read_file

@@ -9,7 +9,7 @@ import PIL.Image
 
 from narrows.engine.arrays import Array, Bytes
 from narrows.engine.image import Image
-from narrows.engine.scene.region import Box
+from narrows.engine.region import Box
 from narrows.engine.scene.space import Scene
 from narrows.formats.images import Source, read_pixels
 

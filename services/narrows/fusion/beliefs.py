@@ -3,9 +3,7 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from narrows.engine import checks, scoring
+from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
@@ -27,21 +25,12 @@ def picture(search: Search, request: pb.GetBeliefRequest) -> pb.GetBeliefRespons
         response.raster.CopyFrom(inline_array(belief.raster(shape, box)))
     else:
         checks.at_most("limit", request.limit, limits.RANKED_OBJECTS)
-        probabilities = belief.probabilities
-        for row in np.argsort(-probabilities, kind="stable")[: request.limit or 100]:
-            response.objects.add(target=pb.Target(object=space.objects[row]), probability=probabilities[row])
+        for name, probability in belief.likeliest(request.limit or 100):
+            response.objects.add(target=pb.Target(object=name), probability=probability)
     return response
 
 
 def progress(search: Search) -> pb.GetProgressResponse:
-    contributions = (
-        pb.Contribution(
-            player=name,
-            answers=part.answers,
-            skips=part.skips,
-            seconds=part.seconds,
-            gain_bits=part.gain_bits,
-        )
-        for name, part in scoring.contributions(search).items()
-    )
-    return pb.GetProgressResponse(entropy_bits=scoring.history(search), contributions=contributions)
+    history, parts = search.progress()
+    contributions = (pb.Contribution(**part._asdict()) for part in parts)
+    return pb.GetProgressResponse(entropy_bits=history, contributions=contributions)

@@ -11,9 +11,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from narrows.engine.arrays import Bytes
-from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput, NotFound
-from narrows.engine.settings import Space
+from narrows.engine.protocols import Space
 from narrows.store.interface import Store
 from narrows.wire import pb
 from narrows.wire.blobs import space_blob
@@ -86,8 +85,4 @@ class BlobCache:
     async def _load(self, message: pb.Space) -> SharedSpace:
         downloads = await self.blobs(filter(None, [space_blob(message)]))
         space = await asyncio.to_thread(decode_space, message, downloads)
-        if isinstance(space, Catalog):
-            nbytes = 2 * space.cells.nbytes + 200 * len(space.objects) + 2000 * len(space.columns)
-        else:
-            nbytes = 2000 + (0 if space.prior is None else 3 * space.prior.nbytes)
-        return SharedSpace(space, nbytes)
+        return SharedSpace(space, space.nbytes)

@@ -12,7 +12,6 @@ from narrows.engine import checks, limits, turns
 from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.engine.question import Question
 from narrows.engine.search import Search
-from narrows.engine.wording import pose
 from narrows.replica.cached_search import CachedSearch
 from narrows.replica.search_cache import SearchCache, no_such_search
 from narrows.runtime.caller import Caller, Role
@@ -44,7 +43,7 @@ class SelectorService:
                 turns.Choice(outcome=search.outcome) if search.outcome else search.choose(request.player)
             )
             questions = [
-                encode_question(pose(search.space, seats[name].player, topic)) for name, topic in topics
+                encode_question(search.space.pose(seats[name].player, topic)) for name, topic in topics
             ]
             return pb.ChooseResponse(questions=questions, outcome=encode_outcome(outcome))
 
@@ -71,7 +70,7 @@ class SelectorService:
             for seat in map(state.seat, names):
                 topic = turns.next_topic(state, search.belief, seat, pending)
                 if topic is not None:
-                    pending.append(pose(search.space, seat.player, topic))
+                    pending.append(search.space.pose(seat.player, topic))
             return pending[len(state.open) :]
 
         questions = await self._at(request.position, caller, design)

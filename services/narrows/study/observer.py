@@ -53,7 +53,7 @@ class Observer:
         """Best first."""
         catalog = self._catalog
         barred = set(range(len(catalog.columns))) - set(map(catalog.topic, questions))
-        turn = Turn(self.belief, MASTER, (), barred, self._search.answers, None, self.seed)
+        turn = Turn(self._catalog, self.belief, MASTER, (), barred, self._search.answers, None, self.seed)
         return {catalog.questions[catalog.topic(topic)]: score for topic, score in policy.rank(turn)}
 
     def likelihood(self, question: str) -> Floats:

@@ -5,9 +5,8 @@ from typing import Any
 
 from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
 from narrows.engine.state import State
-from narrows.engine.wording import pose
 from narrows.wire import pb
 from narrows.wire.blobs import Downloads, Uploads
 from narrows.wire.evidence import decode_evidence, encode_evidence
@@ -103,7 +102,7 @@ def check_event(state: State, event: events.Event) -> None:
         case events.Asked(question, deadline):
             player, topic = state.seat(question.player).player, space.topic(question.topic)
             new = question.id == len(state.questions) + 1
-            if question != (pose(space, player, topic, question.id) if new else state.question(question.id)):
+            if question != (space.pose(player, topic, question.id) if new else state.question(question.id)):
                 raise InvalidInput(f"question: {question.id} is not one of this search's; check the log")
             checks.number("deadline", deadline or 0, 0)
         case events.Skipped(question_id, seconds):

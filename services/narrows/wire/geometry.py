@@ -9,7 +9,7 @@ from narrows.engine import limits
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Box, Point
+from narrows.engine.region import Box, Point
 from narrows.wire import pb
 
 

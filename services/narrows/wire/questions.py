@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target, Topic
-from narrows.engine.scene.region import Point, Region
+from narrows.engine.region import Point, Region
 from narrows.engine.scene.space import Scene
-from narrows.engine.settings import Space
 from narrows.wire import pb
 from narrows.wire.geometry import (
     decode_box,

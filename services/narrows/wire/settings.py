@@ -3,7 +3,8 @@
 from narrows.engine import checks, limits
 from narrows.engine.errors import InvalidInput
 from narrows.engine.policies import POLICIES
-from narrows.engine.settings import Settings, Space
+from narrows.engine.protocols import Space
+from narrows.engine.settings import Settings
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, decode_image, encode_image
 from narrows.wire.geometry import decode_target, encode_target

@@ -11,9 +11,9 @@ from narrows.engine import checks, limits
 from narrows.engine.arrays import Bytes
 from narrows.engine.catalog.space import FIVE_LEVELS, Catalog, Column
 from narrows.engine.errors import InvalidInput
+from narrows.engine.protocols import Space
 from narrows.engine.scale import YES_NO
 from narrows.engine.scene.space import Scene
-from narrows.engine.settings import Space
 from narrows.wire import pb
 from narrows.wire.blobs import Downloads, Uploads, decode_array, decode_image, encode_array, encode_image
 from narrows.wire.geometry import decode_box, decode_lengths, encode_box
@@ -30,6 +30,8 @@ def encode_space(space: Space, uploads: Uploads) -> pb.Space:
             image=encode_image(space.image, uploads),
         )
         return pb.Space(scene=scene)
+    if not isinstance(space, Catalog):
+        raise InvalidInput(f"space: a server cannot hold a {type(space).__name__}; search it with `Search`")
     if space not in _DIGESTS:
         _DIGESTS[space] = hashlib.sha256(catalog_blob(space)).hexdigest()
     uploads[_DIGESTS[space]] = lambda: catalog_blob(space)

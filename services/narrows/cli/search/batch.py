@@ -62,7 +62,8 @@ class Batch:
         try:
             with _at(entry):
                 scene = entry.scene()
-                Settings.resolve(scene, self._players, **self._own(entry) | {"policy": None})
+                options: Any = self._own(entry) | {"policy": None}
+                Settings.resolve(scene, self._players, **options)
                 looks = [evidence.look for evidence in entry.evidence(scene, self._reader)]
         except InvalidInput as fault:
             return fault.with_traceback(None)

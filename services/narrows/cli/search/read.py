@@ -12,7 +12,7 @@ from narrows.cli.results import estimate_json, percent, target_text, time_text
 from narrows.cli.search.values import filter_options
 from narrows.client import RemoteSearch, connect
 from narrows.client.asynchronous import OPEN
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
 from narrows.wire.geometry import decode_target

@@ -12,7 +12,7 @@ from narrows.client import RemoteSearch, connect
 from narrows.client.search import new_request_id
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scene.region import Region
+from narrows.engine.region import Region
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
 from narrows.wire.questions import decode_outcome, decode_question

@@ -1,59 +1,67 @@
 """The posterior over a catalog's objects."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from narrows.engine import information
 from narrows.engine.arrays import Flags, Floats, Ints
-from narrows.engine.belief import CREDIBLE, RUNNERS_UP, Belief
 from narrows.engine.catalog.echoes import Echoes
 from narrows.engine.catalog.layout import Responses, layout_of
-from narrows.engine.catalog.space import BLANK, Catalog
-from narrows.engine.estimate import Estimate, Guess
+from narrows.engine.catalog.table import BLANK, Table
+from narrows.engine.estimate import CREDIBLE, RUNNERS_UP, Estimate, Guess
 from narrows.engine.evidence import Classification
 from narrows.engine.models import Learned
 from narrows.engine.player import Player
-from narrows.engine.question import Answer, Question
-from narrows.engine.state import State
-from narrows.engine.weights import RULED_OUT, Weights
+from narrows.engine.posterior import Posterior
+from narrows.engine.protocols import Belief, Observation, Ranking, Rejection, Setup, Turn
+from narrows.engine.question import Answer, Question, Topic
 
 _FUTURES = 8
+_LEAST_BITS = 0.02
+"""The least that a question must tell, for each unit of probability that the search may leave unresolved."""
 _FEWEST_FOR_KIN = 20
 """In a smaller catalog, an object's nearest others are not really like it."""
 _UNLIKE_ANY = 0.1
 """The share of absent targets that resemble nothing in the catalog."""
 
 
-class CatalogBelief(Belief[Catalog]):
+class CatalogBelief(Belief):
     """One hypothesis for each object, and a last one for an absent target that answers like the average.
 
     With a `Learned` player there are as many again in between: beside each object a stranger, an absent
     target that resembles it. Without them, a missing object would be taken for its nearest relative.
     """
 
-    def __init__(self, catalog: Catalog, state: State) -> None:
-        super().__init__(state)
-        self.space = catalog
+    def __init__(self, catalog: Table, setup: Setup) -> None:
+        self.space, self.setup = catalog, setup
         self.layout = layout_of(catalog)
         self._count = len(catalog.objects)
-        absent = state.settings.absent
+        absent = setup.absent
         prior = catalog.prior * (1 - absent)
-        for look in state.evidence.values():
-            assert isinstance(look, Classification)
-            prior = prior * self._ratios(look)
-        learning = [seat.player for seat in state.seats.values() if isinstance(seat.player.model, Learned)]
+        learning = [player for player in setup.players.values() if isinstance(player.model, Learned)]
         people = {p.name: p.model for p in learning if isinstance(p.model, Learned) and not p.fresh}
         self._echoes = Echoes(self.layout.kinship, people, len(catalog.columns)) if people else None
         self._kindred = bool(learning) and self._count >= _FEWEST_FOR_KIN
         self._strangers = self._kindred and absent > 0
         unlisted = np.append(prior * (1 - _UNLIKE_ANY) / (1 - absent), _UNLIKE_ANY) if self._strangers else 1
         with np.errstate(divide="ignore"):
-            self.weights = Weights(np.log(np.append(prior, absent * unlisted)))
+            self.posterior = Posterior(np.log(np.append(prior, absent * unlisted)))
         if self._echoes:
-            self.weights.credits = self._echoes.credits
-        for name in state.rejected:
-            self.weights.log_stated[catalog.row(name)] += RULED_OUT
+            self.posterior.exponents = self._echoes.credits
+
+    def observe(self, observation: Observation) -> None:
+        hypotheses = len(self.posterior.log_prior)
+        if isinstance(observation, Answer):
+            self._answer(observation)
+        elif isinstance(observation, Classification):
+            log_ratios = np.tile(np.log(self._ratios(observation)), 1 + self._strangers)
+            self.posterior.scale(np.append(log_ratios, 0))
+        elif isinstance(observation, Rejection):
+            name = observation.target
+            rows = range(self._count, hypotheses) if name is None else [self.space.row(name)]
+            self.posterior.rule_out(np.array(rows))
 
     def _ratios(self, look: Classification) -> Floats:
         """P(output | object) / P(output) = P(object | output) / P(object), under the training prior."""
@@ -69,25 +77,27 @@ class CatalogBelief(Belief[Catalog]):
             ratios[rows] = said * trained.sum() / trained
         return look.mistaken + (1 - look.mistaken) * np.maximum(ratios, 1e-12)
 
-    def update(self, answer: Answer) -> None:
+    def _answer(self, answer: Answer) -> None:
         question = answer.question
         assert isinstance(question.topic, int)
-        player = self.state.seats[question.player].player
+        player = self.setup.players[question.player]
         responses = self._responses(player)
         likelihood = responses.column(question.topic, question.options.index(answer.value))
         if likelihood.shape[1] == 1:
-            self.weights.hear_levels(self.layout.cells[question.topic], likelihood)
+            self.posterior.update_by_level(self.layout.cells[question.topic], likelihood)
         elif isinstance(responses.model, Learned):
             self._learn(player, responses.model, question.topic, likelihood)
         else:
-            self.weights.hear(player, likelihood.T.take(self._levels(question.topic), axis=1, mode="clip"))
+            self.posterior.update(
+                player, likelihood.T.take(self._levels(question.topic), axis=1, mode="clip")
+            )
 
     def _learn(self, player: Player, model: Learned, topic: int, likelihood: Floats) -> None:
         """Count an answer as partly one about the target's neighbours, and as partly an echo."""
         if self._echoes and not player.fresh:
             likelihood **= self._echoes.add(player.name, topic)
         kinship = self.layout.kinship
-        self.weights.hear(player, kinship.likelihood(topic, likelihood, model.blends, self._strangers))
+        self.posterior.update(player, kinship.likelihood(topic, likelihood, model.blends, self._strangers))
 
     def _responses(self, player: Player) -> Responses:
         model = player.response
@@ -97,22 +107,20 @@ class CatalogBelief(Belief[Catalog]):
 
     def _levels(self, topic: int) -> Ints:
         """Each hypothesis's level in a column. An absent target's is blank."""
-        levels = np.full(len(self.weights.log_prior), BLANK)
+        levels = np.full(len(self.posterior.log_prior), BLANK)
         levels[: self._count] = self.layout.cells[topic]
         return levels
 
     @property
     def probabilities(self) -> Floats:
         """Of each object. With `absent`, they sum to one."""
-        return self.weights.probabilities[: self._count]
+        return self.posterior.probabilities[: self._count]
 
     @property
     def absent(self) -> float:
-        if not self.state.settings.absent:
-            return 0.0
-        return float(np.add.reduce(self.weights.probabilities[self._count :]))
+        return float(np.add.reduce(self.posterior.probabilities[self._count :]))
 
-    def sure(self, confidence: float) -> bool:
+    def is_sure(self, confidence: float) -> bool:
         probabilities = self.probabilities
         return probabilities.item(probabilities.argmax()) >= confidence
 
@@ -130,21 +138,48 @@ class CatalogBelief(Belief[Catalog]):
         order = np.argsort(-probabilities, kind="stable")
         credible = np.searchsorted(probabilities[order].cumsum(), CREDIBLE * probabilities.sum()) + 1
         best, *others = map(self._guess, order[: RUNNERS_UP + 1])
-        twins = self.layout.twins(order[0])
+        rejected = self.posterior.ruled_out
+        twins = [row for row in self.layout.twins(order[0]) if not rejected[row]]
         return Estimate(
             best=best.target,
             probability=best.probability,
             absent=self.absent,
-            runners_up=tuple(others),
-            credible=tuple(objects[row] for row in order[:credible]),
+            runners_up=tuple(guess for guess in others if guess.probability),
+            credible=tuple(objects[row] for row in order[:credible] if probabilities[row]),
             entropy_bits=self.entropy_bits(),
             group=tuple(objects[row] for row in twins) if len(twins) > 1 else (),
-            rests_on=self.rests_on(),
         )
 
-    # For policies.
+    def likeliest(self, limit: int) -> list[Guess]:
+        return [self._guess(row) for row in np.argsort(-self.probabilities, kind="stable")[:limit]]
 
-    def askable(self, player: Player, barred: Collection[int] = ()) -> Flags:
+    # What questions would tell.
+
+    def rank(self, turn: Turn, per_second: bool) -> Ranking:
+        return information.ranked(self._scores(turn, per_second))
+
+    def choose(self, turn: Turn, per_second: bool) -> Topic | None:
+        """To save time, a question that cannot be repeated is dropped once it can decide nothing."""
+        scores, player = self._scores(turn, per_second), turn.player
+        best, least = int(scores.argmax()), player.min_gain
+        if per_second and not player.fresh:
+            seconds = player.cost_seconds + self.space.columns[best].cost_seconds
+            least = max(least, _LEAST_BITS * self.setup.slack / seconds)
+        return best if scores.item(best) >= least else None
+
+    def _scores(self, turn: Turn, per_second: bool) -> Floats:
+        gains = self.gains_bits(turn.player, self.askable(turn.player, turn.barred), turn.pending)
+        return gains / (turn.player.cost_seconds + self.layout.costs) if per_second else gains
+
+    def random_topics(self, turn: Turn) -> Ranking:
+        wanted = self.askable(turn.player, turn.barred)
+        return information.ranked(np.where(wanted, turn.random().random(len(wanted)), -np.inf))
+
+    @property
+    def nbytes(self) -> int:
+        return self.posterior.nbytes
+
+    def askable(self, player: Player, barred: Collection[Any] = ()) -> Flags:
         """The columns that the player can answer, less the barred ones."""
         wanted = self.layout.answerable(player.name)
         for topic in barred:
@@ -153,7 +188,7 @@ class CatalogBelief(Belief[Catalog]):
 
     def likelihood(self, player: Player, topic: int) -> Floats:
         """[answer, hypothesis], P(answer | hypothesis) for one column. Objects come first, in order."""
-        responses, regimes = self._responses(player), self.weights.regimes(player)
+        responses, regimes = self._responses(player), self.posterior.regimes(player)
         table = np.array([responses.column(topic, a) @ regimes for a in range(responses.table.shape[2])])
         return table.take(self._levels(topic), axis=1, mode="clip")
 
@@ -169,11 +204,11 @@ class CatalogBelief(Belief[Catalog]):
         `probabilities`, one for each hypothesis, stands in for the belief's own.
         """
         if probabilities is None:
-            probabilities = self.weights.probabilities
+            probabilities = self.posterior.probabilities
         if self._strangers:
             dispersed = self.layout.kinship.disperse(probabilities)
             probabilities = np.append(dispersed, max(0.0, 1 - dispersed.sum())) if pending else dispersed
-        table, row_entropy = self._responses(player).average(self.weights.regimes(player))
+        table, row_entropy = self._responses(player).average(self.posterior.regimes(player))
         gains = self.layout.gains_bits
         if pending:
             likelihoods = [self._pending_likelihood(question) for question in pending]
@@ -188,4 +223,4 @@ class CatalogBelief(Belief[Catalog]):
     def _pending_likelihood(self, question: Question) -> Floats:
         """[answer, hypothesis], without the strangers."""
         assert isinstance(question.topic, int)
-        return self.likelihood(self.state.seats[question.player].player, question.topic)[:, : self._count + 1]
+        return self.likelihood(self.setup.players[question.player], question.topic)[:, : self._count + 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from narrows.engine.arrays import Array, Bytes, Flags, Floats, Ints, kernel, scalar_kernel
 from narrows.engine.catalog.lanes import GROUP, GROUPS, LANES, TILE, tile_sums
-from narrows.engine.catalog.space import BLANK
+from narrows.engine.catalog.table import BLANK
 
 _WORD = GROUP * GROUPS
 _CHUNK = 48

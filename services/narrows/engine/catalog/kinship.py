@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from narrows.engine.arrays import Array, Bytes, Floats, Ints, Singles, kernel
-from narrows.engine.catalog.space import BLANK, Column
+from narrows.engine.catalog.table import BLANK, Column
 
 _NEIGHBOURS = 10
 """Or a tenth of the catalog, if that is fewer."""

@@ -9,7 +9,7 @@ import numpy as np
 from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.catalog import gains
 from narrows.engine.catalog.kinship import Kinship
-from narrows.engine.catalog.space import BLANK, Catalog, Column
+from narrows.engine.catalog.table import BLANK, Column, Table
 from narrows.engine.models import ResponseModel
 
 _KEPT_RESPONSES = 64
@@ -47,7 +47,7 @@ class Responses:
 class Layout:
     """What every search on one catalog shares. Columns with the same levels share rows of `Responses`."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Table) -> None:
         self.cells = catalog.cells.T
         """[column, object], contiguous."""
         self.columns = catalog.columns
@@ -121,10 +121,10 @@ class Layout:
         return rows
 
 
-_LAYOUTS: WeakKeyDictionary[Catalog, Layout] = WeakKeyDictionary()
+_LAYOUTS: WeakKeyDictionary[Table, Layout] = WeakKeyDictionary()
 
 
-def layout_of(catalog: Catalog) -> Layout:
+def layout_of(catalog: Table) -> Layout:
     if (layout := _LAYOUTS.get(catalog)) is None:
         layout = _LAYOUTS[catalog] = Layout(catalog)
     return layout

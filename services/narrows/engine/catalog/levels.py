@@ -6,7 +6,7 @@ import numpy as np
 
 from narrows.engine import limits
 from narrows.engine.arrays import Bytes, Floats
-from narrows.engine.catalog.space import BLANK, FIVE_LEVELS, Column, graded_levels
+from narrows.engine.catalog.table import BLANK, FIVE_LEVELS, Column, graded_levels
 
 _STEPS = 200
 """Shares of "yes" that are too many to list are rounded to this many steps."""

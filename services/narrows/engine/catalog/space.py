@@ -1,197 +1,68 @@
-"""A catalog: objects, and how each answers each question."""
+"""A catalog: a table of objects and questions, as a space to search."""
 
-import hashlib
-from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from numbers import Integral
-from typing import Any, Self
+from contextlib import suppress
+from numbers import Real
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from narrows.engine import checks, limits
-from narrows.engine.arrays import Bytes, Floats, frozen
+from narrows.engine import checks
+from narrows.engine.catalog.table import BLANK, FIVE_LEVELS, Column, Table, graded_levels
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Classification, Evidence
-from narrows.engine.scale import YES_NO
+from narrows.engine.player import Player
+from narrows.engine.protocols import Belief, Setup, Space
+from narrows.engine.question import Answer, Question, Target, Topic
+from narrows.engine.record import Record
+from narrows.engine.replies import Reply, read_option
+from narrows.engine.scale import LEANING
 
-BLANK = 255
-"""The cell of an object whose answer is unknown."""
-
-
-def graded_levels(shares: ArrayLike) -> Floats:
-    """The levels of a yes-or-no column, from how far each leans to "yes" (0 to 1)."""
-    yes = np.asarray(shares, dtype=np.float64)
-    return np.stack([1 - yes, yes], axis=1)
+__all__ = ["BLANK", "FIVE_LEVELS", "Catalog", "Column", "graded_levels"]
 
 
-FIVE_LEVELS = frozen(graded_levels(np.linspace(0, 1, 5)))
-"""The values -1, -0.5, 0, 0.5 and 1."""
+class Catalog(Table, Space):
+    """Objects, and how each answers each question. `Table` describes the arguments."""
 
+    def belief(self, setup: Setup) -> Belief:
+        from narrows.engine.catalog.belief import CatalogBelief  # It loads Numba, which clients never need.
 
-@dataclass(frozen=True, eq=False)
-class Column:
-    """One question of a catalog.
+        return CatalogBelief(self, setup)
 
-    Attributes:
-        text: The question.
-        options: What can be true of an object. ("no", "yes") makes the column graded: players answer it
-            on their own scale, which may have five points.
-        levels: [level, option], the distinct distributions over the options that the column's cells
-            hold. "Convex or flat" is a level with a half on each of the two. By default a graded
-            column has `FIVE_LEVELS`, and any other has a level for each option.
-        edges: For a numeric column, the rising numbers at which each option gives way to the next.
-        cost_seconds: What asking takes, on top of the player's own cost.
-        players: Who can answer; None for everybody.
-    """
+    def pose(self, player: Player, topic: Topic, question_id: int = 0) -> Question:
+        column = self.column(topic)
+        options = player.response.options if column.graded else column.options
+        return Question(question_id, player.name, topic, options, column.text)
 
-    text: str
-    options: tuple[str, ...] = YES_NO
-    levels: Floats = field(default_factory=lambda: np.empty(0), repr=False)
-    edges: tuple[float, ...] = ()
-    cost_seconds: float = 0.0
-    players: tuple[str, ...] | None = None
+    def read_reply(self, question: Question, reply: Any) -> Reply:
+        """A numeric column also takes a number, which stands for the option whose range holds it."""
+        column = self.column(question.topic)
+        try:
+            return Reply(read_option(question, reply, column.graded, ", or a number" if column.edges else ""))
+        except InvalidInput:
+            if column.edges and isinstance(reply, Real | str) and not isinstance(reply, bool):
+                with suppress(ValueError):
+                    return Reply(column.option_at(checks.number("answer", float(reply))))
+            raise
 
-    def __post_init__(self) -> None:
-        label = f"column {checks.text('column', self.text)!r}"
-        options = tuple(checks.name(f"{label} options", option) for option in self.options)
-        checks.whole(f"{label}, number of options", len(options), 1, limits.OPTIONS)
-        checks.distinct(f"{label} options", (option.casefold() for option in options))
-        levels = checks.finite(f"{label} levels", self.levels)
-        if not levels.size:
-            levels = FIVE_LEVELS if options == YES_NO else np.eye(len(options))
-        checks.masses(f"{label} levels", levels)
-        if levels.shape[1:] != (len(options),) or np.abs(levels.sum(axis=1) - 1).max() > 1e-6:
-            raise InvalidInput(f"{label} levels: give rows of {len(options)} probabilities that sum to one")
-        checks.at_most(f"{label} levels", len(levels), BLANK)
-        edges = checks.finite(f"{label} edges", self.edges)
-        if edges.size and (edges.shape != (len(options) - 1,) or (np.diff(edges) <= 0).any()):
-            raise InvalidInput(f"{label} edges: give {len(options) - 1} rising numbers, between the options")
-        checks.settle(
-            self,
-            options=options,
-            levels=frozen(levels.copy()),
-            edges=tuple(edges.tolist()),
-            cost_seconds=checks.number(f"{label} cost_seconds", self.cost_seconds, 0),
-            players=None if self.players is None else tuple(self.players),
-        )
-
-    @cached_property
-    def graded(self) -> bool:
-        return self.options == YES_NO
-
-    def option_at(self, value: float) -> str:
-        """The option of a numeric column whose range holds this number."""
-        return self.options[bisect_right(self.edges, value)]
-
-
-class Catalog:
-    """Objects, and how each answers each question.
-
-    Args:
-        objects: Their names.
-        columns: The questions.
-        cells: [object, column], each an index into its column's levels, or BLANK.
-        prior: A weight for each object; equal by default.
-    """
-
-    def __init__(
-        self,
-        objects: Sequence[str],
-        columns: Sequence[Column],
-        cells: ArrayLike,
-        prior: ArrayLike | None = None,
-    ) -> None:
-        checks.whole("objects, number of", len(objects), 1, limits.OBJECTS)
-        checks.whole("columns, number of", len(columns), 1, limits.COLUMNS)
-        checks.at_most("cells", len(objects) * len(columns), limits.CELLS)
-        self.objects = tuple(checks.name("objects", name) for name in objects)
-        self.columns = tuple(columns)
-        self.questions = tuple(column.text for column in self.columns)
-        checks.distinct("objects", self.objects)
-        checks.distinct("questions", self.questions)
-        self.cells: Bytes = frozen(self._checked(np.asarray(cells)))
-        weights = np.ones(len(objects)) if prior is None else checks.masses("prior", prior)
-        if weights.shape != (len(objects),):
-            raise InvalidInput(f"prior: give one weight for each of the {len(objects)} objects")
-        self.prior: Floats = frozen(weights / weights.sum() if abs(weights.sum() - 1) > 1e-12 else +weights)
-
-    @classmethod
-    def from_values(
-        cls,
-        objects: Sequence[str],
-        questions: Sequence[str],
-        values: ArrayLike,
-        prior: ArrayLike | None = None,
-    ) -> Self:
-        """A catalog from [object, question] values of -1, -0.5, 0, 0.5 or 1, with NaN for unknown."""
-        places = np.asarray(values, dtype=np.float32) * 2 + 2
-        blank = np.isnan(places)
-        if not (blank | np.isin(places, np.arange(5))).all():
-            raise InvalidInput("values: use only -1, -0.5, 0, 0.5, 1 and NaN")
-        cells = np.where(blank, BLANK, places).astype(np.uint8)
-        return cls(objects, [Column(text) for text in questions], cells, prior)
-
-    def _checked(self, cells: np.ndarray) -> Bytes:
-        shape = (len(self.objects), len(self.columns))
-        if cells.shape != shape or cells.dtype.kind not in "iu" or cells.min() < 0 or cells.max() > BLANK:
-            raise InvalidInput(f"cells: give {shape[0]} x {shape[1]} whole numbers from 0 to {BLANK}")
-        # A column at a time is how every step reads them.
-        result = np.array(cells, dtype=np.uint8, order="F")
-        for column, values in zip(self.columns, result.T, strict=True):
-            if (values + np.uint8(1)).max() > len(column.levels):  # BLANK wraps round to 0.
-                raise InvalidInput(f"cells: in {column.text!r}, use levels below {len(column.levels)}")
-        return result
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash of everything in the catalog."""
-        content = hashlib.sha256(repr((self.objects, self.columns)).encode())
-        for array in (*(column.levels for column in self.columns), self.cells.T, self.prior):
-            content.update(np.ascontiguousarray(array).data)
-        return content.hexdigest()
-
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.objects)}
-
-    @cached_property
-    def _topics(self) -> dict[str, int]:
-        return {text: topic for topic, text in enumerate(self.questions)}
-
-    def row(self, name: Any) -> int:
-        if not isinstance(name, str) or name not in self._rows:
-            raise checks.unknown("object", name, self.objects)
-        return self._rows[name]
-
-    def topic(self, question: Any) -> int:
-        """A column's index, from its header or its index."""
-        if isinstance(question, Integral):
-            return checks.whole("question", question, 0, len(self.columns) - 1)
-        if not isinstance(question, str) or question not in self._topics:
-            raise checks.unknown("question", question, self.questions)
-        return self._topics[question]
-
-    def column(self, topic: Any) -> Column:
-        return self.columns[int(topic)]
-
-    def target(self, name: Any) -> str:
-        return self.objects[self.row(name)]
+    def cost_seconds(self, player: Player, topic: Topic) -> float:
+        return player.cost_seconds + self.column(topic).cost_seconds
 
     def check(self, evidence: Evidence) -> None:
-        """Refuse evidence that does not fit this catalog."""
         if not isinstance(evidence, Classification):
             raise InvalidInput(f"evidence: a catalog takes a Classification, not {type(evidence).__name__}")
         for name in evidence.probabilities:
             self.row(name)
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Catalog) and self.digest == other.digest)
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.cells.nbytes + 200 * len(self.objects) + 2000 * len(self.columns)
 
-    def __hash__(self) -> int:
-        return hash(self.digest)
-
-    def __repr__(self) -> str:
-        return f"<Catalog of {len(self.objects):,} objects and {len(self.columns):,} questions>"
+    def score(self, answer: Answer, truth: Target | None) -> Record | None:
+        """An answer is not scored if the catalog itself does not know the truth's cell, or is unsure."""
+        topic = self.topic(answer.question.topic)
+        if truth is None or (cell := self.cells[self.row(truth), topic]) == BLANK:
+            return None
+        column = self.columns[topic]
+        level = column.levels[cell]
+        if column.graded:
+            return Record.of(round(level[1]), LEANING.get(answer.value, 0.5)) if level.max() > 0.8 else None
+        right = float(level[column.options.index(answer.value)] > 0)
+        return Record(right / 2, (1 - right) / 2, (1 - right) / 2, right / 2)

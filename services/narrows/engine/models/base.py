@@ -1,6 +1,7 @@
 """What a response model must say."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,30 @@ from narrows.engine.scale import LEANING, YES_NO
 _ONE_REGIME = frozen(np.ones(1))
 
 
+class Dependence(NamedTuple):
+    """How a player's errors go together, so that several answers are worth less than independent ones.
+
+    Attributes:
+        echo: How far an answer only repeats their own earlier answers to similar questions.
+        shared: How far it repeats other people's, since people err on the same hard cases.
+        fooled: The probability that they take something else for the target, all through a search.
+        blind: The probability that they never see the target.
+    """
+
+    echo: float = 0.0
+    shared: float = 0.0
+    fooled: float = 0.0
+    blind: float = 0.0
+
+
 class ResponseModel(ABC):
     """The probability of each answer, given the truth.
 
-    A subclass implements `respond`. Its constructor's parameters, which must be plain JSON values kept as
-    attributes of the same names, are what a log stores.
+    A subclass implements `respond`. To have error rates inferred, it offers several `regimes`. To allow for
+    errors that go together, it gives a `dependence`. The default model uses nothing but these.
+
+    A log stores the constructor's parameters, so keep each as a plain JSON value in an attribute of the
+    same name.
     """
 
     options: tuple[str, ...] = YES_NO
@@ -37,8 +57,13 @@ class ResponseModel(ABC):
 
     @property
     def regimes(self) -> Floats:
-        """The prior over the ways in which the player may be behaving, all through a search."""
+        """The prior probability of each regime: a set of error rates that holds all through a search."""
         return _ONE_REGIME
+
+    @property
+    def dependence(self) -> Dependence | None:
+        """How the player's errors go together. None means that, given the truth, they are independent."""
+        return None
 
     def given(self, record: Record) -> "ResponseModel":
         """The model of a player with this record. One that states its error rates ignores it."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats
-from narrows.engine.models.base import MODELS, ResponseModel
+from narrows.engine.models.base import MODELS, Dependence, ResponseModel
 from narrows.engine.models.binary import yes_or_no
 from narrows.engine.models.matrix import CohenLake
 from narrows.engine.record import Record
@@ -64,6 +64,10 @@ class Learned(ResponseModel):
         checks.number("confusion", self.confusion, 0, 1, "[)")
         for name in ("fooled", "blind"):
             checks.number(name, getattr(self, name), 0, 0.5, "[)")
+
+    @property
+    def dependence(self) -> Dependence:
+        return Dependence(self.echo, self.shared, self.fooled, self.blind)
 
     def given(self, record: Record) -> "Learned":
         return _informed(self, record)

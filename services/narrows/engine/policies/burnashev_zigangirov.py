@@ -3,19 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats
-from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
-from narrows.engine.policies.base import POLICIES, Ranking, Turn
+from narrows.engine.policies.base import POLICIES
 from narrows.engine.policies.estimating import Estimating, can_repeat, vote
+from narrows.engine.protocols import Ranking, Space, Turn
 from narrows.engine.question import Answer
-from narrows.engine.scene.region import Point
+from narrows.engine.region import Point
+from narrows.engine.scene.geometry import Geometry
 from narrows.engine.scene.space import Scene
+
+if TYPE_CHECKING:
+    from narrows.engine.scene.belief import SceneBelief
 
 _MOST_BINS = 1_000_000
 
@@ -36,7 +41,7 @@ class BurnashevZigangirov(Estimating):
         if self.bins is not None:
             checks.whole("bins", self.bins, 2, _MOST_BINS)
 
-    def check(self, space: Catalog | Scene, players: Sequence[Player]) -> None:
+    def check(self, space: Space, players: Sequence[Player]) -> None:
         super().check(space, players)
         assert isinstance(space, Scene)
         if space.dimensions != 1:
@@ -49,9 +54,9 @@ class BurnashevZigangirov(Estimating):
                 "model: 'burnashev_zigangirov' needs known error rates; give each player a model"
             )
 
-    def rank(self, turn: Turn) -> Ranking:
+    def rank(self, turn: Turn["SceneBelief"]) -> Ranking:
         scene = turn.belief.space
-        below = self._below(scene, [seat.player for seat in turn.belief.state.seats.values()], turn.answers)
+        below = self._below(scene, list(turn.belief.setup.players.values()), turn.answers)
         median = int(below.searchsorted(0.5, side="right")) - 1
         short, over = 0.5 - below[median], below[median + 1] - 0.5
         edge = median + (turn.random().random() * (short + over) >= over)
@@ -60,15 +65,15 @@ class BurnashevZigangirov(Estimating):
         cut = low + (high - low) * edge / (len(below) - 1) if 0 < edge < len(below) - 1 else high
         return [(scene.region(np.array([[[low, cut]]])), 1.0)]
 
-    def estimate(self, scene: Scene, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
+    def estimate(self, scene: Geometry, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
         below = self._below(scene, players, answers)
         low, high = scene.bounds[0]
         return (low + (high - low) * (int(below.searchsorted(0.5, side="right")) - 0.5) / (len(below) - 1),)
 
-    def _bins(self, scene: Scene) -> int:
+    def _bins(self, scene: Geometry) -> int:
         return self.bins or max(2, math.ceil(scene.sides[0] / scene.tolerance[0] - 1e-9))
 
-    def _below(self, scene: Scene, players: Sequence[Player], answers: Sequence[Answer]) -> Floats:
+    def _below(self, scene: Geometry, players: Sequence[Player], answers: Sequence[Answer]) -> Floats:
         """The mass below each edge."""
         bins = self._bins(scene)
         errors = {player.name: max(float(player.response.errors().mean()), 1e-12) for player in players}

@@ -2,23 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from narrows.engine.models import Learned
 from narrows.engine.player import Player
 from narrows.engine.policies.base import Policy
 from narrows.engine.question import Answer
+from narrows.engine.region import Point
 from narrows.engine.scale import LEANING
-from narrows.engine.scene.region import Point
+from narrows.engine.scene.geometry import Geometry
 from narrows.engine.scene.space import Scene
 
+if TYPE_CHECKING:
+    from narrows.engine.scene.belief import SceneBelief  # noqa: F401
 
-class Estimating(Policy):
+
+class Estimating(Policy["SceneBelief"]):
     """A search's belief and stopping rule stay its own. Experiments can score this estimate instead."""
 
     spaces = (Scene,)
 
     @abstractmethod
-    def estimate(self, scene: Scene, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
+    def estimate(self, scene: Geometry, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
         """Where the method itself would say that the target is."""
 
 
@@ -30,4 +34,4 @@ def vote(answer: Answer) -> int:
 
 def can_repeat(player: Player) -> bool:
     """Whether a scene search may ask them the same thing twice."""
-    return player.fresh or not isinstance(player.model, Learned)
+    return player.dependence is None

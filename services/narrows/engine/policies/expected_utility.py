@@ -1,13 +1,18 @@
 """Expected utility (Cohen and Lake 2016)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.arrays import Flags, Floats
-from narrows.engine.policies.base import POLICIES, Turn
+from narrows.engine.policies.base import POLICIES
 from narrows.engine.policies.columns import ColumnPolicy
+from narrows.engine.protocols import Turn
+
+if TYPE_CHECKING:
+    from narrows.engine.catalog.belief import CatalogBelief
 
 
 def winning_chances(objects: int, among: int) -> Floats:
@@ -30,7 +35,7 @@ class ExpectedUtility(ColumnPolicy):
     def __post_init__(self) -> None:
         checks.whole("among", self.among, 2)
 
-    def scores(self, turn: Turn, wanted: Flags) -> Floats:
+    def scores(self, turn: Turn["CatalogBelief"], wanted: Flags) -> Floats:
         probabilities: Floats = turn.belief.probabilities
         count = len(probabilities)
         rising = winning_chances(count, min(self.among, count))[::-1]

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats
-from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
-from narrows.engine.policies.base import POLICIES, Ranking, Turn
+from narrows.engine.policies.base import POLICIES
 from narrows.engine.policies.estimating import Estimating, can_repeat, vote
+from narrows.engine.protocols import Ranking, Space, Turn
 from narrows.engine.question import Answer
-from narrows.engine.scene.region import Point
-from narrows.engine.scene.space import Scene
+from narrows.engine.region import Point
+from narrows.engine.scene.geometry import Geometry
+
+if TYPE_CHECKING:
+    from narrows.engine.scene.belief import SceneBelief
 
 
 @POLICIES.register("majority")
@@ -29,22 +33,22 @@ class Majority(Estimating):
         if checks.whole("votes", self.votes, 1, 9_999) % 2 == 0:
             raise InvalidInput(f"votes: {self.votes} can tie; give an odd number")
 
-    def check(self, space: Catalog | Scene, players: Sequence[Player]) -> None:
+    def check(self, space: Space, players: Sequence[Player]) -> None:
         super().check(space, players)
         if len(players) < self.votes and not any(map(can_repeat, players)):
             raise InvalidInput(
                 f"votes: a player with no model is never asked twice; give a model, or {self.votes} players"
             )
 
-    def rank(self, turn: Turn) -> Ranking:
+    def rank(self, turn: Turn["SceneBelief"]) -> Ranking:
         scene = turn.belief.space
         halves = _halves(scene, self._kept(scene, turn.answers))
         return [(scene.region(halves[0][None]), 1.0)] if halves else []
 
-    def estimate(self, scene: Scene, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
+    def estimate(self, scene: Geometry, players: Sequence[Player], answers: Sequence[Answer]) -> Point:
         return tuple(self._kept(scene, answers).mean(axis=1).tolist())
 
-    def _kept(self, scene: Scene, answers: Sequence[Answer]) -> Floats:
+    def _kept(self, scene: Geometry, answers: Sequence[Answer]) -> Floats:
         box, votes = scene.extent, []
         halves = _halves(scene, box)
         for answer in answers:
@@ -57,7 +61,7 @@ class Majority(Estimating):
         return box
 
 
-def _halves(scene: Scene, box: Floats) -> tuple[Floats, ...]:
+def _halves(scene: Geometry, box: Floats) -> tuple[Floats, ...]:
     """The lower and upper halves along the side that is longest in tolerances, or none if all are short."""
     lengths = (box[:, 1] - box[:, 0]) / scene.tolerance
     axis = lengths.argmax()

@@ -1,13 +1,18 @@
 """Random subset (Cohen and Lake 2016)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.arrays import Flags, Floats
-from narrows.engine.policies.base import POLICIES, Turn
+from narrows.engine.policies.base import POLICIES
 from narrows.engine.policies.columns import ColumnPolicy, gains_bits
+from narrows.engine.protocols import Turn
+
+if TYPE_CHECKING:
+    from narrows.engine.catalog.belief import CatalogBelief
 
 
 @POLICIES.register("random_subset")
@@ -23,7 +28,7 @@ class RandomSubset(ColumnPolicy):
     def __post_init__(self) -> None:
         checks.whole("size", self.size, 2)
 
-    def scores(self, turn: Turn, wanted: Flags) -> Floats:
+    def scores(self, turn: Turn["CatalogBelief"], wanted: Flags) -> Floats:
         probabilities = turn.belief.probabilities
         subset = turn.random().choice(len(probabilities), min(self.size, len(probabilities)), replace=False)
         masses = np.zeros(len(probabilities))

@@ -4,15 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine import checks
-from narrows.engine.catalog.space import Catalog
 from narrows.engine.player import Player
-from narrows.engine.policies.base import POLICIES, Policy, Ranking, Turn
+from narrows.engine.policies.base import POLICIES, Policy
+from narrows.engine.protocols import Ranking, Space, Turn
 from narrows.engine.question import Topic
+from narrows.engine.scene.geometry import Geometry
 from narrows.engine.scene.space import Scene
+
+if TYPE_CHECKING:
+    from narrows.engine.scene.belief import SceneBelief
 
 _MOST_TILES = 1 << 20
 _RANKED = 100
@@ -20,7 +25,7 @@ _RANKED = 100
 
 @POLICIES.register("review_by_rank")
 @dataclass(frozen=True)
-class ReviewByRank(Policy):
+class ReviewByRank(Policy["SceneBelief"]):
     """Show the one tile that is likeliest now. Scores are probabilities.
 
     Tiles cover the scene evenly, and are at most `side` across: by default, twice the tolerance.
@@ -34,22 +39,22 @@ class ReviewByRank(Policy):
         if self.side is not None:
             checks.positive("side", self.side)
 
-    def check(self, space: Catalog | Scene, players: Sequence[Player]) -> None:
+    def check(self, space: Space, players: Sequence[Player]) -> None:
         super().check(space, players)
         assert isinstance(space, Scene)
         checks.at_most("side (the number of tiles)", math.prod(self._shape(space)), _MOST_TILES)
 
-    def rank(self, turn: Turn) -> Ranking:
+    def rank(self, turn: Turn["SceneBelief"]) -> Ranking:
         return list(islice(self._tiles(turn), _RANKED))
 
-    def choose(self, turn: Turn) -> Topic | None:
+    def choose(self, turn: Turn["SceneBelief"]) -> Topic | None:
         return next((tile for tile, _ in self._tiles(turn)), None)
 
-    def _shape(self, scene: Scene) -> tuple[int, ...]:
+    def _shape(self, scene: Geometry) -> tuple[int, ...]:
         sides = self.side or 2 * np.array(scene.tolerance)
         return tuple(max(1, math.ceil(count - 1e-9)) for count in scene.sides / sides)
 
-    def _tiles(self, turn: Turn) -> Iterator[tuple[Topic, float]]:
+    def _tiles(self, turn: Turn["SceneBelief"]) -> Iterator[tuple[Topic, float]]:
         scene, taken = turn.belief.space, {question.topic for question in turn.pending}
         shape = self._shape(scene)
         masses = turn.belief.raster(shape).ravel()

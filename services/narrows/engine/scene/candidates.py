@@ -1,7 +1,7 @@
-"""Detections as candidates: things with extent, each of which may be the target.
+"""Detections as candidates: things with an extent, each of which may be the target.
 
-A candidate's probability sits in a speck at its centre, too small to be cut. So a question either holds a
-candidate or does not, and the rest of the belief needs no special case.
+A candidate's probability is a point mass at its centre, kept as a box that is too small to be cut. A region
+then either holds a candidate or does not, and the rest of the posterior needs no special case.
 """
 
 from collections.abc import Sequence
@@ -12,27 +12,34 @@ import numpy as np
 from narrows.engine.arrays import Flags, Floats, Ints, kernel
 from narrows.engine.evidence import Detections
 from narrows.engine.scene.field import Field, mass
+from narrows.engine.scene.geometry import Geometry
 from narrows.engine.scene.partition import Partition
-from narrows.engine.scene.space import Scene
 
 
 class Candidates(NamedTuple):
     boxes: Floats
-    specks: Floats
+    point_masses: Floats
+    """For each, a tiny box whose low corner is its centre."""
     masses: Floats
-    """The prior mass of each, as a share of the field's."""
+    """The prior probability of each, given that the target is present."""
+
+    @property
+    def centres(self) -> Floats:
+        return self.point_masses[..., 0]
 
     def at(self, point: Floats) -> int | None:
-        """The smallest candidate that holds a point."""
-        holding = np.flatnonzero(_holds(self.boxes, point))
-        return int(holding[np.diff(self.boxes[holding]).prod(axis=1).argmin()]) if len(holding) else None
+        """The candidate that is centred on a point, or else the smallest that holds it."""
+        found = np.flatnonzero(holding(self.boxes, point))
+        sizes = np.diff(self.boxes[found]).prod(axis=1)[:, 0] * (self.centres[found] != point).any(axis=1)
+        return int(found[sizes.argmin()]) if len(found) else None
 
 
-def area_of(scene: Scene, look: Detections) -> Floats:
-    return scene.extent if look.area is None else scene.topic(look.area).array[0]
+def none(dimensions: int) -> Candidates:
+    nothing = np.empty((0, dimensions, 2))
+    return Candidates(nothing, nothing, np.empty(0))
 
 
-def gather(scene: Scene, whole: Partition, looks: Sequence[Detections]) -> Candidates:
+def gather(scene: Geometry, whole: Partition, looks: Sequence[Detections], areas: Floats) -> Candidates:
     """One candidate for each thing, however many looks saw it.
 
     False detections are taken as scattered evenly, at the rate that the looks show. A detection is then
@@ -44,21 +51,27 @@ def gather(scene: Scene, whole: Partition, looks: Sequence[Detections]) -> Candi
     """
     seeing = [look for look in looks if len(look.boxes)]
     if not seeing:
-        nothing = np.empty((0, scene.dimensions, 2))
-        return Candidates(nothing, nothing, np.empty(0))
-    areas = np.array([area_of(scene, look) for look in looks])
+        return none(scene.dimensions)
+
+    def shares_of_scene(boxes: Floats) -> Floats:
+        result: Floats = np.maximum((np.diff(boxes)[..., 0] / scene.sides).prod(axis=1), 1e-100)
+        return result
+
     source = np.repeat(np.arange(len(looks)), [len(look.boxes) for look in looks])
-    boxes = np.concatenate([scene.topic(look.boxes).array for look in seeing])
+    boxes = np.concatenate([look.boxes for look in seeing]).clip(scene.extent[:, :1], scene.extent[:, 1:])
     recalls = np.array([look.recall for look in looks])[source]
     strengths = np.concatenate([_strengths(look) for look in seeing])
     # How much of a thing each detection is: a calibrated score has no bearing on that.
     counts = np.where(np.array([bool(look.calibration) for look in looks])[source], 1.0, strengths)
-    rate = max(counts.sum(), 1.0) / np.diff(areas).prod(axis=1).sum()
+    rate = max(counts.sum(), 1.0) / shares_of_scene(areas).sum()
 
     clipped = _clipped(boxes, areas[source], scene.extent)
     order = np.lexsort((-recalls * strengths, clipped))
     boxes, source = boxes[order], source[order]
-    kept, things = np.unique(_same_things(boxes, clipped[order], source), return_inverse=True)
+    kept, things = np.unique(
+        _same_things(boxes, clipped[order], source, *_in_reach(boxes, boxes.mean(axis=2))),
+        return_inverse=True,
+    )
     # A look that reports one thing twice has seen it once.
     firsts = np.unique(things * len(looks) + source, return_index=True)[1]
     weights, counted = (
@@ -66,13 +79,13 @@ def gather(scene: Scene, whole: Partition, looks: Sequence[Detections]) -> Candi
     )
     boxes = boxes[kept]
     centres = boxes.mean(axis=2)
-    views = np.maximum(np.bincount(things[firsts]), _coverings(areas, centres))
-    density = _masses(whole.field, boxes) / whole.base[0] / np.diff(boxes).prod(axis=1)[:, 0]
+    views = np.maximum(np.bincount(things[firsts]), _coverings(areas, centres, *_in_reach(areas, centres)))
+    density = _masses(whole.field, boxes) / whole.base[0] / shares_of_scene(boxes)
     shares = density / rate / views
     most = recalls.max() * min(1.0, _masses(whole.field, areas).sum() / whole.base[0])
     shares *= min(1.0, most / max(counted @ shares, 1e-300))
-    specks = np.stack([centres, centres + whole.grain / 2], axis=2)
-    return Candidates(boxes, specks, np.maximum(weights * shares, 1e-300))
+    point_masses = np.stack([centres, centres + whole.grain / 2], axis=2)
+    return Candidates(boxes, point_masses, np.maximum(weights * shares, 1e-300))
 
 
 def _clipped(boxes: Floats, areas: Floats, extent: Floats) -> Flags:
@@ -91,7 +104,8 @@ def _strengths(look: Detections) -> Floats:
     return result
 
 
-def _holds(boxes: Floats, point: Floats) -> np.ndarray:
+def holding(boxes: Floats, point: Floats) -> Flags:
+    """Which of the boxes hold a point, counting their edges."""
     return np.asarray(((boxes[..., 0] <= point) & (point <= boxes[..., 1])).all(axis=1))
 
 
@@ -103,12 +117,20 @@ def _masses(field: Field, boxes: Floats) -> Floats:
     return masses
 
 
+def _in_reach(boxes: Floats, points: Floats) -> tuple[Ints, Ints]:
+    """The points in order along the first axis, and for each box the range of them that it spans there."""
+    order = np.argsort(points[:, 0], kind="stable")
+    along, margin = points[order, 0], 4 * np.spacing(np.abs(boxes[:, 0]).max(axis=1))
+    ends = along.searchsorted(boxes[:, 0, 0] - margin), along.searchsorted(boxes[:, 0, 1] + margin)
+    return order, np.stack(ends, axis=1)
+
+
 @kernel
-def _coverings(areas: Floats, points: Floats) -> Ints:
+def _coverings(areas: Floats, points: Floats, order: Ints, ranges: Ints) -> Ints:
     """How many of the areas hold each point."""
     counts = np.zeros(len(points), dtype=np.int64)
-    for i in range(len(points)):
-        for j in range(len(areas)):
+    for j in range(len(areas)):
+        for i in order[ranges[j, 0] : ranges[j, 1]]:
             holds = True
             for axis in range(points.shape[1]):
                 holds &= areas[j, axis, 0] <= points[i, axis] < areas[j, axis, 1]
@@ -117,23 +139,24 @@ def _coverings(areas: Floats, points: Floats) -> Ints:
 
 
 @kernel
-def _same_things(boxes: Floats, clipped: Flags, source: Ints) -> Ints:
-    """For each box, the first that shows the same thing.
+def _same_things(boxes: Floats, clipped: Flags, source: Ints, order: Ints, ranges: Ints) -> Ints:
+    """For each box, the first box that shows the same thing.
 
-    Two do if each holds the other's centre. For a box that its look has clipped, it is enough that another
-    look's box holds its centre.
+    Two boxes do if each holds the other's centre. For a box that its look has clipped, it is enough that
+    another look's box holds its centre.
     """
     owners = np.arange(len(boxes))
-    for i in range(len(boxes)):
-        for j in range(i):
-            same, fragment = owners[j] == j, clipped[i] and source[i] != source[j]
+    for j in range(len(boxes)):
+        if owners[j] != j:
+            continue
+        for i in order[ranges[j, 0] : ranges[j, 1]]:
+            same, fragment = i > j and owners[i] == i, clipped[i] and source[i] != source[j]
             for axis in range(boxes.shape[1]):
                 apart = abs(boxes[i, axis, 0] + boxes[i, axis, 1] - boxes[j, axis, 0] - boxes[j, axis, 1])
                 same &= apart <= boxes[j, axis, 1] - boxes[j, axis, 0]
                 same &= fragment or apart <= boxes[i, axis, 1] - boxes[i, axis, 0]
             if same:
                 owners[i] = j
-                break
     return owners
 
 

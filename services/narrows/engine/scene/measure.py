@@ -43,8 +43,8 @@ def touching(partition: Partition, among: Ints, box: Floats) -> Ints:
 
 @kernel
 def weighty(probabilities: Floats, count: int, neglect: float) -> Ints:
-    """The first `count` boxes, less light ones that hold at most `neglect` between them."""
-    return np.flatnonzero(probabilities[:count] >= neglect / count)
+    """The first `count` boxes, less light ones that hold at most `neglect` of their total between them."""
+    return np.flatnonzero(probabilities[:count] >= neglect * (1 - probabilities[count]) / count)
 
 
 @kernel

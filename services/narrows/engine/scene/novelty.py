@@ -1,25 +1,26 @@
 """How much a person's answer adds, when much the same place has been asked about before."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from narrows.engine.arrays import Floats, Ints, kernel
-from narrows.engine.models import Learned
+from narrows.engine.player import Player
 
 
-class Seen:
-    """The regions that people have answered about."""
+class AskedRegions:
+    """The regions about which players whose errors go together have answered."""
 
-    def __init__(self, dimensions: int, people: dict[str, Learned]) -> None:
-        self.people = people
-        self._numbers = {name: number for number, name in enumerate(people)}
+    def __init__(self, dimensions: int, players: Iterable[Player]) -> None:
+        self._numbers = {player.name: number for number, player in enumerate(players)}
         self._count = 0
         self._boxes = np.empty((16, dimensions, 2))
         self._starts = np.zeros(17, dtype=np.int64)
         self._owners = np.zeros(17, dtype=np.int64)
 
-    def add(self, name: str, region: Floats) -> float:
+    def add(self, player: Player, region: Floats) -> float:
         """Remember a region, and return what its novelty was."""
-        novelty = float(self.novelty(name, region, np.array([0, len(region)]))[0])
+        novelty = float(self.novelty(player, region, np.array([0, len(region)]))[0])
         begin = self._starts[self._count]
         end = begin + len(region)
         if end > len(self._boxes):
@@ -28,20 +29,23 @@ class Seen:
                 np.resize(part, 2 * end + 1) for part in (self._starts, self._owners)
             )
         self._boxes[begin:end] = region
-        self._owners[self._count] = self._numbers[name]
+        self._owners[self._count] = self._numbers[player.name]
         self._count += 1
         self._starts[self._count] = end
         return novelty
 
-    def novelty(self, name: str, boxes: Floats, starts: Ints) -> Floats:
+    def novelty(self, player: Player, boxes: Floats, starts: Ints) -> Floats:
         """For regions given as runs of boxes, the power to which this person's answer is raised.
 
         It is 1 / (1 + echo x the sum of J^8 over earlier regions), where J is the area that the two share
         over the area that either covers. Another person's region counts `shared` as much as their own.
         """
-        model, earlier = self.people[name], self._starts[: self._count + 1]
-        me = self._numbers[name]
-        return _novelty(boxes, starts, self._boxes, earlier, self._owners, me, model.echo, model.shared)
+        model, earlier = player.dependence, self._starts[: self._count + 1]
+        assert model is not None
+        me = self._numbers[player.name]
+        return _novelty(
+            boxes, starts, self._boxes, earlier, self._owners, me, float(model.echo), float(model.shared)
+        )
 
 
 @kernel

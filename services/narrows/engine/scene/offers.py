@@ -1,18 +1,14 @@
 """What each region that a player could examine next is expected to tell."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from narrows.engine.arrays import Floats, Ints, kernel
-from narrows.engine.scene import measure
+from narrows.engine.protocols import Turn
+from narrows.engine.region import Region
+from narrows.engine.scene import measure, partition
+from narrows.engine.scene.boxes import BoxPosterior
 from narrows.engine.scene.novelty import region_areas
-from narrows.engine.scene.proposals import NEGLECT
-from narrows.engine.scene.region import Region
-
-if TYPE_CHECKING:
-    from narrows.engine.policies import Turn
-    from narrows.engine.scene.belief import SceneBelief
+from narrows.engine.scene.proposals import NEGLECT, Proposer
 
 _ATTEMPTS = 4
 _GOOD_ENOUGH = 0.7
@@ -22,17 +18,14 @@ _GOOD_ENOUGH = 0.7
 class Offers:
     """The regions for one turn, scored in bits, or in bits a second."""
 
-    def __init__(self, turn: "Turn", per_second: bool) -> None:
-        self._turn, self._player = turn, turn.player
-        belief: SceneBelief = turn.belief
-        self._belief = belief
+    def __init__(self, posterior: BoxPosterior, proposer: Proposer, turn: Turn, per_second: bool) -> None:
+        self._posterior, self._proposer, self._turn, self._player = posterior, proposer, turn, turn.player
         self._seconds = (turn.player.cost_seconds, turn.player.tile_seconds) if per_second else (1.0, 0.0)
-        self._doubt = 0.0 if turn.confidence is None else (1 - turn.confidence) / 10
+        self._negligible = posterior.setup.slack / 10
         """A probability too small to change the outcome."""
-        self._proposer = belief.proposer(turn.player)
-        self._probabilities, self._honest = belief.weights.trusting(turn.player)
-        self._regimes = belief.weights.regimes(turn.player)
-        self._parts, self._chances, self._futures = belief.futures(self._probabilities, turn.pending)
+        self._probabilities, self._on_target = posterior.trusting(turn.player)
+        self._regimes = posterior.regimes(turn.player)
+        self._parts, self._chances, self._futures = posterior.futures(self._probabilities, turn.pending)
         self._beliefs = [self._probabilities]
         if turn.pending:
             self._beliefs = [self._chances @ self._futures, *self._futures[np.argsort(-self._chances)[:2]]]
@@ -42,13 +35,13 @@ class Offers:
         best: tuple[Region | None, float] = (None, -np.inf)
         for attempt in range(_ATTEMPTS):
             boxes, starts, scores, ideal, held = self._weigh(attempt)
-            if attempt == 0 and self._settled(held):
+            if attempt == 0 and self._cannot_help(held):
                 break
             for offer in np.argsort(-scores, kind="stable"):
                 if scores[offer] <= best[1]:
                     break
                 region = self._region(boxes, starts, offer)
-                if region not in self._turn.barred and not self._futile(region, held[offer]):
+                if region not in self._turn.barred and not self._foregone(region, held[offer]):
                     best = (region, scores[offer])
             if best[1] >= _GOOD_ENOUGH * ideal:
                 break
@@ -68,35 +61,38 @@ class Offers:
         return sorted(offers.items(), key=lambda offer: -offer[1])
 
     def _region(self, boxes: Floats, starts: Ints, offer: int) -> Region:
-        return self._belief.space.region(boxes[starts[offer] : starts[offer + 1]].copy())
+        return self._posterior.scene.region(boxes[starts[offer] : starts[offer + 1]].copy())
 
-    def _settled(self, held: Floats) -> bool:
-        """Whether the target is all but surely out of view, or in a region that no other one divides."""
-        if not self._doubt:
+    def _cannot_help(self, held: Floats) -> bool:
+        """Whether the player is all but surely after the wrong thing, or the target out of their view.
+
+        The same holds if the target is all but surely in a region that no other region divides.
+        """
+        if not self._negligible:
             return False
-        doubt, in_view = self._doubt, 1 - self._probabilities[-1]
+        negligible, in_view = self._negligible, 1 - self._probabilities[-1]
         if self._player.coverage is not None:
             view = self._proposer.view[None]
-            in_view = measure.masses_in(self._belief.partition, self._probabilities[None], view, 0.0)[0, 0]
-        return bool(in_view < doubt or _decided(held, doubt))
+            in_view = measure.masses_in(self._posterior.partition, self._probabilities[None], view, 0.0)[0, 0]
+        return bool(min(in_view, self._on_target) < negligible or _decided(held, negligible))
 
-    def _futile(self, region: Region, held: float) -> bool:
+    def _foregone(self, region: Region, held: float) -> bool:
         """Whether the answer is all but certain, and not merely because the region is small."""
         unsure = min(held, 1 - held)
-        if unsure >= self._doubt or not self._doubt:
+        if unsure >= self._negligible or not self._negligible:
             return False
         share = np.diff(region.array).prod(axis=1).sum() / np.diff(self._proposer.view).prod()
-        return bool(unsure < self._doubt * share)
+        return bool(unsure < self._negligible * share)
 
     def _weigh(self, attempt: int) -> tuple[Floats, Ints, Floats, float, Floats]:
         """Regions as runs of boxes; their scores; the best score were all of them new; and their masses."""
-        turn, belief = self._turn, self._belief
-        skews = np.full(belief.space.dimensions, 0.5)
+        turn, posterior = self._turn, self._posterior
+        skews = np.full(posterior.scene.dimensions, 0.5)
         if attempt:  # On one axis only, since each new face cuts many of the belief's boxes.
             variant = len(turn.barred) * (_ATTEMPTS + 1) + attempt
             skews[variant % len(skews)] = 0.3 + 0.4 * (variant * 0.618034 % 1)
         boxes, sheets = self._proposer.propose(
-            belief, self._parts, self._beliefs, skews, bool(turn.barred), self._worth
+            posterior, self._parts, self._beliefs, skews, bool(turn.barred), self._prefix_scores
         )
         starts = np.arange(len(boxes) + 1)
         if sheets:
@@ -105,38 +101,44 @@ class Offers:
         masses = measure.masses_in(self._parts, self._futures, boxes, NEGLECT)
         if sheets:
             masses = np.add.reduceat(masses, starts[:-1], axis=1)
-        scores = self._scores(masses, self._chances, boxes, starts[:-1], starts[1:])
+        areas = region_areas(boxes, starts) if self._player.clear_area else None
+        if areas is not None and sheets:
+            areas[-len(sheets) :] = [partition.volume(sheet) for sheet in sheets]
+        scores = self._scores(masses, self._chances, boxes, starts[:-1], starts[1:], areas)
         ideal = scores[scores.argmax()]
-        if turn.player.name in belief.seen.people:
-            scores *= belief.seen.novelty(turn.player.name, boxes, starts)
+        if turn.player.dependence:
+            scores *= posterior.asked.novelty(turn.player, boxes, starts)
         return boxes, starts, scores, ideal, self._chances @ masses
 
-    def _worth(self, boxes: Floats, masses: Floats) -> Floats:
+    def _prefix_scores(self, boxes: Floats, masses: Floats) -> Floats:
+        """Roughly what it is worth to show the first one of these boxes, the first two, and so on."""
         ends = np.arange(1, len(boxes) + 1)
-        return self._scores(masses.cumsum()[None], np.ones(1), boxes, 0 * ends, ends)
+        areas = np.diff(boxes).prod(axis=1).cumsum()
+        return self._scores(masses.cumsum()[None], np.ones(1), boxes, 0 * ends, ends, areas)
 
-    def _scores(self, masses: Floats, chances: Floats, boxes: Floats, begins: Ints, ends: Ints) -> Floats:
+    def _scores(
+        self, masses: Floats, chances: Floats, boxes: Floats, begins: Ints, ends: Ints, areas: Floats | None
+    ) -> Floats:
         player = self._player
-        table = self._belief.channel(player)[None]
+        table = self._posterior.channel(player)[None]
         if player.response.uses_distance:  # A typical distance from the edge is a quarter of the box.
             distances = np.diff(boxes[begins]).min(axis=1).repeat(2) / 4
             table = player.response.graded(np.tile([0.0, 1.0], len(begins)), distances)
             table = table.reshape(len(begins), 2, *table.shape[1:])
         blurs = np.zeros(len(begins))
-        if player.clear_area:
-            areas = np.append(0, region_areas(boxes, np.arange(len(boxes) + 1)).cumsum())
-            blurs = np.maximum(0, 1 - player.clear_area / (areas[ends] - areas[begins]))
+        if player.clear_area and areas is not None:
+            blurs = np.maximum(0, 1 - player.clear_area / areas)
         question_seconds, tile_seconds = self._seconds
         seconds = question_seconds + tile_seconds * (ends - begins) if tile_seconds else question_seconds
-        return _gains_bits(masses, chances, self._regimes @ table, blurs) * (self._honest / seconds)
+        return _gains_bits(masses, chances, self._regimes @ table, blurs) * (self._on_target / seconds)
 
 
 @kernel
-def _decided(held: Floats, doubt: float) -> bool:
+def _decided(held: Floats, negligible: float) -> bool:
     sure, divided = False, False
     for mass in held:
-        sure |= mass > 1 - doubt
-        divided |= doubt < mass < 1 - doubt
+        sure |= mass > 1 - negligible
+        divided |= negligible < mass < 1 - negligible
     return sure and not divided
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from narrows.engine import limits
 from narrows.engine.arrays import Flags, Floats, Ints, kernel
-from narrows.engine.scene.field import Field, mass
+from narrows.engine.scene.field import Field, build, mass
 
 
 class Partition(NamedTuple):
@@ -52,6 +53,23 @@ def cut(partition: Partition, region: Floats, spared: Flags | None = None) -> tu
         if len(boxes):
             return _refinement(partition, boxes, parents), inside
         room *= 2
+
+
+def fits(partition: Partition, region: Floats, spared: Flags | None) -> bool:
+    """Whether `cut` would leave no more boxes than the limit. It stops as soon as there are too many."""
+    if spared is None:
+        spared = np.zeros(len(partition.base), dtype=np.bool_)
+    room = max(limits.PARTITION_BOXES, 2 * len(partition.base))
+    return len(_cut(partition.boxes, partition.base, partition.field, region, spared, room)[0]) > 0
+
+
+def volume(region: Floats) -> float:
+    """Of a union of boxes, in which an overlap counts once."""
+    if len(region) > 1:
+        hull = np.stack([region[..., 0].min(axis=0), region[..., 1].max(axis=0)], axis=1)
+        finer, inside = cut(whole(hull, build(hull)), region)
+        region = finer.partition.boxes[inside > 0.5]
+    return float(np.diff(region).prod(axis=1).sum())
 
 
 def divide(partition: Partition, axes: Ints, pieces: Ints) -> Refinement:

@@ -21,7 +21,7 @@ def peak(
     partition: Partition, probabilities: Floats, tolerance: Floats, least: float
 ) -> tuple[Floats, float]:
     """The point and its probability. It gives up early, with a probability of 0, if that is below `least`."""
-    point = _seed(partition, probabilities, tolerance)
+    point = densest_point(partition, probabilities, tolerance)
     near = touching(partition, np.arange(len(partition.base)), _window(point, tolerance, 3.0))
     if mass_in(partition, probabilities, near, _window(point, tolerance, 2.0)) < least:
         return point, 0.0
@@ -71,7 +71,7 @@ def _places(
 
 
 @kernel
-def _seed(partition: Partition, probabilities: Floats, tolerance: Floats) -> Floats:
+def densest_point(partition: Partition, probabilities: Floats, tolerance: Floats) -> Floats:
     """The centre of the box that could put the most in one window, or of its heaviest part."""
     boxes, best, most, raster = partition.boxes, 0, -1.0, len(partition.field.sums) > 1
     for i in range(len(boxes)):

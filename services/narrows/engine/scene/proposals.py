@@ -1,17 +1,14 @@
 """The regions that a player could examine next: single boxes, and sheets of tiles or candidates."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.player import Player
 from narrows.engine.scene import candidates, lattice, measure
+from narrows.engine.scene.boxes import BoxPosterior
 from narrows.engine.scene.partition import Partition
-
-if TYPE_CHECKING:
-    from narrows.engine.scene.belief import SceneBelief
 
 _MOST_TILES = 2**16
 NEGLECT = 1e-4
@@ -19,22 +16,17 @@ NEGLECT = 1e-4
 
 
 class Proposer:
-    """What one player can be shown in one search.
+    """What one player can be shown in one search."""
 
-    Args:
-        endless: Whether the search goes on past the tolerance, and so needs a far finer lattice.
-    """
-
-    def __init__(self, belief: "SceneBelief", player: Player, endless: bool) -> None:
+    def __init__(self, posterior: BoxPosterior, player: Player) -> None:
         self._player = player
-        scene = belief.space
-        self.view = scene.extent if player.coverage is None else scene.topic(player.coverage).array[0]
+        self.view = posterior.scene.view(player.coverage)
         sides = np.diff(self.view)[:, 0]
-        self._cell = 2 * belief.tolerance
+        self._cell = 2 * posterior.tolerance
         # One cell more than is needed keeps a target on a cell's edge within the tolerance after rounding.
         cells = np.floor(sides / self._cell + 1e-9) + 1
-        if endless:
-            cells = np.maximum(cells, np.floor(sides / (16 * belief.partition.grain)))
+        if posterior.setup.confidence is None:  # The search goes on past the tolerance.
+            cells = np.maximum(cells, np.floor(sides / (16 * posterior.partition.grain)))
         self._limits = self._lattice(sides, cells)
         self._tiles = np.ceil(sides / (player.largest or sides) - 1e-9)
         self._tiled = self._tiles.max() > 1
@@ -49,7 +41,7 @@ class Proposer:
 
     def propose(
         self,
-        belief: "SceneBelief",
+        posterior: BoxPosterior,
         parts: Partition,
         beliefs: Sequence[Floats],
         skews: Floats,
@@ -77,26 +69,24 @@ class Proposer:
             )
         if len(beliefs) > 1 and not self._tiled:
             singles.append(self._middles(parts, beliefs[0], skews))
-        singles += [
-            belief.space.window(click.point)[None] for click in belief.clicks if self._sees(click.point)
-        ]
+        singles += [posterior.scene.window(point)[None] for point in posterior.marked if self._sees(point)]
         boxes = singles[0] if len(singles) == 1 else np.concatenate(singles)
-        if len(belief.specks):
-            things, specks = belief.candidates.boxes, belief.candidates.specks
+        if len(posterior.points):
+            things, point_masses = posterior.candidates.boxes, posterior.candidates.point_masses
             boxes = candidates.respect(boxes, things)
             sheets = [
                 np.array([candidates.respect(tile[None], things)[0] for tile in sheet]) for sheet in sheets
             ]
-            if parts is belief.partition:
-                masses = beliefs[0][belief.specks]
+            if parts is posterior.partition:
+                masses = beliefs[0][posterior.points]
             else:
-                masses = measure.masses_in(parts, beliefs[1][None], specks, NEGLECT)[0]
-            seen = np.flatnonzero(self._sees(specks[..., 0]))
+                masses = measure.masses_in(parts, beliefs[1][None], point_masses, NEGLECT)[0]
+            seen = np.flatnonzero(self._sees(point_masses[..., 0]))
             order = seen[np.argsort(-masses[seen], kind="stable")[: self._player.max_tiles + 1]]
             sheets += self._sheets(things[order], masses[order], vary, worth)
         return boxes, sheets
 
-    def _sees(self, points: Sequence[float] | Floats) -> Flags:
+    def _sees(self, points: Floats) -> Flags:
         return np.asarray(((self.view[:, 0] <= points) & (points <= self.view[:, 1])).all(axis=-1))
 
     def _likeliest_tiles(self, parts: Partition, probabilities: Floats) -> tuple[Floats, Floats]:

@@ -1,116 +1,137 @@
-"""A scene's belief, summed up as an estimate."""
+"""A scene's posterior, summed up as an estimate."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from narrows.engine.arrays import Floats
-from narrows.engine.belief import CREDIBLE, RUNNERS_UP
-from narrows.engine.estimate import Estimate, Guess
+from narrows.engine.estimate import CREDIBLE, RUNNERS_UP, Estimate, Guess
+from narrows.engine.region import Box, Point, as_box
 from narrows.engine.scene import measure, partition
-from narrows.engine.scene.partition import Partition
-from narrows.engine.scene.peak import peak
-from narrows.engine.scene.region import Box, as_box
-
-if TYPE_CHECKING:
-    from narrows.engine.scene.belief import SceneBelief
+from narrows.engine.scene.boxes import BoxPosterior, Distribution
+from narrows.engine.scene.candidates import holding
+from narrows.engine.scene.peak import densest_point, peak
 
 _DETAIL = 1 / 128
 """Under a raster, boxes with more probability than this are divided before their densities are compared."""
 
 
-def leading(
-    belief: "SceneBelief", parts: Partition, probabilities: Floats, least: float = 0.0
-) -> tuple[Floats, float, int | None]:
-    """The best point, its probability, and its candidate if it has one. Below `least`, it may give up.
+class Place(NamedTuple):
+    """A point, the probability that the target is there, and the index of its candidate if it is one."""
 
-    A candidate has its speck's probability and whatever else lies in its box, apart from other candidates.
+    point: Floats
+    probability: float
+    candidate: int | None = None
+
+
+def best_place(posterior: BoxPosterior, belief: Distribution, least: float = 0.0) -> Place:
+    """The likeliest candidate or point. If its probability is below `least`, it may be given as zero.
+
+    A candidate has its own probability, and whatever else lies in its box apart from other candidates.
     """
-    if not len(belief.specks):
-        return *peak(parts, probabilities, belief.tolerance, least), None
-    specks = belief.specks if parts is belief.partition else np.flatnonzero(_is_speck(parts))
-    others = probabilities.copy()
-    others[specks] = 0
-    point, probability = peak(parts, others, belief.tolerance, least)
-    speck = specks[probabilities[specks].argmax()]
-    centre = parts.boxes[speck, :, 0]
-    candidate = int(np.abs(belief.candidates.specks[..., 0] - centre).sum(axis=1).argmin())
-    box = belief.candidates.boxes[candidate][None]
-    held = probabilities[speck] + measure.masses_in(parts, others[None], box, 0.0)[0, 0]
-    return (centre.copy(), held, candidate) if held >= probability else (point, probability, None)
+    parts, probabilities, points = belief
+    if not len(points):
+        return _best_point(posterior, belief, least)
+    background = probabilities.copy()
+    background[points] = 0
+    elsewhere = _best_point(posterior, belief._replace(probabilities=background), least)
+    candidate = int(probabilities[points].argmax())
+    own, box = probabilities[points[candidate]], posterior.candidates.boxes[candidate]
+    held = own + measure.masses_in(parts, background[None], box[None], 0.0)[0, 0]
+    if own > 0 and held >= elsewhere.probability:
+        return Place(posterior.candidates.centres[candidate].copy(), held, candidate)
+    return elsewhere
 
 
-def _is_speck(parts: Partition) -> np.ndarray:
-    return np.asarray((np.diff(parts.boxes)[..., 0] < parts.grain).all(axis=1))
+def _best_point(posterior: BoxPosterior, belief: Distribution, least: float) -> Place:
+    parts, probabilities, _ = belief
+    point, probability = peak(parts, probabilities, posterior.tolerance, least)
+    if len(posterior.rejected) and holding(posterior.rejected, point).any():
+        # The probability around a rejected place can have its centre inside that place.
+        point = densest_point(parts, probabilities, posterior.tolerance)
+        window = posterior.scene.window(point)[None]
+        probability = measure.masses_in(parts, probabilities[None], window, 0.0)[0, 0]
+    return Place(point, probability)
 
 
-def guesses(belief: "SceneBelief", count: int) -> list[tuple[Guess, Box | None]]:
-    """The best guesses, each with its candidate's box, and each from what the earlier ones leave."""
-    parts, probabilities = _detailed(belief)
-    scene, found = belief.space, list[tuple[Guess, Box | None]]()
+def guesses(posterior: BoxPosterior, count: int) -> list[tuple[Guess, Box | None]]:
+    """The best guesses, each with its candidate's box, and each chosen from what the earlier ones leave."""
+    belief, scene = _detailed(posterior), posterior.scene
+    found: list[tuple[Guess, Box | None]] = []
     while True:
-        leads = [leading(belief, parts, probabilities)]
-        if not found and parts is not belief.partition:  # Never worse than the guess that stopped the search.
-            leads.append(leading(belief, belief.partition, belief.weights.probabilities))
-        point, probability, candidate = max(leads, key=lambda lead: lead[1])
+        places = [best_place(posterior, belief)]
+        if not found and belief.partition is not posterior.partition:
+            places.append(best_place(posterior, posterior.distribution))  # It may have stopped the search.
+        point, probability, candidate = max(places, key=lambda place: place.probability)
         if found and probability < 1e-200:
-            return found
+            break
         point = point.clip(scene.extent[:, 0], scene.extent[:, 1])
-        taken = scene.window(point) if candidate is None else belief.candidates.boxes[candidate]
+        taken = scene.window(point) if candidate is None else posterior.candidates.boxes[candidate]
         guess = Guess(tuple(point.tolist()), min(float(probability), 1.0))
         found.append((guess, None if candidate is None else as_box(taken)))
         if len(found) == count:
-            return found[:1] + sorted(found[1:], key=lambda pair: -pair[0].probability)
-        finer, inside = partition.cut(parts, taken[None])
-        parts, probabilities = finer.partition, finer.carry(probabilities)
-        if len(belief.specks):
-            inside[_is_speck(parts) & (parts.boxes[..., 0] != point).any(axis=1)] = 0
-        probabilities[:-1] *= 1 - inside
+            break
+        finer, inside = partition.cut(belief.partition, taken[None])
+        belief = belief.refined(finer)
+        inside[belief.points] = np.arange(len(belief.points)) == candidate
+        belief.probabilities[:-1] *= 1 - inside
+    return found[:1] + sorted(found[1:], key=lambda pair: -pair[0].probability)
 
 
-def estimate(belief: "SceneBelief") -> Estimate:
-    (best, box), *others = guesses(belief, 1 + RUNNERS_UP)
-    parts, probabilities = _detailed(belief)
-    present = probabilities[:-1]
-    order = np.argsort(_log_cells(belief, parts) - np.log2(np.maximum(present, 1e-300)), kind="stable")
-    kept = np.sort(order[: np.searchsorted(present[order].cumsum(), CREDIBLE * present.sum()) + 1])
-    boxes = parts.boxes[kept]
-    if len(belief.specks):
-        chosen = np.isin(belief.candidates.specks[:, 0, 0], boxes[_is_speck(parts)[kept], 0, 0])
-        boxes = np.concatenate([belief.candidates.boxes[chosen], boxes[~_is_speck(parts)[kept]]])
+def estimate(posterior: BoxPosterior) -> Estimate:
+    (best, box), *others = guesses(posterior, 1 + RUNNERS_UP)
     return Estimate(
         best=best.target,
         probability=best.probability,
-        absent=belief.absent,
+        absent=posterior.probabilities.item(-1),
         runners_up=tuple(guess for guess, _ in others),
-        credible=belief.space.region(partition.union(boxes)),
-        entropy_bits=entropy_bits(belief),
-        median=belief.median(),
+        credible=posterior.scene.region(_credible(posterior)),
+        entropy_bits=entropy_bits(posterior),
+        median=median(posterior),
         box=box,
-        rests_on=belief.rests_on(),
     )
 
 
-def entropy_bits(belief: "SceneBelief") -> float:
+def median(posterior: BoxPosterior) -> Point:
+    return tuple(posterior.quantile(axis, 0.5) for axis in range(posterior.scene.dimensions))
+
+
+def _credible(posterior: BoxPosterior) -> Floats:
+    """The densest boxes that hold 95% of the belief in a present target, with each candidate's whole box."""
+    belief = _detailed(posterior)
+    present = belief.probabilities[:-1]
+    with np.errstate(divide="ignore"):
+        order = np.argsort(_log_cells(posterior, belief) - np.log2(present), kind="stable")
+    kept = np.zeros(len(present), dtype=np.bool_)
+    kept[order[: np.searchsorted(present[order].cumsum(), CREDIBLE * present.sum()) + 1]] = True
+    listed = posterior.candidates.boxes[kept[belief.points]]
+    kept[belief.points] = False
+    return partition.union(np.concatenate([listed, belief.partition.boxes[kept]]))
+
+
+def entropy_bits(posterior: BoxPosterior) -> float:
     """Over cells of twice the tolerance, with each candidate and "absent" as one cell, and at least zero."""
-    parts, probabilities = _detailed(belief)
-    cells = np.append(_log_cells(belief, parts), 0)
+    belief = _detailed(posterior)
+    cells, probabilities = np.append(_log_cells(posterior, belief), 0), belief.probabilities
     return max(0.0, float(probabilities @ (cells - np.log2(np.maximum(probabilities, 1e-300)))))
 
 
-def _log_cells(belief: "SceneBelief", parts: Partition) -> Floats:
-    cell = np.minimum(2 * belief.tolerance, belief.space.sides)
-    cells: Floats = np.log2(np.diff(parts.boxes)[..., 0] / cell).sum(axis=1)
-    return np.where(_is_speck(parts), 0, cells) if len(belief.specks) else cells
+def _log_cells(posterior: BoxPosterior, belief: Distribution) -> Floats:
+    """The base-2 logarithm of the number of cells in each box."""
+    cell = np.minimum(2 * posterior.tolerance, posterior.scene.sides)
+    cells: Floats = np.log2(np.diff(belief.partition.boxes)[..., 0] / cell).sum(axis=1)
+    cells[belief.points] = 0
+    return cells
 
 
-def _detailed(belief: "SceneBelief") -> tuple[Partition, Floats]:
-    parts, probabilities = belief.partition, belief.weights.probabilities
-    while len(parts.field.sums) > 1:
-        widths = np.diff(parts.boxes)[..., 0] / np.maximum(belief.tolerance, 4 * parts.grain)
-        coarse = (probabilities[:-1] > _DETAIL) & (widths.max(axis=1) > 2)
+def _detailed(posterior: BoxPosterior) -> Distribution:
+    """The posterior, with its heavy boxes divided so that a raster's peaks show."""
+    belief = posterior.distribution
+    while len(belief.partition.field.sums) > 1:
+        parts = belief.partition
+        widths = np.diff(parts.boxes)[..., 0] / np.maximum(posterior.tolerance, 4 * parts.grain)
+        coarse = (belief.probabilities[:-1] > _DETAIL) & (widths.max(axis=1) > 2)
         if not coarse.any():
             break
-        finer = partition.divide(parts, widths.argmax(axis=1), 1 + coarse)
-        parts, probabilities = finer.partition, finer.carry(probabilities)
-    return parts, probabilities
+        belief = belief.refined(partition.divide(parts, widths.argmax(axis=1), 1 + coarse))
+    return belief

@@ -5,32 +5,29 @@ P(a) |E[x | a] - E[x]|^2. The belief is taken as point masses at the centres of 
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from narrows.engine.arrays import Floats
 from narrows.engine.player import Player
 from narrows.engine.question import Question
+from narrows.engine.region import Region
 from narrows.engine.scene import partition
-from narrows.engine.scene.region import Region
-
-if TYPE_CHECKING:
-    from narrows.engine.scene.belief import SceneBelief
+from narrows.engine.scene.boxes import BoxPosterior
 
 _PIECES = 48
 _SHARES = np.linspace(0, 1, 13)[1:-1]
 
 
-def cuts(belief: "SceneBelief", player: Player, pending: Sequence[Question]) -> list[tuple[Region, float]]:
+def cuts(posterior: BoxPosterior, player: Player, pending: Sequence[Question]) -> list[tuple[Region, float]]:
     """Regions that end at a cut, best first, each with the expected fall in variance."""
-    scene, found = belief.space, list[tuple[Region, float]]()
-    view = scene.extent if player.coverage is None else scene.topic(player.coverage).array[0]
-    parts, chances, beliefs = belief.futures(belief.weights.probabilities, pending)
+    scene, found = posterior.scene, list[tuple[Region, float]]()
+    view = scene.view(player.coverage)
+    parts, chances, beliefs = posterior.futures(posterior.probabilities, pending)
     if player.coverage is not None:
         finer = partition.cut(parts, view[None])[0]
         parts, beliefs = finer.partition, finer.carry(beliefs)
-    regimes = belief.weights.regimes(player)
+    regimes = posterior.regimes(player)
     for axis in range(scene.dimensions):
         widths = np.diff(parts.boxes[:, axis])[:, 0] / scene.sides[axis]
         pieces = np.ceil(_PIECES * np.maximum((chances @ beliefs)[:-1], widths / len(view) ** 2))
@@ -48,7 +45,7 @@ def cuts(belief: "SceneBelief", player: Player, pending: Sequence[Question]) -> 
             table = player.response.graded(inside.ravel().astype(np.float64), np.abs(offsets).ravel())
             said = np.einsum("k,cka->ac", regimes, table).reshape(-1, *inside.shape)
         else:
-            said = (regimes @ belief.channel(player)).T.take(inside, axis=1)
+            said = (regimes @ posterior.channel(player)).T.take(inside, axis=1)
         falls = sum(
             chance * _falls(said, mass, centres) for chance, mass in zip(chances, masses, strict=True)
         )

@@ -16,7 +16,7 @@ class Behaviour:
     Attributes:
         model: How they err. One with several regimes plays a whole search in one of them.
         repeats: The share of questions on which they hold a fixed opinion, however often they are asked.
-        shared: The share of questions, and of decoys, on which all players have the same luck.
+        shared: The share of questions, and of decoys, on which all players err together.
         blur: In a scene, regions count as one question if their edges round to the same multiples of this.
         fooled: The chance of taking a decoy for the target, all through a search.
         blind: The chance of never seeing the target, all through a search.

@@ -9,7 +9,7 @@ import PIL.Image
 from narrows.engine.arrays import Floats
 from narrows.engine.estimate import Guess
 from narrows.engine.question import Target
-from narrows.engine.scene.region import Box
+from narrows.engine.region import Box
 from narrows.formats.findings import Finding
 from narrows.formats.pictures import Picture, encode, in_pixels
 

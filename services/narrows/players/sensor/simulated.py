@@ -6,7 +6,7 @@ from functools import partial
 from narrows.client import AsyncClient
 from narrows.engine.errors import InvalidInput
 from narrows.engine.models import MODELS
-from narrows.engine.settings import Space
+from narrows.engine.protocols import Space
 from narrows.engine.simulation import Actor, Behaviour, World
 from narrows.players.sensor.base import Answerer, Fault, Sensor
 from narrows.players.sensor.spec import Spec

@@ -1,5 +1,7 @@
 """A part of a scene: a union of boxes."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +15,13 @@ Box = tuple[tuple[float, float], ...]
 
 def as_box(array: Floats) -> Box:
     return tuple((low, high) for low, high in array.tolist())
+
+
+class Tile(NamedTuple):
+    """A box in one image. `image` is the image's key in a survey, and empty in a scene."""
+
+    image: str
+    box: Box
 
 
 class Region:
@@ -32,6 +41,15 @@ class Region:
     @property
     def boxes(self) -> tuple[Box, ...]:
         return tuple(as_box(box) for box in self.array)
+
+    @property
+    def tiles(self) -> tuple[Tile, ...]:
+        return tuple(Tile("", box) for box in self.boxes)
+
+    @property
+    def settled(self) -> tuple[Tile, ...]:
+        """The things in the region that a player should pass over. Only a `Sheet` has any."""
+        return ()
 
     def contains(self, point: ArrayLike) -> bool:
         place = np.array(point, dtype=np.float64, ndmin=1)
