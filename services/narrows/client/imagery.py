@@ -16,16 +16,13 @@ from narrows.engine.player import Player
 from narrows.engine.scene.space import Scene
 from narrows.engine.scoring import Contribution
 from narrows.formats import geo
-from narrows.formats.findings import Finding, heat_shape
+from narrows.formats.findings import LOCATED, Finding, heat_shape
 from narrows.formats.pictures import Picture
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, decode_image
 from narrows.wire.geometry import decode_boxes, decode_target
 from narrows.wire.questions import decode_outcome
 from narrows.wire.spaces import decode_scene
-
-LOCATED = "located"
-"""The label in which an identifying search keeps the place that it is about."""
 
 _KINDS = {
     "score_map": "ScoreMap",
@@ -90,15 +87,22 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
     )
 
 
+def identifies(linked: pb.SearchSummary, located: Finding) -> bool:
+    """Whether a linked search is about what another has located, and not a place that it has given up."""
+    if located.point is None or not linked.settings.space.HasField("catalog"):
+        return False
+    place = located.point
+    with suppress(KeyError, ValueError):  # One that was linked by hand need not say.
+        place = tuple(map(float, dict(linked.settings.labels)[LOCATED].split(",")))
+    return located.same_place(place, located.point)
+
+
 async def identity_of(client: AsyncClient, located: Finding, *, detailed: bool = False) -> Finding | None:
-    """The newest search that identifies what this one has located, and not a place that it has given up."""
+    """The newest search that identifies what this one has located."""
     if located.point is None:
         return None
     for summary in [summary async for summary in client.list_searches(parent=located.id)]:
-        place = located.point
-        with suppress(KeyError, ValueError):  # One that was linked by hand need not say.
-            place = tuple(map(float, dict(summary.settings.labels)[LOCATED].split(",")))
-        if summary.settings.space.HasField("catalog") and located.same_place(place, located.point):
+        if identifies(summary, located):
             return await finding(client, summary.search_id, detailed=detailed)
     return None
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from narrows.engine import events
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Outcome
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from narrows.engine.scoring import Contribution
     from narrows.engine.search import Search
 
+LOCATED = "located"
+"""The label in which an identifying search keeps the place that it is about."""
+
 _HEAT_CELLS = 160
 """Along the longer side."""
 
@@ -31,8 +35,11 @@ class Finding:
     Attributes:
         scene: None in a catalog search.
         truth: The target, if one was confirmed.
+        name: What an absent target was confirmed to be, such as an object that the catalog lacked.
         detections: [box, axis, (low, high)], of every look that counts.
         looks: Each look that counts, as (player or None, the name of its class).
+        rejected: The conclusions that are ruled out. None is the conclusion that the target is absent.
+        retracted: Every retraction, in order.
         heat: In a scene of two dimensions, the belief as [x, y].
     """
 
@@ -44,15 +51,17 @@ class Finding:
     outcome: Outcome | None
     confirmed: bool
     truth: Target | None
+    name: str = ""
     estimate: Estimate
     detections: Floats
     contributions: "Mapping[str, Contribution]" = field(default_factory=dict)
     looks: Sequence[tuple[str | None, str]] = ()
+    rejected: Sequence[Target | None] = ()
+    retracted: Sequence[events.Retracted] = ()
     heat: Floats | None = None
 
     @classmethod
     def of(cls, search: "Search", *, detailed: bool = False) -> Self:
-
         settings, state = search.settings, search.state
         scene = search.space if isinstance(search.space, Scene) else None
         evidence = state.evidence.values()
@@ -64,6 +73,7 @@ class Finding:
             outcome=search.outcome,
             confirmed=state.confirmed is not None,
             truth=state.confirmed.target if state.confirmed else None,
+            name=state.confirmed.name if state.confirmed else "",
             estimate=search.estimate,
             detections=np.array(
                 [box for look in evidence if isinstance(look, Detections) for box in look.boxes]
@@ -76,6 +86,8 @@ class Finding:
             finding,
             contributions={part.player: part for part in search.progress().contributions},
             looks=[(look.player, type(look).__name__) for look in evidence],
+            rejected=tuple(state.rejected),
+            retracted=[event for event in search.log if isinstance(event, events.Retracted)],
             heat=search.heat_map(shape) if shape else None,
         )
 
@@ -139,6 +151,11 @@ class Finding:
         # The crop has no mark on it, so it is tight, and is cut at the image's edge rather than moved.
         margin = max(8, np.diff(box).max() * (0.25 if self.detection_at(self.point) else 2))
         return picture.close_up(as_box(box + np.array([-margin, margin])))
+
+
+def own_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels that a user gave, without the one that only ties a search to its parent."""
+    return {name: value for name, value in labels.items() if name != LOCATED}
 
 
 def heat_shape(scene: Scene | None) -> tuple[int, ...]:
