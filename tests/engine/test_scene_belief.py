@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from narrows import Click, Player, Scene, Search, models
+from narrows import Click, Conflict, InvalidInput, Mark, Player, Scene, Search, models
 from narrows.engine.scene import field
 from narrows.engine.simulation import World, play
 
@@ -217,6 +217,41 @@ def test_six_dimensions_fit_in_200_megabytes():
     # The compiler's own memory is not the search's, so the first run only fills its cache.
     runs = [subprocess.check_output([sys.executable, "-c", SIX_DIMENSIONS]) for _ in range(2)]
     assert int(runs[1]) * 1024 < 200e6
+
+
+@pytest.mark.parametrize("seed", [0, 7, 12])
+def test_a_noisy_search_in_six_dimensions_ends_with_a_bounded_number_of_boxes(seed):
+    world = World.draw(Scene([(0, 1)] * 6, 0.001), seed)
+    search = play(Search(world.space, [Player("ana")]), world, models.Symmetric(0.25))
+    assert search.outcome == "found" and world.agrees(search)
+    assert len(search.belief.posterior.partition.base) < 40_000
+
+
+def test_a_question_that_would_shatter_the_scene_is_refused_and_changes_nothing():
+    search = Search(Scene([(0, 2000)] * 2, 0.1), [Player("ana")])
+    stripes = np.array([[(2 * i, 2 * i + 1), (0, 2000)] for i in range(1000)])
+    search.tell(search.question("ana", stripes), True)
+    log = list(search.log)
+    with pytest.raises(InvalidInput, match="more than 200,000 pieces"):
+        search.tell(search.question("ana", stripes[:, ::-1]), True)
+    assert search.log == log
+
+
+def test_marks_at_a_point_target_count_as_clicks_and_none_as_no():
+    search = Search(Scene([(0, 1000)] * 2, 10), [Player("ana")])
+    while question := search.ask("ana"):
+        search.tell(question, [Mark((702, 199))] if question.contains((702, 199)) else [])
+    assert search.outcome == "found" and search.estimate.best == pytest.approx((702, 199), abs=5)
+    assert len(search.answers) < 8
+    with pytest.raises(Conflict):
+        search.tell(search.answers[-1].question, [Mark((703, 199))])
+    for mark, cause in [
+        (Mark((900, 900)), "far from every tile"),
+        (Mark((5, 5), image="a"), "image"),
+        ((5, 5), "not a Mark"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            search.tell(search.question("ana", [(0, 10), (0, 10)]), [mark])
 
 
 def test_runners_up_are_other_places():

@@ -1,5 +1,7 @@
 """Score maps, against the same sums done a pixel at a time."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -137,6 +139,21 @@ def test_many_extreme_looks_neither_overflow_nor_leave_a_zero():
     found = posterior(searched(looks))
     assert found[3, 4] == pytest.approx(1)
     assert found.min() > 0
+
+
+def test_coarse_maps_beside_a_close_up_take_no_memory_by_the_fine_cell():
+    def peak_bytes(count):
+        random = np.random.default_rng(count)
+        close_up = ScoreMap(random.random((64, 64)), area=((0, 64), (0, 64)))
+        looks = [close_up, *(ScoreMap(random.random((64, 64))) for _ in range(count))]
+        tracemalloc.start()
+        searched(looks, Scene([(0, 512)] * 2, 2)).belief.entropy_bits()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    peak_bytes(1)  # This compiles.
+    assert peak_bytes(21) - peak_bytes(1) < 20 * 200_000
 
 
 def test_a_look_counts_once_and_can_be_taken_back():

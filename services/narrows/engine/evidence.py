@@ -53,27 +53,22 @@ class Calibration:
 
     def ratio(self, scores: Any) -> Any:
         """The likelihood ratio of each score, kept short of certainty either way."""
-        return np.exp(np.clip(self.slope * scores + self.intercept, -30, 30))
+        with np.errstate(over="ignore"):
+            return np.exp(np.clip(self.slope * scores + self.intercept, -30, 30))
 
 
 def _logistic(values: Floats, wanted: Floats) -> Floats:
-    """The slope and intercept that minimise cross-entropy, by Newton's method with halved steps."""
+    """The slope and intercept that minimise the cross-entropy."""
+    from scipy.optimize import minimize  # It is slow to import.
+    from scipy.special import expit
+
     design = np.stack([values, np.ones_like(values)])
 
-    def loss(line: Floats) -> float:
+    def loss(line: Floats) -> tuple[float, Floats]:
         logits = line @ design
-        return float(np.logaddexp(0, logits).sum() - wanted @ logits)
+        return np.logaddexp(0, logits).sum() - wanted @ logits, design @ (expit(logits) - wanted)
 
-    line = np.array([0.0, np.log(wanted.sum() / (1 - wanted).sum())])
-    for _ in range(100):
-        chances = (1 + np.tanh(line @ design / 2)) / 2
-        curvature = (design * (chances * (1 - chances))) @ design.T + 1e-12 * np.eye(2)
-        step, before = np.linalg.solve(curvature, design @ (wanted - chances)), loss(line)
-        while np.abs(step).max() > 1e-9 and loss(line + step) > before:
-            step /= 2
-        if np.abs(step).max() <= 1e-9:
-            break
-        line += step
+    line: Floats = minimize(loss, np.zeros(2), jac=True).x
     return line
 
 

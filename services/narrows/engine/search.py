@@ -229,10 +229,7 @@ class Search:
         earlier = self.state.evidence.get(evidence.look)
         if earlier is None:
             self.belief.admit(evidence)
-            self.apply(events.Observed(evidence))
-            if not self.state.review_postponed:
-                self.review()
-                self._close_outdated()
+            self._revise_questions(events.Observed(evidence))
         elif earlier != evidence:
             raise Conflict(f"look: {evidence.look!r} was sent with other content; give this one its own id")
 
@@ -293,8 +290,7 @@ class Search:
         if confirmed and confirmed.target not in (None, wrong):
             raise Conflict(f"target: {confirmed.target!r} is confirmed; reject that to reopen the search")
         if wrong not in self.state.rejected:
-            self._revise(events.Rejected(wrong))
-            self._close_outdated()
+            self._revise_questions(events.Rejected(wrong))
         else:
             self.retract_confirmation()
 
@@ -344,8 +340,12 @@ class Search:
         self.apply(event)
         self.review()
 
-    def _close_outdated(self) -> None:
-        """Close the open questions that have become worth much less than new ones would be."""
+    def _revise_questions(self, event: events.Observed | events.Rejected) -> None:
+        """As `_revise`, and close the open questions that are now worth much less than new ones would be."""
+        self.apply(event)
+        if self.state.review_postponed:
+            return
+        self.review()
         for question in self.pending:
             turn = turns.turn(self.state, self.belief, self.state.seats[question.player], ())
             if not self.belief.still_worth(turn, question.topic):

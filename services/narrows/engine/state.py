@@ -92,13 +92,13 @@ class State:
 
     @property
     def review_postponed(self) -> bool:
-        """Whether the latest observation is a look after which the search did not check for an outcome.
+        """Whether the search has not checked for an outcome since its latest look or rejection.
 
         A detector may send thousands of tiles, and such a check costs in proportion to all of them. So past
-        16 looks it is made four times for each doubling of their number, and always before a new question.
+        16 of these it is made four times for each doubling of their number, and always before a new question.
         """
-        count = len(self.evidence)
-        if count <= 16 or self.outcome or not isinstance(self.observations[-1], Evidence):
+        count = len(self.evidence) + len(self.rejected)
+        if count <= 16 or self.outcome or isinstance(self.observations[-1], Answer):
             return False
         return count % (1 << count.bit_length() - 3) != 0
 

@@ -1,6 +1,7 @@
 """The belief over a scene in which the target is a point."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from narrows.engine.evidence import Click, Detections, Evidence, ScoreMap
 from narrows.engine.player import Player
 from narrows.engine.posterior import Suspicion
 from narrows.engine.protocols import Belief, Observation, Ranking, Rejection, Setup, Turn
-from narrows.engine.question import Answer, Topic
+from narrows.engine.question import Answer, Target, Topic
 from narrows.engine.region import Point, Region
 from narrows.engine.scene import distance, likelihood, measure, partition, score_maps, summary
 from narrows.engine.scene.boxes import BoxPosterior
@@ -28,9 +29,9 @@ _HALF_STARTS = [step * 0.618034 % 0.5 for step in range(32)]
 class SceneBelief(Belief):
     """Keeps a `BoxPosterior` up to date with the observations, and answers a search's queries from it.
 
-    An answer or a rejection updates the posterior in place. A look is only noted, since looks are weighed
-    against one another to form the prior. The posterior is rebuilt when it is next read, once for any
-    number of new looks.
+    Observations are applied when the posterior is next read. Answers and rejections update it in place.
+    Looks are weighed against one another to form the prior, so it is then rebuilt, once for any number of
+    new looks.
     """
 
     def __init__(self, scene: Geometry, setup: Setup) -> None:
@@ -38,6 +39,8 @@ class SceneBelief(Belief):
         self._looks: list[Evidence] = []
         self._updates: list[Answer | Rejection] = []
         self._posterior: BoxPosterior | None = None
+        self._applied = 0
+        """How many of the updates the posterior holds."""
         self._detections = 0
         self._proposers: dict[str, Proposer] = {}
 
@@ -48,8 +51,6 @@ class SceneBelief(Belief):
             self._posterior = None
         else:
             self._updates.append(observation)
-            if self._posterior:
-                _update(self._posterior, observation)
 
     def admit(self, observation: Observation) -> None:
         if isinstance(observation, Detections):
@@ -66,10 +67,28 @@ class SceneBelief(Belief):
     @property
     def posterior(self) -> BoxPosterior:
         if self._posterior is None:
-            self._posterior = self._build()
+            self._posterior, self._applied = self._from_looks(), 0
+        if self._applied < len(self._updates):
+            self._apply(self._posterior, self._updates[self._applied :])
+            self._applied = len(self._updates)
         return self._posterior
 
-    def _build(self) -> BoxPosterior:
+    def _apply(self, posterior: BoxPosterior, updates: Sequence[Answer | Rejection]) -> None:
+        """Once there are many rejections, those that follow one another are applied in one pass.
+
+        The first few are applied singly, so that a replay rounds just as the search did.
+        """
+        rejected: list[Target | None] = []
+        for update, following in zip_longest(updates, updates[1:]):
+            if isinstance(update, Answer):
+                likelihood.apply_answer(posterior, update)
+                continue
+            rejected.append(update.target)
+            if len(posterior.rejected) < 16 or not isinstance(following, Rejection):
+                likelihood.apply_rejections(posterior, rejected)
+                rejected = []
+
+    def _from_looks(self) -> BoxPosterior:
         players = list(self.setup.players.values())
         maps = [look for look in self._looks if isinstance(look, ScoreMap)]
         fresh = {player.name for player in players if player.fresh}
@@ -80,8 +99,6 @@ class SceneBelief(Belief):
         latest = {look.player or look.look: look for look in self._looks if isinstance(look, Click)}
         for click in latest.values():
             likelihood.apply_clicks(posterior, [click])
-        for observation in self._updates:
-            _update(posterior, observation)
         return posterior
 
     # What it believes.
@@ -182,18 +199,6 @@ class SceneBelief(Belief):
         box, axis = scene.extent.copy(), random.integers(scene.dimensions)
         box[axis, 1] -= random.random() * scene.sides[axis]
         return [(scene.region(box[None]), 1.0)]
-
-
-def _update(posterior: BoxPosterior, observation: Answer | Rejection) -> None:
-    if isinstance(observation, Answer):
-        likelihood.apply_answer(posterior, observation)
-        return
-    likelihood.apply_rejection(posterior, observation.target)
-    for name, player in posterior.setup.players.items():
-        if player.dependence and observation.target is not None:
-            posterior.suspicions.setdefault(
-                name, Suspicion(player.dependence.fooled, 0.0, only_rejected=True)
-            )
 
 
 def _suspicions(scene: Geometry, players: Sequence[Player]) -> dict[str, Suspicion]:

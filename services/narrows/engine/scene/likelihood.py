@@ -8,6 +8,7 @@ import numpy as np
 from narrows.engine.arrays import Array, Floats, kernel
 from narrows.engine.evidence import Click, Detections
 from narrows.engine.player import Player
+from narrows.engine.posterior import Suspicion
 from narrows.engine.question import Answer, Target
 from narrows.engine.scene import candidates, distance, partition
 from narrows.engine.scene.boxes import BoxPosterior
@@ -83,22 +84,31 @@ def _aim(posterior: BoxPosterior, click: Click) -> Floats:
     return result
 
 
-def apply_rejection(posterior: BoxPosterior, target: Target | None) -> None:
-    """Rule out absence, or the candidate at a point, or else all that is within the tolerance of the point.
+def apply_rejections(posterior: BoxPosterior, targets: Sequence[Target | None]) -> None:
+    """For each, rule out absence, or the candidate at the point, or else all within the tolerance of it.
 
-    Other candidates stay, even those inside the rejected box, since each is a thing of its own.
+    Other candidates stay, even inside a rejected candidate's box, since each is a thing of its own.
     """
-    if target is None:
+    if None in targets:
         posterior.rule_out(np.array([-1]))
-        return
-    point = np.array(target)
-    candidate = posterior.candidates.at(point)
-    box = posterior.scene.window(point) if candidate is None else posterior.candidates.boxes[candidate]
-    inside = posterior.cut(box[None]) > 0.5
-    if candidate is not None:
-        inside[np.delete(posterior.points, candidate)] = False
-    posterior.rule_out(np.flatnonzero(inside))
-    posterior.rejected = np.concatenate([posterior.rejected, box[None]])
+    points = [np.array(target) for target in targets if target is not None]
+    found = [posterior.candidates.at(point) for point in points]
+    if windows := [
+        posterior.scene.window(point) for point, at in zip(points, found, strict=True) if at is None
+    ]:
+        posterior.rule_out(np.flatnonzero(posterior.cut(np.array(windows)) > 0.5))
+        posterior.rejected = np.concatenate([posterior.rejected, windows])
+    if rejected := [candidate for candidate in found if candidate is not None]:
+        boxes = posterior.candidates.boxes[rejected]
+        inside = posterior.cut(boxes) > 0.5
+        inside[np.delete(posterior.points, rejected)] = False
+        posterior.rule_out(np.flatnonzero(inside))
+        posterior.rejected = np.concatenate([posterior.rejected, boxes])
+    for name, player in posterior.setup.players.items():
+        if points and player.dependence:  # Even a lone person may go on answering about a rejected thing.
+            posterior.suspicions.setdefault(
+                name, Suspicion(player.dependence.fooled, 0.0, only_rejected=True)
+            )
 
 
 def apply_answer(posterior: BoxPosterior, answer: Answer) -> None:

@@ -10,9 +10,8 @@ from narrows.engine.scene.boxes import BoxPosterior
 from narrows.engine.scene.novelty import region_areas
 from narrows.engine.scene.proposals import NEGLECT, Proposer
 
-_ATTEMPTS = 4
 _GOOD_ENOUGH = 0.7
-"""Of the best score, were nothing barred or stale. Short of that, other boxes are tried."""
+"""Other boxes are tried unless one scores this share of what the best would, if it had never been asked."""
 
 
 class Offers:
@@ -21,6 +20,8 @@ class Offers:
     def __init__(self, posterior: BoxPosterior, proposer: Proposer, turn: Turn, per_second: bool) -> None:
         self._posterior, self._proposer, self._turn, self._player = posterior, proposer, turn, turn.player
         self._seconds = (turn.player.cost_seconds, turn.player.tile_seconds) if per_second else (1.0, 0.0)
+        self._attempts = max(4, 1 + posterior.scene.dimensions)
+        """Each attempt after the first moves the cuts on one axis, and every axis must get its turn."""
         self._negligible = posterior.setup.slack / 10
         """A probability too small to change the outcome."""
         self._probabilities, self._on_target = posterior.trusting(turn.player)
@@ -33,7 +34,7 @@ class Offers:
     def best(self) -> tuple[Region | None, float]:
         """None if every region is barred, or if no answer from this player could change the outcome."""
         best: tuple[Region | None, float] = (None, -np.inf)
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(self._attempts):
             boxes, starts, scores, ideal, held = self._weigh(attempt)
             if attempt == 0 and self._cannot_help(held):
                 break
@@ -50,7 +51,7 @@ class Offers:
     def ranked(self) -> list[tuple[Region, float]]:
         """Those that are not barred, best first."""
         offers: dict[Region, float] = {}
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(self._attempts):
             boxes, starts, scores, ideal, _ = self._weigh(attempt)
             regions = (self._region(boxes, starts, offer) for offer in range(len(scores)))
             offers |= {
@@ -89,7 +90,7 @@ class Offers:
         turn, posterior = self._turn, self._posterior
         skews = np.full(posterior.scene.dimensions, 0.5)
         if attempt:  # On one axis only, since each new face cuts many of the belief's boxes.
-            variant = len(turn.barred) * (_ATTEMPTS + 1) + attempt
+            variant = len(turn.barred) * (self._attempts + 1) + attempt
             skews[variant % len(skews)] = 0.3 + 0.4 * (variant * 0.618034 % 1)
         boxes, sheets = self._proposer.propose(
             posterior, self._parts, self._beliefs, skews, bool(turn.barred), self._prefix_scores
@@ -125,12 +126,12 @@ class Offers:
             distances = np.diff(boxes[begins]).min(axis=1).repeat(2) / 4
             table = player.response.graded(np.tile([0.0, 1.0], len(begins)), distances)
             table = table.reshape(len(begins), 2, *table.shape[1:])
-        blurs = np.zeros(len(begins))
+        guessing = np.zeros(len(begins))
         if player.clear_area and areas is not None:
-            blurs = np.maximum(0, 1 - player.clear_area / areas)
+            guessing = np.maximum(0, 1 - player.clear_area / areas)
         question_seconds, tile_seconds = self._seconds
         seconds = question_seconds + tile_seconds * (ends - begins) if tile_seconds else question_seconds
-        return _gains_bits(masses, chances, self._regimes @ table, blurs) * (self._on_target / seconds)
+        return _gains_bits(masses, chances, self._regimes @ table, guessing) * (self._on_target / seconds)
 
 
 @kernel
@@ -143,22 +144,22 @@ def _decided(held: Floats, negligible: float) -> bool:
 
 
 @kernel
-def _gains_bits(masses: Floats, chances: Floats, channels: Floats, blurs: Floats) -> Floats:
+def _gains_bits(masses: Floats, chances: Floats, channels: Floats, guessing: Floats) -> Floats:
     """The information in each region's answer, averaged over [future, region] masses.
 
     Args:
         channels: [region, (outside, inside), answer], or one for all.
-        blurs: The chance, for each region, that the answer is a guess.
+        guessing: The chance, for each region, that the answer is a guess.
     """
     gains = np.zeros(masses.shape[1])
     for answer in range(channels.shape[2]):
         outside = inside = noise_out = noise_in = 0.0
         for region in range(len(gains)):
-            if region == 0 or len(channels) > 1 or blurs[region] != blurs[region - 1]:
+            if region == 0 or len(channels) > 1 or guessing[region] != guessing[region - 1]:
                 channel = min(region, len(channels) - 1)
                 outside, inside = channels[channel, 0, answer], channels[channel, 1, answer]
-                blur = blurs[region] * (inside - outside) / 2
-                outside, inside = max(outside + blur, 1e-300), max(inside - blur, 1e-300)
+                shift = guessing[region] * (inside - outside) / 2
+                outside, inside = max(outside + shift, 1e-300), max(inside - shift, 1e-300)
                 noise_out, noise_in = outside * np.log2(outside), inside * np.log2(inside)
             for future in range(len(chances)):
                 held = min(masses[future, region], 1.0)
