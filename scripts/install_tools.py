@@ -36,6 +36,7 @@ TOOLS = (
     Tool("helm", conda="kubernetes-helm=4.2"),
     Tool("kube-apiserver", conda="kubernetes-server=1.34"),
     Tool("etcd", conda="etcd"),
+    Tool("weed", conda="seaweedfs"),
     Tool("grpcurl", conda="grpcurl"),
     Tool("docker-compose", conda="docker-compose"),
 )

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from narrows.runtime.processes import PrivateRedis, ServeProcess
 from narrows.store.urls import open_store
+from tests.support.seaweed import Seaweed
 
 # Where `make tools` puts programs, so that pytest finds them without make too.
 os.environ["PATH"] += os.pathsep + str(Path(__file__).resolve().parent.parent / ".tools" / "bin")
@@ -41,6 +42,13 @@ def redis_url(shared_redis):
     with redis.Redis(host="127.0.0.1", port=shared_redis.port) as client:
         client.flushall()
     return shared_redis.url
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An S3 server. Each test takes a prefix of its own from `s3.url()`."""
+    with Seaweed(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture

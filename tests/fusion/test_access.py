@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from narrows import Calibration, Click, Detections, InvalidInput, Player, Search, connect
-from narrows.client.blocking import _finish
+from narrows.client.transport import finish
 from narrows.engine.errors import Forbidden
 from narrows.runtime.caller import Role
 from narrows.runtime.tokens import Tokens
@@ -40,7 +40,7 @@ LEAST = {
     **dict.fromkeys(
         [
             *("CreateSearch", "GetSearch", "ListSearches", "GetEstimate", "GetBelief", "GetProgress"),
-            *("ListAnswers", "RankQuestions", "WatchSearch", "PutBlob", "FindMissingBlobs"),
+            *("ListAnswers", "RankQuestions", "WatchSearch", "PutBlob", "LinkBlob", "FindMissingBlobs"),
             *("GetCatalog", "ListCatalogs", "ListPlayers"),
         ],
         (SERVICE, {}),
@@ -104,7 +104,7 @@ def send(client, request):
         await responses.aclose()
         return response
 
-    return _finish(first())
+    return finish(first())
 
 
 def refused(client, name):

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from narrows.store.chunks import CHUNK_BYTES, Upload
+from narrows.store.blobs import CHUNK_BYTES, Upload
 from narrows.store.interface import Append, Head, Listed, Result, Tail, Write, blob_id
 from narrows.store.urls import open_store
 from tests.support.waiting import eventually

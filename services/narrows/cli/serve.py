@@ -66,6 +66,23 @@ def _service_tokens(_: click.Context, __: click.Parameter, text: str | None) -> 
     "--allow-volatile-store", "Accept a Redis whose settings can lose acknowledged answers.", is_flag=True
 )
 @setting(
+    "--blobs",
+    "The blob store, for images and other large files: a folder that every replica shares, or "
+    "s3://BUCKET/PREFIX. By default a folder beside the SQLite file; Redis has none, and holds them itself.",
+    metavar="FOLDER|URL",
+)
+@setting(
+    "--image-root",
+    "Use the images under this folder or s3:// prefix in place, and do not copy them. Repeat it for more.",
+    metavar="FOLDER|URL",
+    multiple=True,
+)
+@setting("--s3-endpoint", "The server that holds s3:// URLs.", metavar="URL", default=Settings.s3_endpoint)
+@setting("--s3-region", "Its region.", default=Settings.s3_region)
+@setting("--s3-access-key", "The id of the key for it. No other source of credentials is consulted.")
+@setting("--s3-secret-key", "That key's secret.")
+@setting("--s3-ca", "The certificate that its certificate is checked against, if it is private.", type=FILE)
+@setting(
     "--listen",
     f"Where gRPC listens. By default 127.0.0.1:{DEFAULT_PORT}, or every address with --invite.",
     metavar="HOST:PORT",
@@ -137,7 +154,7 @@ def command(
     """Run all the services, or the named ones, until interrupted."""
     given = {field.name: options.pop(field.name) for field in fields(Settings)}
     as_json = log_format == "json" if log_format else not sys.stderr.isatty()
-    secrets = [given[name] for name in ("store_password", "supervisor_token", "token")]
+    secrets = [given[name] for name in ("store_password", "s3_secret_key", "supervisor_token", "token")]
     logs.configure(log_level, as_json=as_json, secrets=[*secrets, *given["service_tokens"]])
     for name in register:
         _register(name)

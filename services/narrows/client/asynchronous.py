@@ -246,6 +246,10 @@ class AsyncClient(ExperimentCalls):
         """Upload data, and return its digest."""
         return await blobs.put_blob(self.transport, data)
 
+    async def link_image(self, address: str) -> Image:
+        """The image at a path or an s3:// URL under one of the server's roots, where it then stays."""
+        return await blobs.link_image(self.transport, address)
+
     async def get_blob(self, digest: str) -> bytes:
         """Download, for instance, an image's file."""
         return await blobs.get_blob(self.transport, digest)

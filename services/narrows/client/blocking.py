@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from narrows.client.asynchronous import RETRY_SECONDS, AsyncClient
 from narrows.client.search import AsyncSearch
-from narrows.client.transport import BlockingTransport
+from narrows.client.transport import BlockingTransport, finish
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.runtime.endpoint import Endpoint, File
@@ -43,16 +43,7 @@ def connect(
 
 def run(via: "Client | RemoteSearch", work: Callable[[AsyncClient], Coroutine[Any, Any, T]]) -> T:
     """Do work that is written for the asyncio client, over a blocking client's connection."""
-    return _finish(work(AsyncClient(via._core.transport)))
-
-
-def _finish(work: Coroutine[Any, Any, T]) -> T:
-    try:
-        work.send(None)
-    except StopIteration as end:
-        result: T = end.value
-        return result
-    raise AssertionError("an operation suspended on a blocking transport")
+    return finish(work(AsyncClient(via._core.transport)))
 
 
 def _method(
@@ -60,7 +51,7 @@ def _method(
 ) -> Callable[Concatenate[Any, Arguments], T]:
     @wraps(operation)
     def call(self: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
-        return _finish(operation(self._core, *args, **kwargs))
+        return finish(operation(self._core, *args, **kwargs))
 
     return call
 
@@ -70,7 +61,7 @@ def _search_method(
 ) -> Callable[Concatenate[Any, Arguments], "RemoteSearch"]:
     @wraps(operation)
     def call(self: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> RemoteSearch:
-        return RemoteSearch(_finish(operation(self._core, *args, **kwargs)))
+        return RemoteSearch(finish(operation(self._core, *args, **kwargs)))
 
     return call
 
@@ -83,11 +74,11 @@ def _iterator(
         items = operation(self._core, *args, **kwargs)
         try:
             while True:
-                yield _finish(items.asend(None))
+                yield finish(items.asend(None))
         except StopAsyncIteration:
             return
         finally:
-            _finish(items.aclose())
+            finish(items.aclose())
 
     return call
 
@@ -188,6 +179,7 @@ class Client:
     list_players = _method(AsyncClient.list_players)
     delete_player = _method(AsyncClient.delete_player)
     put_blob = _method(AsyncClient.put_blob)
+    link_image = _method(AsyncClient.link_image)
     get_blob = _method(AsyncClient.get_blob)
     submit_experiment = _method(AsyncClient.submit_experiment)
     watch_experiment = _iterator(AsyncClient.watch_experiment)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from narrows.client.asynchronous import AsyncClient
-from narrows.client.blobs import call_with
+from narrows.client.blobs import attach, call_with
 from narrows.client.search import AsyncSearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import Conflict
@@ -145,7 +145,7 @@ async def report(client: AsyncClient, search_id: str, *, decoded: Picture | None
 
     found = await finding(client, search_id, detailed=True)
     identity = await identity_of(client, found, detailed=True)
-    found = replace(await _with_image(client, found), picture=await _download(client, found.picture))
+    found = replace(await _with_image(client, found), picture=await _attached(client, found.picture))
     return await client.transport.compute(lambda: render(found, identity, decoded))
 
 
@@ -159,9 +159,9 @@ async def features(client: AsyncClient, search_id: str) -> list[dict[str, Any]]:
 async def _with_image(client: AsyncClient, found: Finding) -> Finding:
     if found.scene is None:
         return found
-    image = await _download(client, found.scene.image)
+    image = await _attached(client, found.scene.image)
     return replace(found, scene=Scene(found.scene.bounds, found.scene.tolerance, image=image))
 
 
-async def _download(client: AsyncClient, image: Image | None) -> Image | None:
-    return image and replace(image, data=await client.get_blob(image.digest))
+async def _attached(client: AsyncClient, image: Image | None) -> Image | None:
+    return image and await attach(client.transport, image)

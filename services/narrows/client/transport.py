@@ -8,7 +8,7 @@ import asyncio
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 import grpc
@@ -140,6 +140,8 @@ class Transport(ABC):
 
     def _start(self, request: Any) -> Any:
         timeout = _TIMEOUT_SECONDS + max(0.0, min(getattr(request, "wait_seconds", 0.0), 3600.0))
+        if isinstance(request, pb.LinkBlobRequest):  # The server reads the whole file, however large.
+            timeout += 3600.0
         return self._stub(type(request))(request, metadata=self._metadata, timeout=timeout)
 
     @abstractmethod
@@ -162,6 +164,16 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def finish(work: Coroutine[Any, Any, T]) -> T:
+    """The result of an operation over a blocking transport, which needs no event loop."""
+    try:
+        work.send(None)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+    raise AssertionError("an operation suspended on a blocking transport")
 
 
 class BlockingTransport(Transport):

@@ -2,44 +2,53 @@
 
 import io
 import math
+import threading
 from typing import Literal
 
 import numpy as np
 import PIL.Image
 
-from narrows.engine.arrays import Array, Bytes
+from narrows.engine.arrays import Bytes
 from narrows.engine.image import Image
 from narrows.engine.region import Box
 from narrows.engine.scene.space import Scene
-from narrows.formats.images import Source, read_pixels
+from narrows.formats.contrast import for_display, sample_range
+from narrows.formats.images import Source, open_raster
+from narrows.formats.raster import Raster, Window
 
 Encoding = Literal["jpeg", "png"]
-Edges = tuple[float, float, float, float]
-"""Left, top, right and bottom."""
 
-_CLIPPED = (0.5, 99.9)
-"""The percentiles that become black and white. Targets are often the few brightest pixels."""
-_SAMPLE = 250_000
-_BLOCK = 2**22
+_WHOLE_PIXELS = 2**24
+"""An image up to this size is decoded once and kept, even if it could be read by window."""
+_OVERVIEW_PIXELS = 2**22
+_STRIP_PIXELS = 2**22
 
 
 class Picture:
-    """An image, decoded once, to be cropped many times and from any thread.
+    """An image to be cropped many times, from any thread. A large TIFF is read only where it is looked at.
 
-    Boxes are ((left, right), (top, bottom)), in pixels. `in_pixels` converts a scene's.
+    Boxes are ((left, right), (top, bottom)), in pixels. `in_pixels` converts a scene's. Level 0 is full
+    size, and each level halves the width and height. The coarse levels come from one overview in memory.
     """
 
-    def __init__(self, source: Source, name: str = "image") -> None:
-        self._levels = [PIL.Image.fromarray(for_display(read_pixels(source, name)))]
-        """Each half the size of the one before, so that a crop costs by its output."""
-        self.width, self.height = self._levels[0].size
-        while max(self._levels[-1].size) > 1024:
-            self._levels.append(self._levels[-1].reduce(2))
+    def __init__(self, source: Source | Raster, name: str = "image") -> None:
+        raster = source if isinstance(source, Raster) else open_raster(source, name)
+        self.width, self.height = raster.width, raster.height
+        self._raster: Raster | None = None
+        self._decoded: Bytes | None = None
+        if raster.windowed and self.width * self.height > _WHOLE_PIXELS:
+            self._raster, self._range = raster, sample_range(raster)
+        else:
+            self._decoded = np.ascontiguousarray(for_display(*raster.read()))
+        self._overview_level = max(1, math.ceil(math.log(self.width * self.height / _OVERVIEW_PIXELS, 4)))
+        self._overview: PIL.Image.Image | None = None
+        self._making_overview = threading.Lock()
 
     @property
     def nbytes(self) -> int:
-        """The memory that it holds."""
-        return sum(level.width * level.height * (1 if level.mode == "L" else 4) for level in self._levels)
+        """About the most memory that it comes to hold."""
+        overview = 4 * self.width * self.height >> 2 * self._overview_level
+        return overview + (_STRIP_PIXELS if self._decoded is None else self._decoded.nbytes)
 
     @property
     def whole(self) -> Box:
@@ -52,18 +61,36 @@ class Picture:
             for span, side in zip(box or self.whole, (self.width, self.height), strict=True)
         )
         scale = size / max(right - left, bottom - top)
-        pixels, edges = self._pixels_for(max(0, math.floor(-math.log2(scale))), (left, top, right, bottom))
-        return pixels.resize(
+        level = max(0, math.floor(-math.log2(scale)))
+        step = 2**level
+        x, y = int(left // step) * step, int(top // step) * step
+        window = x, y, math.ceil(right / step) * step, math.ceil(bottom / step) * step
+        return self.region(window, level).resize(
             (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))),
             PIL.Image.Resampling.BICUBIC if scale > 1 else PIL.Image.Resampling.HAMMING,
-            box=edges,
+            box=((left - x) / step, (top - y) / step, (right - x) / step, (bottom - y) / step),
         )
 
-    def _pixels_for(self, level: int, edges: Edges) -> tuple[PIL.Image.Image, Edges]:
-        """Pixels that cover a rectangle, halved at most `level` times, and the rectangle's place in them."""
-        level = min(level, len(self._levels) - 1)
-        left, top, right, bottom = (edge / 2**level for edge in edges)
-        return self._levels[level], (left, top, right, bottom)
+    def region(self, window: Window, level: int) -> PIL.Image.Image:
+        """A window's pixels at a level, as far as the image goes. Its edges are multiples of 2**level."""
+        window = (*window[:2], min(window[2], self.width), min(window[3], self.height))
+        if level < self._overview_level:
+            return self._read(window, level)
+        with self._making_overview:
+            if self._overview is None:
+                self._overview = self._read((0, 0, self.width, self.height), self._overview_level)
+        left, top, right, bottom = (math.ceil(edge / 2**self._overview_level) for edge in window)
+        return self._overview.reduce(2 ** (level - self._overview_level), (left, top, right, bottom))
+
+    def _read(self, window: Window, level: int) -> PIL.Image.Image:
+        if self._raster:
+            return PIL.Image.fromarray(for_display(*self._raster.read(window, level), self._range))
+        assert self._decoded is not None
+        left, top, right, bottom = window
+        pixels, step = self._decoded[top:bottom, left:right], 2**level
+        rows = step * max(1, _STRIP_PIXELS // (step * (right - left)))  # Pillow copies what it is given.
+        strips = (PIL.Image.fromarray(pixels[row : row + rows]) for row in range(0, len(pixels), rows))
+        return PIL.Image.fromarray(np.concatenate([np.asarray(strip.reduce(step)) for strip in strips]))
 
     def crop(self, box: Box | None = None, size: int = 512, encoding: Encoding = "jpeg") -> bytes:
         """`view`, as a file that any browser shows."""
@@ -96,43 +123,6 @@ def encode(picture: PIL.Image.Image, encoding: Encoding = "jpeg") -> bytes:
     file = io.BytesIO()
     picture.save(file, encoding, quality=88, subsampling=0, compress_level=3)
     return file.getvalue()
-
-
-def for_display(pixels: Array) -> Bytes:
-    """Grey or RGB in eight bits. Other depths are stretched, by one scale for all bands, which keeps hues.
-
-    Of three bands or more the first three are shown, and of two the first. Complex values show their size.
-    """
-    if pixels.ndim == 3:
-        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    if pixels.dtype == np.uint8:
-        return pixels
-    if pixels.dtype.kind == "c":
-        pixels = np.abs(pixels)
-    black, white = _levels(pixels)
-    result = np.empty(pixels.shape, np.uint8)
-    step = max(1, _BLOCK // pixels[0].size)
-    for row in range(0, len(pixels), step):
-        shades = (pixels[row : row + step].astype(float).clip(black, white) - black) * (255 / (white - black))
-        result[row : row + step] = np.nan_to_num(shades, copy=False) + 0.5
-    return result
-
-
-def _levels(pixels: Array) -> tuple[float, float]:
-    """The values that become black and white."""
-    stride = math.ceil(math.sqrt(pixels.size / _SAMPLE))
-    sample = pixels[::stride, ::stride].astype(float)
-    sample = sample[np.isfinite(sample)]
-    if sample.size:
-        # The margins of a map are filled with one value, such as -9999, that is no measurement.
-        measured = sample[(sample > sample.min()) & (sample < sample.max())]
-        if measured.size:
-            black, white = np.percentile(measured, _CLIPPED)
-            if black < white:
-                return float(black), float(white)
-    finite = pixels[np.isfinite(pixels)]  # A few marks on a flat ground, which a sample can miss.
-    black, white = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    return black, white if white > black else black + max(1.0, abs(black))
 
 
 def _inside(span: tuple[float, float], limit: int) -> tuple[float, float]:

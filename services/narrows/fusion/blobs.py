@@ -1,62 +1,69 @@
-"""BlobService: uploads and downloads, in chunks."""
+"""BlobService: uploads and downloads, as streams of chunks, and images that are used in place."""
 
-from collections import Counter
+import asyncio
+import logging
 from collections.abc import AsyncIterator
-from io import BytesIO
 
 from narrows.engine import checks
-from narrows.engine.errors import Overloaded
+from narrows.engine.errors import Overloaded, Unavailable
 from narrows.fusion import limits
-from narrows.replica.blob_cache import BlobCache, check_digest
+from narrows.replica.blob_cache import check_digest
 from narrows.runtime.caller import Caller, Role
-from narrows.store.interface import Store
+from narrows.store.interface import Store, no_such_blob
 from narrows.wire import pb
-from narrows.wire.blobs import BLOB_BYTES, CHUNK_BYTES
+from narrows.wire.blobs import CHUNK_BYTES
+
+log = logging.getLogger(__name__)
+
+_BUFFERED_BYTES = 32 << 20
+"""About the most of one upload that is in memory on its way to a blob store."""
+_CHECKS_AT_ONCE = 16
+_CLEAN_UP_SECONDS = 1.0
 
 
 class BlobService:
-    def __init__(self, store: Store, blob_cache: BlobCache) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._blob_cache = blob_cache
         self._held_bytes = 0
-        self._readers = Counter[str]()
-        self._sizes: dict[str, int] = {}
-
-    def _reserve(self, nbytes: int) -> None:
-        if self._held_bytes + nbytes > limits.TRANSFER_BYTES:
-            raise Overloaded("the server is busy with other large transfers; retry in a moment")
-        self._held_bytes += nbytes
 
     async def PutBlob(self, requests: AsyncIterator[pb.PutBlobRequest], caller: Caller) -> pb.PutBlobResponse:
         caller.require(Role.SERVICE)
-        data = BytesIO()
-        try:
+        held = 0
+
+        async def chunks() -> AsyncIterator[bytes]:
+            nonlocal held
             async for request in requests:
                 chunk = request.chunk
-                checks.at_most("blob (bytes)", data.tell() + len(chunk), BLOB_BYTES)
-                self._reserve(len(chunk))
-                data.write(chunk)
-            return pb.PutBlobResponse(digest=await self._store.put_blob(data.getvalue()))
+                if held < _BUFFERED_BYTES or not self._store.has_blob_store:
+                    if self._held_bytes + len(chunk) > limits.TRANSFER_BYTES:
+                        raise Overloaded("the server is busy with other large transfers; retry in a moment")
+                    held += len(chunk)
+                    self._held_bytes += len(chunk)
+                yield chunk
+
+        try:
+            return pb.PutBlobResponse(digest=await self._store.put_stream(chunks()))
         finally:
-            self._held_bytes -= data.tell()
+            self._held_bytes -= held
+
+    async def LinkBlob(self, request: pb.LinkBlobRequest, caller: Caller) -> pb.LinkBlobResponse:
+        caller.require(Role.SERVICE)
+        return pb.LinkBlobResponse(
+            digest=await self._store.link_blob(checks.text("address", request.address))
+        )
 
     async def GetBlob(self, request: pb.GetBlobRequest, caller: Caller) -> AsyncIterator[pb.GetBlobResponse]:
         """Any caller may. A digest cannot be guessed, and a player is told only those of images."""
         digest = check_digest(request.digest)
-        size = await self._store.blob_size(digest) or 0
-        if not self._readers[digest]:  # They share one copy.
-            self._reserve(size)
-            self._sizes[digest] = size
-        self._readers[digest] += 1
-        try:
-            data = await self._blob_cache.blob(digest)
-            for start in range(0, len(data), CHUNK_BYTES):
-                yield pb.GetBlobResponse(chunk=data[start : start + CHUNK_BYTES].tobytes())
-        finally:
-            self._readers[digest] -= 1
-            if not self._readers[digest]:
-                del self._readers[digest]
-                self._held_bytes -= self._sizes.pop(digest)
+        if (size := await self._store.blob_size(digest)) is None:
+            raise no_such_blob(digest)
+        stop = min(size, request.offset + (request.length or size))
+        if request.offset >= stop:
+            yield pb.GetBlobResponse(size=size)
+            return
+        async for part in self._store.read_blob(digest, request.offset, stop):
+            for start in range(0, len(part), CHUNK_BYTES):
+                yield pb.GetBlobResponse(chunk=part[start : start + CHUNK_BYTES], size=size)
 
     async def FindMissingBlobs(
         self, request: pb.FindMissingBlobsRequest, caller: Caller
@@ -64,5 +71,22 @@ class BlobService:
         caller.require(Role.SERVICE)
         checks.at_most("digests", len(request.digests), limits.LISTED_IDS)
         digests = [check_digest(digest) for digest in request.digests]
-        missing = [digest for digest in digests if await self._store.blob_size(digest) is None]
-        return pb.FindMissingBlobsResponse(digests=missing)
+        present: list[bool] = []
+        for start in range(0, len(digests), _CHECKS_AT_ONCE):
+            present += await asyncio.gather(
+                *map(self._store.has_blob, digests[start : start + _CHECKS_AT_ONCE])
+            )
+        missing = [digest for digest, found in zip(digests, present, strict=True) if not found]
+        return pb.FindMissingBlobsResponse(digests=missing, roots=self._store.roots)
+
+
+async def clean_up(store: Store) -> None:
+    """Keep deleting the files of blobs that were freed. Those that cannot be deleted now stay on the list."""
+    if not store.has_blob_store:
+        log.warning("there is no blob store, so images are kept in Redis's memory; give --blobs")
+    while True:
+        try:
+            await store.delete_unwanted_files()
+        except Unavailable:
+            await asyncio.sleep(10 * _CLEAN_UP_SECONDS)
+        await asyncio.sleep(_CLEAN_UP_SECONDS)

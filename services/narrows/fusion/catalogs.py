@@ -9,10 +9,10 @@ from narrows.fusion.learning import lesson_writes
 from narrows.fusion.log_writer import ATTEMPTS, LogWriter, check_uid, too_busy
 from narrows.fusion.records import read_page
 from narrows.fusion.versions import CATALOGS, Versions, changes_of, lessons_of, next_version, read_catalog
-from narrows.replica.blob_cache import check_digest, no_such_blob
+from narrows.replica.blob_cache import check_digest
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
-from narrows.store.interface import Result, Write
+from narrows.store.interface import Result, Write, no_such_blob
 from narrows.wire import pb
 
 

@@ -11,9 +11,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from narrows.engine.arrays import Bytes
-from narrows.engine.errors import InvalidInput, NotFound
+from narrows.engine.errors import InvalidInput
 from narrows.engine.protocols import Space
-from narrows.store.interface import Store
+from narrows.store.interface import Store, no_such_blob
 from narrows.wire import pb
 from narrows.wire.blobs import space_blob
 from narrows.wire.spaces import decode_space
@@ -36,11 +36,6 @@ def check_digest(digest: str) -> str:
     if not _DIGEST.fullmatch(digest):
         raise InvalidInput(f"digest: {digest[:80]!r} is not one; give a SHA-256 in lower-case hexadecimal")
     return digest
-
-
-def no_such_blob(digest: str) -> NotFound:
-    """Clients know by the field that they should upload it, and call again."""
-    return NotFound(f"blob: {digest} is not stored; upload it with PutBlob")
 
 
 class _InUse(Generic[T]):

@@ -53,7 +53,10 @@ async def hosting(
             settings.tokens_required and not settings.token
         ):
             store = await open_store(
-                settings.store, password=settings.store_password, allow_volatile=settings.allow_volatile_store
+                settings.store,
+                password=settings.store_password,
+                allow_volatile=settings.allow_volatile_store,
+                files=settings,
             )
             stack.push_async_callback(store.close)
         if isinstance(problem := await health.check(store), Unsuitable):

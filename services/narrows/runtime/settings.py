@@ -7,12 +7,13 @@ from pathlib import Path
 
 from narrows.engine.errors import InvalidInput
 from narrows.runtime.address import DEFAULT_PORT, Address
+from narrows.store.files.settings import BlobSettings
 
 TOKEN_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(BlobSettings):
     """Each field is the option of `narrows serve` with the same name, which describes it."""
 
     store: str = field(repr=False)

@@ -6,17 +6,19 @@ case it has not. Keys and positions are ordered by code point. No position holds
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from hashlib import blake2b, sha256
 from typing import NamedTuple, Protocol
 
-from narrows.engine.errors import Unavailable
+from narrows.engine.errors import NotFound, Unavailable
 
 FORMAT_VERSION = 1
 UNUSED_BLOB_SECONDS = 3600.0
+IN_MEMORY_BLOB_BYTES = 1280 << 20
+"""The most for a blob that is read whole, or that has no blob store to go to."""
 
 
 class Unsuitable(Unavailable):
@@ -125,7 +127,17 @@ def blob_id(data: bytes) -> str:
     return sha256(data).hexdigest()
 
 
+def no_such_blob(blob: str) -> NotFound:
+    """Clients know by the field that they should upload it, and call again."""
+    return NotFound(f"blob: {blob} is not stored; upload it with PutBlob")
+
+
 class Store(ABC):
+    has_blob_store: bool
+    """Whether images and large blobs are kept as files. Otherwise they are in the database."""
+    roots: Sequence[str]
+    """The folders and bucket prefixes whose images may be used in place. Each ends in a separator."""
+
     @abstractmethod
     async def append(self, appends: Sequence[Append]) -> list[Result]:
         """Try each append in order, in one round trip and one sync to disk. Each stands or falls alone."""
@@ -173,10 +185,18 @@ class Store(ABC):
 
     @abstractmethod
     async def put_blob(self, data: bytes) -> str:
-        """Store data once, in chunks, and return its `blob_id`.
+        """Store data once, and return its `blob_id`.
 
         It is dropped after `UNUSED_BLOB_SECONDS` unless a log or a record has come to keep it.
         """
+
+    @abstractmethod
+    async def put_stream(self, chunks: AsyncIterator[bytes]) -> str:
+        """As `put_blob`, of the chunks joined. With a blob store, they are never all in memory."""
+
+    @abstractmethod
+    async def link_blob(self, address: str) -> str:
+        """As `put_blob`, of an image file under one of the `roots`. The file is only ever read."""
 
     @abstractmethod
     async def get_blob(self, blob: str) -> bytes | None:
@@ -185,6 +205,18 @@ class Store(ABC):
     @abstractmethod
     async def blob_size(self, blob: str) -> int | None:
         """Return a blob's length in bytes, or None if there is none."""
+
+    @abstractmethod
+    def read_blob(self, blob: str, start: int, stop: int) -> AsyncIterator[bytes]:
+        """Yield a range of a blob. Raise `NotFound` if there is none, or if a linked file has changed."""
+
+    @abstractmethod
+    async def has_blob(self, blob: str) -> bool:
+        """Return whether a blob can be read. Unlike `blob_size`, this looks for its file too."""
+
+    @abstractmethod
+    async def delete_unwanted_files(self) -> None:
+        """Delete from the blob store the files of blobs that were freed, and of uploads that failed."""
 
     @abstractmethod
     def subscribe(self, *topics: str) -> AbstractAsyncContextManager[Subscription]:

@@ -1,26 +1,32 @@
 """From a URL to a store."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from narrows.engine.errors import InvalidInput
+from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import Store
 
 
-async def open_store(url: str, *, password: str | None = None, allow_volatile: bool = False) -> Store:
+async def open_store(
+    url: str, *, password: str | None = None, allow_volatile: bool = False, files: BlobSettings | None = None
+) -> Store:
     """Open `sqlite:///relative`, `sqlite:////absolute`, `redis://`, `rediss://` (TLS) or `unix://`.
 
     Redis is not called until it is needed, so that a service can start before it. `allow_volatile` accepts a
     Redis whose settings can lose acknowledged writes. No error repeats the URL, which may hold a password.
+
+    Unless `files` names a blob store, SQLite's is a folder beside its file, and Redis has none.
     """
-    url = url.strip()
+    url, files = url.strip(), files or BlobSettings()
     if path := sqlite_path(url):
         from narrows.store.sqlite.store import SqliteStore
 
-        return SqliteStore(path)
+        return SqliteStore(path, replace(files, blobs=files.blobs or f"{path.resolve()}-blobs"))
     if url.startswith(("redis://", "rediss://", "unix://")):
         from narrows.store.redis.store import RedisStore
 
-        return RedisStore(url, password=password, allow_volatile=allow_volatile)
+        return RedisStore(url, files, password=password, allow_volatile=allow_volatile)
     raise InvalidInput("store: give sqlite:///PATH, redis://HOST:PORT or, for TLS, rediss://HOST:PORT")
 
 

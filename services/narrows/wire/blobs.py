@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ Uploads = dict[str, Callable[[], bytes]]
 
 Downloads = Mapping[str, bytes | Bytes]
 
-BLOB_BYTES = 1280 << 20
 CHUNK_BYTES = 1 << 20
 _INLINE_VALUES = 4096
 _TYPES: dict[pb.ElementType.ValueType, np.dtype[Any]] = {
@@ -26,6 +26,17 @@ _TYPES: dict[pb.ElementType.ValueType, np.dtype[Any]] = {
     pb.ELEMENT_TYPE_UINT8: np.dtype("u1"),
 }
 _ELEMENT_TYPES = {dtype: element_type for element_type, dtype in _TYPES.items()}
+
+
+@dataclass(frozen=True)
+class ImageUpload:
+    """An upload that a client can also send as a stream, or have the server read where it is."""
+
+    image: Image
+
+    def __call__(self) -> bytes:
+        with self.image.open() as file:
+            return file.read()
 
 
 def encode_array(array: Array | None, uploads: Uploads, digest: str = "") -> pb.Array | None:
@@ -69,8 +80,8 @@ def decode_array(message: pb.Array, downloads: Downloads, field: str) -> Array:
 def encode_image(image: Image | None, uploads: Uploads) -> pb.Image | None:
     if image is None:
         return None
-    if (data := image.data) is not None:
-        uploads[image.digest] = lambda: data
+    if image.data is not None or image.file:
+        uploads[image.digest] = ImageUpload(image)
     return pb.Image(digest=image.digest, width=image.width, height=image.height)
 
 

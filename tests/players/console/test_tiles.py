@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from narrows import connect_async
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.formats.pictures import Picture
 from narrows.players.console import limits
@@ -24,17 +25,17 @@ def npy(pixels):
 @pytest.mark.parametrize("shape", [(1, 1), (512, 512, 3), (3, 513), (1031, 1537, 3), (2049, 5)])
 def test_tiles_join_into_each_level(shape):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    pyramid, expected, level, seen = Pyramid(npy(pixels)), PIL.Image.fromarray(pixels), 0, 0
+    pyramid, full, level = Pyramid(npy(pixels)), PIL.Image.fromarray(pixels), 0
     assert (pyramid.height, pyramid.width) == shape[:2]
     while True:
+        expected = full.reduce(2**level)
         columns, rows = (range(math.ceil(side / TILE)) for side in expected.size)
         tiles = [[PIL.Image.open(io.BytesIO(pyramid.tile(level, x, y))) for x in columns] for y in rows]
-        assert np.array_equal(np.vstack([np.hstack(row) for row in tiles]), expected)
-        seen += len(columns) * len(rows)
+        error = np.abs(np.vstack([np.hstack(row) for row in tiles]).astype(int) - expected)
+        assert error[:-1, :-1].max(initial=0) <= (level > 1)  # Coarse levels are rounded twice.
         if max(expected.size) <= TILE:
             break
-        expected, level = expected.reduce(2), level + 1
-    assert seen == len(pyramid.tiles)
+        level += 1
     with pytest.raises(NotFound):
         pyramid.tile(level + 1, 0, 0)
 
@@ -42,7 +43,8 @@ def test_tiles_join_into_each_level(shape):
 @pytest.mark.parametrize(
     "box", [None, ((500, 530), (1000.5, 1031)), ((100, 1537), (600, 1031)), ((-9, 2), (0, 1))]
 )
-def test_a_view_from_tiles_is_the_view_from_pixels(box):
+def test_a_view_from_tiles_is_the_view_from_pixels(box, monkeypatch):
+    monkeypatch.setattr("narrows.players.console.pyramid._DECODED_BYTES", 0)
     rows, columns = np.mgrid[:1031, :1537]
     data = npy((128 + 120 * np.sin(rows / 30) * np.cos(columns / 40)).astype(np.uint8))
     ours, plain = (np.asarray(kind(data).view(box, 300), int) for kind in (Pyramid, Picture))
@@ -57,22 +59,15 @@ def test_one_bright_pixel_survives_in_a_large_sixteen_bit_image():
     assert np.argwhere(tile > 200).tolist() == [[700 - TILE, 1500 - 2 * TILE]]
 
 
-class Blobs:
-    def __init__(self):
-        self.reads = []
-
-    async def get_blob(self, digest):
-        self.reads.append(digest)
-        return b"junk" if digest == "junk" else npy(np.zeros((8, 8), np.uint8))
-
-
-async def test_an_image_is_decoded_once_and_the_oldest_is_let_go(monkeypatch):
-    tiles = Tiles(blobs := Blobs())
-    first, again = await asyncio.gather(tiles.get("a"), tiles.get("a"))
-    assert first is again
-    monkeypatch.setattr(limits, "TILE_CACHE_BYTES", 2 * first.nbytes)
-    for digest in "bacab":
-        await tiles.get(digest)
-    assert blobs.reads == list("abcb")
-    with pytest.raises(InvalidInput, match="not a PNG"):
-        await tiles.get("junk")
+async def test_an_image_is_decoded_once_and_the_oldest_is_let_go(serve, monkeypatch):
+    async with connect_async(serve("fusion").address) as client:
+        a, b, c = [await client.put_blob(npy(np.full((8, 8), shade, np.uint8))) for shade in range(3)]
+        monkeypatch.setattr(limits, "TILE_CACHE_BYTES", 2 * Pyramid(np.zeros((8, 8), np.uint8)).nbytes)
+        tiles = Tiles(client)
+        first, again = await asyncio.gather(tiles.get(a), tiles.get(a))
+        second = await tiles.get(b)
+        assert first is again is await tiles.get(a)
+        await tiles.get(c)
+        assert await tiles.get(a) is first and await tiles.get(b) is not second
+        with pytest.raises(InvalidInput, match="not a PNG"):
+            await tiles.get(await client.put_blob(b"junk"))

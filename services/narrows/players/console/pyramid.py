@@ -1,79 +1,66 @@
-"""An image as a pyramid of encoded tiles.
-
-Every tile is encoded at once, and the pixels are let go. That takes a fraction of the memory, and then an
-analyst waits for no computation. `static/viewer/tiles.js` lays tiles out by the same rule.
-"""
+"""An image as a pyramid of encoded tiles. `static/viewer/tiles.js` lays them out by the same rule."""
 
 import io
 import math
 
 import PIL.Image
 
-from narrows.engine.arrays import Bytes
 from narrows.engine.errors import NotFound
-from narrows.formats.images import read_pixels
-from narrows.formats.pictures import Edges, Picture, for_display
+from narrows.formats.images import Source
+from narrows.formats.pictures import Picture
+from narrows.formats.raster import Raster, Window
 
 TILE = 512
 _LOSSLESS_PIXELS = 4_000_000
+_DECODED_BYTES = 48 << 20
 
 
 class Pyramid(Picture):
-    """Level 0 is full size, each level is half of the one before, and the last is one tile."""
+    """The last level is one tile. A tile is encoded when it is asked for.
 
-    def __init__(self, data: bytes, name: str = "image") -> None:
-        pixels = for_display(read_pixels(data, name))
-        self.height, self.width = pixels.shape[:2]
+    The exception is a large image that cannot be read by window. Its fine levels are encoded at once and
+    its pixels are let go, which takes a fraction of the memory.
+    """
+
+    def __init__(self, source: Source | Raster, name: str = "image") -> None:
+        super().__init__(source, name)
         self.encoding = "png" if self.width * self.height <= _LOSSLESS_PIXELS else "jpeg"
-        self.tiles: dict[tuple[int, int, int], bytes] = {}
-        """By level, column and row."""
-        self._mode = "L" if pixels.ndim == 2 else "RGB"
         self._top = ((max(self.width, self.height) - 1) // TILE).bit_length()
-        self._cut(pixels, self._top, 0, 0)
-        self._nbytes = sum(map(len, self.tiles.values()))
+        self._encoded: dict[tuple[int, int, int], bytes] = {}
+        """By level, column and row."""
+        if self._decoded is not None and self._decoded.nbytes > _DECODED_BYTES:
+            self._mode = self.view(size=1).mode  # This also makes the overview, which stays.
+            whole = 0, 0, self.width, self.height
+            places = [place for level in range(self._overview_level) for place in _cover(whole, level)]
+            self._encoded, self._decoded = {place: self.tile(*place) for place in places}, None
 
     @property
     def nbytes(self) -> int:
-        return self._nbytes
+        return super().nbytes + sum(map(len, self._encoded.values()))
 
     def tile(self, level: int, column: int, row: int) -> bytes:
-        if (level, column, row) not in self.tiles:
+        if (level, column, row) in self._encoded:
+            return self._encoded[level, column, row]
+        side = TILE << min(level, self._top)
+        if level > self._top or column * side >= self.width or row * side >= self.height:
             raise NotFound(f"tile: an image of {self.width} x {self.height} has no such tile; ask within it")
-        return self.tiles[level, column, row]
+        picture = self.region((column * side, row * side, (column + 1) * side, (row + 1) * side), level)
+        picture.save(file := io.BytesIO(), self.encoding, quality=95, subsampling=0, compress_level=1)
+        return file.getvalue()
 
-    def _cut(self, pixels: Bytes, level: int, column: int, row: int) -> PIL.Image.Image:
-        """Depth first, so that no second copy of the whole image is ever held."""
-        if level == 0:
-            left, top = column * TILE, row * TILE
-            picture = PIL.Image.fromarray(pixels[top : top + TILE, left : left + TILE])
-        else:
-            picture, places = self._mosaic(level - 1, (2 * column, 2 * row), (2 * column + 2, 2 * row + 2))
-            for corner, place in places.items():
-                picture.paste(self._cut(pixels, *place), corner)
-            picture = picture.reduce(2)
-        file = io.BytesIO()
-        picture.save(file, self.encoding, quality=95, subsampling=0, compress_level=1)
-        self.tiles[level, column, row] = file.getvalue()
-        return picture
+    def _read(self, window: Window, level: int) -> PIL.Image.Image:
+        if not self._encoded:
+            return super()._read(window, level)
+        left, top, right, bottom = (math.ceil(edge / 2**level) for edge in window)
+        mosaic = PIL.Image.new(self._mode, (right - left, bottom - top))
+        for _, column, row in _cover(window, level):
+            tile = PIL.Image.open(io.BytesIO(self._encoded[level, column, row]))
+            mosaic.paste(tile, (column * TILE - left, row * TILE - top))
+        return mosaic
 
-    def _mosaic(
-        self, level: int, first: tuple[int, int], past: tuple[int, int]
-    ) -> tuple[PIL.Image.Image, dict[tuple[int, int], tuple[int, int, int]]]:
-        """A blank for a block of tiles, as far as the image goes, and the tile for each corner."""
-        width, height = (
-            min(TILE * end, math.ceil(side / 2**level)) - TILE * start
-            for start, end, side in zip(first, past, (self.width, self.height), strict=True)
-        )
-        corners = [(x, y) for x in range(0, width, TILE) for y in range(0, height, TILE)]
-        places = {(x, y): (level, first[0] + x // TILE, first[1] + y // TILE) for x, y in corners}
-        return PIL.Image.new(self._mode, (width, height)), places
 
-    def _pixels_for(self, level: int, edges: Edges) -> tuple[PIL.Image.Image, Edges]:
-        level = min(level, self._top)
-        left, top, right, bottom = (edge / 2**level for edge in edges)
-        first = int(left // TILE), int(top // TILE)
-        picture, places = self._mosaic(level, first, (math.ceil(right / TILE), math.ceil(bottom / TILE)))
-        for corner, place in places.items():
-            picture.paste(PIL.Image.open(io.BytesIO(self.tiles[place])), corner)
-        x, y = (TILE * start for start in first)
-        return picture, (left - x, top - y, right - x, bottom - y)
+def _cover(window: Window, level: int) -> list[tuple[int, int, int]]:
+    """The level, column and row of each tile that a window touches."""
+    left, top, right, bottom = (edge / (TILE << level) for edge in window)
+    columns, rows = range(int(left), math.ceil(right)), range(int(top), math.ceil(bottom))
+    return [(level, column, row) for row in rows for column in columns]

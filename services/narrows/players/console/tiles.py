@@ -1,30 +1,48 @@
-"""The pyramids that one console process holds."""
+"""The images that one console process has open, and the tiles that it has lately encoded."""
 
 import asyncio
-from collections import OrderedDict
-from contextlib import suppress
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from typing import TypeVar
 
-from narrows.client import AsyncClient
+from cachetools import LRUCache
+
+from narrows.client import AsyncClient, blobs
 from narrows.engine.errors import NarrowsError
+from narrows.engine.image import Image
+from narrows.engine.region import Box
+from narrows.formats.images import open_raster, read_image
 from narrows.players.console import limits
 from narrows.players.console.pyramid import Pyramid
+from narrows.runtime.pages import Content
 from narrows.wire import pb
+
+T = TypeVar("T")
+
+_ENCODED_BYTES = 32 << 20
+_LARGE_PIXELS = 2**24
 
 
 class Tiles:
-    """By their images' digests. The least recently used are let go."""
+    """Images are known by their digests. The least recently used are let go.
+
+    Decoding has threads of its own, since it waits for the blob store and must not hold up answers.
+    """
 
     def __init__(self, client: AsyncClient) -> None:
         self._client = client
-        self._kept: OrderedDict[str, Pyramid] = OrderedDict()
+        most = limits.TILE_CACHE_BYTES
+        self._open = LRUCache[str, Pyramid](most, lambda pyramid: min(pyramid.nbytes, most * 3 // 4))
+        self._encoded = LRUCache[Hashable, Content](_ENCODED_BYTES, lambda content: len(content.data))
         self._loading: dict[str, asyncio.Task[Pyramid]] = {}
+        self._threads = ThreadPoolExecutor(4, "tiles")
         self.decoding = asyncio.Lock()
-        """Held while an image is whole in memory, so that only one is."""
+        """Held while a large image is whole in memory, so that only one is."""
 
     async def get(self, digest: str) -> Pyramid:
-        if digest in self._kept:
-            self._kept.move_to_end(digest)
-            return self._kept[digest]
+        if digest in self._open:
+            return self._open[digest]
         if digest not in self._loading:
             task = self._loading[digest] = asyncio.create_task(self._load(digest))
             task.add_done_callback(lambda _: self._forget(digest))
@@ -34,25 +52,46 @@ class Tiles:
         digest = (await self._client.call(pb.GetBriefRequest(search_id=search_id))).brief.scene.image.digest
         return await self.get(digest) if digest else None
 
+    async def tile(self, digest: str, level: int, column: int, row: int) -> Content:
+        return await self._render(
+            (digest, level, column, row), lambda pyramid: (pyramid.tile(level, column, row), pyramid.encoding)
+        )
+
+    async def crop(self, digest: str, box: Box, size: int) -> Content:
+        return await self._render((digest, box, size), lambda pyramid: (pyramid.crop(box, size), "jpeg"))
+
+    async def _render(
+        self, key: tuple[str, *tuple[Hashable, ...]], draw: Callable[[Pyramid], tuple[bytes, str]]
+    ) -> Content:
+        if (content := self._encoded.get(key)) is None:
+            pyramid = await self.get(key[0])
+            data, encoding = await self._run(lambda: draw(pyramid))
+            content = self._encoded[key] = Content(data, f"image/{encoding}", immutable=True)
+        return content
+
+    async def add(self, name: str, data: bytes) -> tuple[str, Pyramid]:
+        """Store an uploaded file, once it is known to decode."""
+        async with self.decoding:
+            await self._run(lambda: read_image(data, name))
+            digest = await self._client.put_blob(data)
+        return digest, await self.get(digest)
+
+    async def link(self, address: str) -> tuple[str, Pyramid]:
+        """Use a file under one of the server's roots in place."""
+        digest = (await blobs.link_image(self._client.transport, address)).digest
+        return digest, await self.get(digest)
+
     def _forget(self, digest: str) -> None:
         with suppress(NarrowsError, asyncio.CancelledError):  # Whoever still waits is told.
             self._loading.pop(digest).result()
 
     async def _load(self, digest: str) -> Pyramid:
-        async with self.decoding:
-            pyramid = await asyncio.to_thread(Pyramid, await self._client.get_blob(digest))
-        return self._keep(digest, pyramid)
-
-    async def add(self, name: str, data: bytes) -> tuple[str, Pyramid]:
-        """Store an uploaded file, once all of it is known to decode."""
-        async with self.decoding:
-            pyramid = await asyncio.to_thread(Pyramid, data, name)
-            digest = await self._client.put_blob(data)
-        return digest, self._keep(digest, pyramid)
-
-    def _keep(self, digest: str, pyramid: Pyramid) -> Pyramid:
-        self._kept[digest] = pyramid
-        total = sum(kept.nbytes for kept in self._kept.values())
-        while total > limits.TILE_CACHE_BYTES and len(self._kept) > 1:
-            total -= self._kept.popitem(last=False)[1].nbytes
+        image = await blobs.attach(self._client.transport, Image(digest, 0, 0))
+        raster = await self._run(lambda: open_raster(image))
+        is_large = not raster.windowed and raster.width * raster.height > _LARGE_PIXELS
+        async with self.decoding if is_large else nullcontext():
+            pyramid = self._open[digest] = await self._run(lambda: Pyramid(raster))
         return pyramid
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)

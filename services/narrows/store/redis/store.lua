@@ -12,7 +12,8 @@ local SIZES = KEYS[8]       -- hash: complete blob -> bytes
 local KEPT = KEYS[9]        -- hash: L and a log, or R and a record -> {blob: true}
 local KEEPERS = KEYS[10]    -- hash: blob -> how many logs and records keep it
 local HELD = KEYS[11]       -- sorted by milliseconds: blob that was uploaded and has not been kept since
-local LOGS = 11             -- KEYS[LOGS + n] is the list of the call's nth log
+local LOCATIONS = KEYS[12]  -- hash: blob -> where its file is, if it is not in CHUNKS
+local LOGS = 12             -- KEYS[LOGS + n] is the list of the call's nth log
 
 local COMMITTED, STALE, BLOB_MISSING = 0, 1, 2
 local CONTINUE, COMPLETE, START_AGAIN = 0, 1, 2
@@ -48,9 +49,21 @@ local function all_exist(blobs)
   return true
 end
 
+-- The record that asks for a file to be deleted, in the collection that blobs.py calls UNWANTED.
+local function unwanted(location) return prefix('unwanted files') .. location end
+
+local function drop_location(blob)
+  local location = call('HGET', LOCATIONS, blob)
+  if not location then return end
+  call('HDEL', LOCATIONS, blob)
+  call('HSET', RECORDS, unwanted(location), '0')
+  call('ZADD', RECORD_KEYS, 0, unwanted(location))
+end
+
 local function free_if_unused(blob)
   if call('HEXISTS', KEEPERS, blob) == 1 or call('ZSCORE', HELD, blob) then return end
   call('HDEL', SIZES, blob)
+  drop_location(blob)
   local number = 0
   while call('HDEL', CHUNKS, blob .. ':' .. number) == 1 do number = number + 1 end
 end
@@ -224,14 +237,31 @@ function operations.records(collection, after, limit)
   return found
 end
 
-function operations.put_chunk(blob, number, data, size, hold)
+function operations.hold(blob, hold)
   call('ZADD', HELD, now() + hold, blob)
-  if call('HEXISTS', SIZES, blob) == 1 then return COMPLETE end
+end
+
+function operations.put_chunk(blob, number, data, size, hold)
+  operations.hold(blob, hold)
+  if call('HEXISTS', SIZES, blob) == 1 and call('HEXISTS', LOCATIONS, blob) == 0 then return COMPLETE end
   if number > 0 and call('HEXISTS', CHUNKS, blob .. ':' .. number - 1) == 0 then return START_AGAIN end
   call('HSET', CHUNKS, blob .. ':' .. number, data)
   if not size then return CONTINUE end
   call('HSET', SIZES, blob, size)
+  drop_location(blob)
   return COMPLETE
+end
+
+function operations.place(blob, size, location, hold)
+  operations.hold(blob, hold)
+  drop_location(blob)
+  set_record(unwanted(location), false)
+  call('HSET', LOCATIONS, blob, location)
+  call('HSET', SIZES, blob, size)
+end
+
+function operations.locate(blob)
+  return {call('HGET', SIZES, blob), call('HGET', LOCATIONS, blob)}
 end
 
 function operations.sweep()

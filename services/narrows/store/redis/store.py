@@ -10,15 +10,16 @@ from typing import Any
 import msgpack
 from redis.exceptions import NoScriptError
 
-from narrows.store.chunks import ChunkedStore, Upload
+from narrows.store.blobs import StoreWithBlobs, Upload
+from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import Anything, Append, Head, Listed, Result, Tail, Write
 from narrows.store.redis.connections import Connections, parse_info
 from narrows.store.redis.listener import listen
 from narrows.store.wakeups import Waiter, Wakeups
 
-_NAMES = "heads indexes places records record-keys expiries chunks sizes kept keepers held"
+_NAMES = "heads indexes places records record-keys expiries chunks sizes kept keepers held locations"
 _KEYS = tuple(f"narrows:{name}".encode() for name in _NAMES.split())
-_CHUNKS, _SIZES = b"narrows:chunks", b"narrows:sizes"
+_CHUNKS = b"narrows:chunks"
 _LOG = b"narrows:log:"
 _RESULTS = tuple(Result)
 
@@ -34,8 +35,11 @@ class _Script:
 _READ, _GROW, _SHRINK = _Script("no-writes"), _Script(""), _Script("allow-oom")
 
 
-class RedisStore(ChunkedStore):
-    def __init__(self, url: str, *, password: str | None = None, allow_volatile: bool = False) -> None:
+class RedisStore(StoreWithBlobs):
+    def __init__(
+        self, url: str, files: BlobSettings, *, password: str | None = None, allow_volatile: bool = False
+    ) -> None:
+        super().__init__(files)
         self._connections = Connections(url, password, allow_volatile)
         self._wakeups = Wakeups()
         self._listener: asyncio.Task[None] | None = None
@@ -110,9 +114,16 @@ class RedisStore(ChunkedStore):
         chunk: bytes | None = await self._connections.call(b"HGET", _CHUNKS, f"{blob}:{number}")
         return chunk
 
-    async def blob_size(self, blob: str) -> int | None:
-        size = await self._connections.call(b"HGET", _SIZES, blob)
-        return None if size is None else int(size)
+    async def _hold(self, blob: str) -> None:
+        await self._run(_GROW, b"hold", blob, _milliseconds(self.unused_blob_seconds))
+
+    async def _place(self, blob: str, size: int, location: str) -> None:
+        # Lua would write a large number with an exponent.
+        await self._run(_GROW, b"place", blob, str(size), location, _milliseconds(self.unused_blob_seconds))
+
+    async def _locate(self, blob: str) -> tuple[int | None, str | None]:
+        size, location = await self._run(_READ, b"locate", blob)
+        return None if size is None else int(size), location and location.decode()
 
     def subscribe(self, *topics: str) -> Waiter:
         if self._listener is None:

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from narrows.engine.errors import InvalidInput, Overloaded, Unavailable
-from narrows.store.chunks import ChunkedStore, Upload
+from narrows.store.blobs import StoreWithBlobs, Upload
+from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import (
     FORMAT_VERSION,
     Append,
@@ -26,7 +27,7 @@ from narrows.store.interface import (
     Write,
     check_format,
 )
-from narrows.store.sqlite.tables import SCHEMA, Tables
+from narrows.store.sqlite.tables import ADDITIONS, SCHEMA, Tables
 from narrows.store.wakeups import Waiter, Wakeups
 
 T = TypeVar("T")
@@ -54,8 +55,9 @@ class _Connection:
         return int(self.sqlite.execute(f"PRAGMA {name}").fetchone()[0])
 
 
-class SqliteStore(ChunkedStore):
-    def __init__(self, path: Path) -> None:
+class SqliteStore(StoreWithBlobs):
+    def __init__(self, path: Path, files: BlobSettings) -> None:
+        super().__init__(files)
         try:
             with suppress(FileExistsError):
                 path.touch(mode=0o600, exist_ok=False)
@@ -82,6 +84,8 @@ class SqliteStore(ChunkedStore):
             stamps = f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {FORMAT_VERSION}"
             for statement in (*SCHEMA, *stamps):
                 writer.sqlite.execute(statement)
+        for statement in ADDITIONS:
+            writer.sqlite.execute(statement)
 
     async def _change(self, work: Callable[[Tables], T], wake: Iterable[str] = ()) -> T:
         # A change that has started commits even if its caller is cancelled, and so must wake the waiters.
@@ -131,8 +135,14 @@ class SqliteStore(ChunkedStore):
         await asyncio.sleep(0)  # Other calls go between a large blob's chunks.
         return self._reader.transact(lambda tables: tables.get_chunk(blob, number))
 
-    async def blob_size(self, blob: str) -> int | None:
-        return self._reader.transact(lambda tables: tables.blob_size(blob))
+    async def _hold(self, blob: str) -> None:
+        await self._change(lambda tables: tables.hold(blob, self.unused_blob_seconds))
+
+    async def _place(self, blob: str, size: int, location: str) -> None:
+        await self._change(lambda tables: tables.place(blob, size, location, self.unused_blob_seconds))
+
+    async def _locate(self, blob: str) -> tuple[int | None, str | None]:
+        return self._reader.transact(lambda tables: (tables.blob_size(blob), tables.location(blob)))
 
     def subscribe(self, *topics: str) -> Waiter:
         if self._watcher is None:

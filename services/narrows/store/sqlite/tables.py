@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Sequence
 
-from narrows.store.chunks import Upload
+from narrows.store.blobs import UNWANTED, Upload
 from narrows.store.interface import Anything, Append, Head, Listed, Result, Tail, Write
 
 SCHEMA = (
@@ -23,6 +23,8 @@ SCHEMA = (
     "CREATE TABLE kept (keeper TEXT, blob TEXT, PRIMARY KEY (keeper, blob)) WITHOUT ROWID",
     "CREATE INDEX kept_by_blob ON kept (blob)",
 )
+ADDITIONS = ("CREATE TABLE IF NOT EXISTS locations (blob TEXT PRIMARY KEY, location TEXT) WITHOUT ROWID",)
+"""What a file from an earlier release lacks. It is added when the file is opened."""
 _LIVE = "(expires IS NULL OR expires > ?)"
 
 
@@ -101,20 +103,42 @@ class Tables:
         )
         return dict(rows)
 
-    def put_chunk(self, blob: str, number: int, data: bytes, size: int | None, hold_seconds: float) -> Upload:
+    def hold(self, blob: str, hold_seconds: float) -> None:
         self._sql(
             "INSERT INTO blobs VALUES (?, NULL, ?)"
             " ON CONFLICT (blob) DO UPDATE SET held_until = excluded.held_until",
             (blob, time.time() + hold_seconds),
         )
-        if self.blob_size(blob) is not None:
+
+    def put_chunk(self, blob: str, number: int, data: bytes, size: int | None, hold_seconds: float) -> Upload:
+        self.hold(blob, hold_seconds)
+        if self.blob_size(blob) is not None and self.location(blob) is None:
             return Upload.COMPLETE
         previous = self._sql("SELECT 1 FROM chunks WHERE blob = ? AND number = ?", (blob, number - 1))
         if not previous.fetchall() and number > 0:
             return Upload.START_AGAIN
         self._sql("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)", (blob, number, data))
+        if size is None:
+            return Upload.CONTINUE
         self._sql("UPDATE blobs SET size = ? WHERE blob = ?", (size, blob))
-        return Upload.CONTINUE if size is None else Upload.COMPLETE
+        self._drop_location(blob)
+        return Upload.COMPLETE
+
+    def place(self, blob: str, size: int, location: str, hold_seconds: float) -> None:
+        self.hold(blob, hold_seconds)
+        self._drop_location(blob)
+        self._set([Write(UNWANTED, location, None)])
+        self._sql("INSERT INTO locations VALUES (?, ?)", (blob, location))
+        self._sql("UPDATE blobs SET size = ? WHERE blob = ?", (size, blob))
+
+    def location(self, blob: str) -> str | None:
+        row = self._sql("SELECT location FROM locations WHERE blob = ?", (blob,)).fetchone()
+        return row[0] if row else None
+
+    def _drop_location(self, blob: str) -> None:
+        if location := self.location(blob):
+            self._sql("DELETE FROM locations WHERE blob = ?", (blob,))
+            self._set([Write(UNWANTED, location, b"0")])
 
     def get_chunk(self, blob: str, number: int) -> bytes | None:
         row = self._sql("SELECT data FROM chunks WHERE blob = ? AND number = ?", (blob, number)).fetchone()
@@ -194,3 +218,4 @@ class Tables:
             )
             if unused.rowcount:
                 self._sql("DELETE FROM chunks WHERE blob = ?", (blob,))
+                self._drop_location(blob)

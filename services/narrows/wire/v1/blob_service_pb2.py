@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnarrows/v1/blob_service.proto\x12\nnarrows.v1\"\x1f\n\x0ePutBlobRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"!\n\x0fPutBlobResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\" \n\x0eGetBlobRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\" \n\x0fGetBlobResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"*\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\"+\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t2\xf8\x01\n\x0b\x42lobService\x12\x44\n\x07PutBlob\x12\x1a.narrows.v1.PutBlobRequest\x1a\x1b.narrows.v1.PutBlobResponse(\x01\x12\x44\n\x07GetBlob\x12\x1a.narrows.v1.GetBlobRequest\x1a\x1b.narrows.v1.GetBlobResponse0\x01\x12]\n\x10\x46indMissingBlobs\x12#.narrows.v1.FindMissingBlobsRequest\x1a$.narrows.v1.FindMissingBlobsResponseB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnarrows/v1/blob_service.proto\x12\nnarrows.v1\"\x1f\n\x0ePutBlobRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"!\n\x0fPutBlobResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"\"\n\x0fLinkBlobRequest\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\"\"\n\x10LinkBlobResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"@\n\x0eGetBlobRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0e\n\x06length\x18\x03 \x01(\x04\".\n\x0fGetBlobResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\"*\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\":\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\r\n\x05roots\x18\x02 \x03(\t2\xbf\x02\n\x0b\x42lobService\x12\x44\n\x07PutBlob\x12\x1a.narrows.v1.PutBlobRequest\x1a\x1b.narrows.v1.PutBlobResponse(\x01\x12\x45\n\x08LinkBlob\x12\x1b.narrows.v1.LinkBlobRequest\x1a\x1c.narrows.v1.LinkBlobResponse\x12\x44\n\x07GetBlob\x12\x1a.narrows.v1.GetBlobRequest\x1a\x1b.narrows.v1.GetBlobResponse0\x01\x12]\n\x10\x46indMissingBlobs\x12#.narrows.v1.FindMissingBlobsRequest\x1a$.narrows.v1.FindMissingBlobsResponseB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,14 +36,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PUTBLOBREQUEST']._serialized_end=76
   _globals['_PUTBLOBRESPONSE']._serialized_start=78
   _globals['_PUTBLOBRESPONSE']._serialized_end=111
-  _globals['_GETBLOBREQUEST']._serialized_start=113
-  _globals['_GETBLOBREQUEST']._serialized_end=145
-  _globals['_GETBLOBRESPONSE']._serialized_start=147
-  _globals['_GETBLOBRESPONSE']._serialized_end=179
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=181
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=223
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=225
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=268
-  _globals['_BLOBSERVICE']._serialized_start=271
-  _globals['_BLOBSERVICE']._serialized_end=519
+  _globals['_LINKBLOBREQUEST']._serialized_start=113
+  _globals['_LINKBLOBREQUEST']._serialized_end=147
+  _globals['_LINKBLOBRESPONSE']._serialized_start=149
+  _globals['_LINKBLOBRESPONSE']._serialized_end=183
+  _globals['_GETBLOBREQUEST']._serialized_start=185
+  _globals['_GETBLOBREQUEST']._serialized_end=249
+  _globals['_GETBLOBRESPONSE']._serialized_start=251
+  _globals['_GETBLOBRESPONSE']._serialized_end=297
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=299
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=341
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=343
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=401
+  _globals['_BLOBSERVICE']._serialized_start=404
+  _globals['_BLOBSERVICE']._serialized_end=723
 # @@protoc_insertion_point(module_scope)

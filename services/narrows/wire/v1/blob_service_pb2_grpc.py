@@ -42,6 +42,11 @@ class BlobServiceStub:
                 request_serializer=narrows_dot_v1_dot_blob__service__pb2.PutBlobRequest.SerializeToString,
                 response_deserializer=narrows_dot_v1_dot_blob__service__pb2.PutBlobResponse.FromString,
                 _registered_method=True)
+        self.LinkBlob = channel.unary_unary(
+                '/narrows.v1.BlobService/LinkBlob',
+                request_serializer=narrows_dot_v1_dot_blob__service__pb2.LinkBlobRequest.SerializeToString,
+                response_deserializer=narrows_dot_v1_dot_blob__service__pb2.LinkBlobResponse.FromString,
+                _registered_method=True)
         self.GetBlob = channel.unary_stream(
                 '/narrows.v1.BlobService/GetBlob',
                 request_serializer=narrows_dot_v1_dot_blob__service__pb2.GetBlobRequest.SerializeToString,
@@ -67,8 +72,17 @@ class BlobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LinkBlob(self, request, context):
+        """Makes a blob of an image file where it is, under a root that the operator has named. Fusion reads it
+        through once for its digest, and never copies, changes or deletes it. Safe to retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetBlob(self, request, context):
-        """Streams a blob. Safe to retry from the beginning.
+        """Streams a blob, or a range of it. It fails with NOT_FOUND if a linked file is missing or has changed, and
+        with UNAVAILABLE while the blob store is down. Safe to retry.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -88,6 +102,11 @@ def add_BlobServiceServicer_to_server(servicer, server):
                     servicer.PutBlob,
                     request_deserializer=narrows_dot_v1_dot_blob__service__pb2.PutBlobRequest.FromString,
                     response_serializer=narrows_dot_v1_dot_blob__service__pb2.PutBlobResponse.SerializeToString,
+            ),
+            'LinkBlob': grpc.unary_unary_rpc_method_handler(
+                    servicer.LinkBlob,
+                    request_deserializer=narrows_dot_v1_dot_blob__service__pb2.LinkBlobRequest.FromString,
+                    response_serializer=narrows_dot_v1_dot_blob__service__pb2.LinkBlobResponse.SerializeToString,
             ),
             'GetBlob': grpc.unary_stream_rpc_method_handler(
                     servicer.GetBlob,
@@ -130,6 +149,33 @@ class BlobService:
             '/narrows.v1.BlobService/PutBlob',
             narrows_dot_v1_dot_blob__service__pb2.PutBlobRequest.SerializeToString,
             narrows_dot_v1_dot_blob__service__pb2.PutBlobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LinkBlob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/narrows.v1.BlobService/LinkBlob',
+            narrows_dot_v1_dot_blob__service__pb2.LinkBlobRequest.SerializeToString,
+            narrows_dot_v1_dot_blob__service__pb2.LinkBlobResponse.FromString,
             options,
             channel_credentials,
             insecure,

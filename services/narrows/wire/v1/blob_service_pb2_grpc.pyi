@@ -38,8 +38,14 @@ class BlobServiceStub:
     def __new__(cls, channel: _aio.Channel) -> BlobServiceAsyncStub: ...
     PutBlob: _grpc.StreamUnaryMultiCallable[_blob_service_pb2.PutBlobRequest, _blob_service_pb2.PutBlobResponse]
     """Stores the chunks, joined. Safe to retry from the beginning."""
+    LinkBlob: _grpc.UnaryUnaryMultiCallable[_blob_service_pb2.LinkBlobRequest, _blob_service_pb2.LinkBlobResponse]
+    """Makes a blob of an image file where it is, under a root that the operator has named. Fusion reads it
+    through once for its digest, and never copies, changes or deletes it. Safe to retry.
+    """
     GetBlob: _grpc.UnaryStreamMultiCallable[_blob_service_pb2.GetBlobRequest, _blob_service_pb2.GetBlobResponse]
-    """Streams a blob. Safe to retry from the beginning."""
+    """Streams a blob, or a range of it. It fails with NOT_FOUND if a linked file is missing or has changed, and
+    with UNAVAILABLE while the blob store is down. Safe to retry.
+    """
     FindMissingBlobs: _grpc.UnaryUnaryMultiCallable[_blob_service_pb2.FindMissingBlobsRequest, _blob_service_pb2.FindMissingBlobsResponse]
     """Says which of these blobs need uploading. Safe to retry."""
 
@@ -53,8 +59,14 @@ class BlobServiceAsyncStub(BlobServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     PutBlob: _aio.StreamUnaryMultiCallable[_blob_service_pb2.PutBlobRequest, _blob_service_pb2.PutBlobResponse]  # type: ignore[assignment]
     """Stores the chunks, joined. Safe to retry from the beginning."""
+    LinkBlob: _aio.UnaryUnaryMultiCallable[_blob_service_pb2.LinkBlobRequest, _blob_service_pb2.LinkBlobResponse]  # type: ignore[assignment]
+    """Makes a blob of an image file where it is, under a root that the operator has named. Fusion reads it
+    through once for its digest, and never copies, changes or deletes it. Safe to retry.
+    """
     GetBlob: _aio.UnaryStreamMultiCallable[_blob_service_pb2.GetBlobRequest, _blob_service_pb2.GetBlobResponse]  # type: ignore[assignment]
-    """Streams a blob. Safe to retry from the beginning."""
+    """Streams a blob, or a range of it. It fails with NOT_FOUND if a linked file is missing or has changed, and
+    with UNAVAILABLE while the blob store is down. Safe to retry.
+    """
     FindMissingBlobs: _aio.UnaryUnaryMultiCallable[_blob_service_pb2.FindMissingBlobsRequest, _blob_service_pb2.FindMissingBlobsResponse]  # type: ignore[assignment]
     """Says which of these blobs need uploading. Safe to retry."""
 
@@ -73,12 +85,24 @@ class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stores the chunks, joined. Safe to retry from the beginning."""
 
     @_abc_1.abstractmethod
+    def LinkBlob(
+        self,
+        request: _blob_service_pb2.LinkBlobRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_blob_service_pb2.LinkBlobResponse, _abc.Awaitable[_blob_service_pb2.LinkBlobResponse]]:
+        """Makes a blob of an image file where it is, under a root that the operator has named. Fusion reads it
+        through once for its digest, and never copies, changes or deletes it. Safe to retry.
+        """
+
+    @_abc_1.abstractmethod
     def GetBlob(
         self,
         request: _blob_service_pb2.GetBlobRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_blob_service_pb2.GetBlobResponse], _abc.AsyncIterator[_blob_service_pb2.GetBlobResponse]]:
-        """Streams a blob. Safe to retry from the beginning."""
+        """Streams a blob, or a range of it. It fails with NOT_FOUND if a linked file is missing or has changed, and
+        with UNAVAILABLE while the blob store is down. Safe to retry.
+        """
 
     @_abc_1.abstractmethod
     def FindMissingBlobs(

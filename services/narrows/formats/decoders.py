@@ -1,0 +1,99 @@
+"""The image formats that are always decoded whole: PNG, JPEG and NumPy's `.npy`."""
+
+import io
+import math
+import struct
+from typing import BinaryIO
+
+import numpy as np
+import PIL.Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+
+from narrows.formats.raster import ORIENTATION_TAG, Orientation, Pixels, Raster
+
+_PNG_DEPTH_BYTE = 24
+_PNG_SIGNATURE_BYTES = 8
+_JPEG_END = b"\xff\xd9"
+
+
+class Png(Raster):
+    format = "PNG"
+
+    def _read_header(self, file: BinaryIO) -> None:
+        header = PngImageFile(file)
+        bands = 4 if header.mode == "P" else len(header.getbands())
+        file.seek(_PNG_DEPTH_BYTE)
+        self.stored_shape = header.height, header.width, bands
+        self.dtype = np.dtype("u2" if file.read(1) == b"\x10" else "u1")
+        self.has_alpha = header.has_transparency_data
+        self.orientation = Orientation.of(_png_exif(file).get(ORIENTATION_TAG))
+
+    def _check_complete(self, file: BinaryIO) -> None:
+        PngImageFile(file).verify()
+
+    def _decode(self) -> Pixels:
+        import imagecodecs  # Pillow keeps only 8 bits of a colour PNG's 16.
+
+        with self.open_file() as file:
+            data = file.read()
+        self._check_complete(io.BytesIO(data))
+        values = np.asarray(imagecodecs.png_decode(data))
+        opaque = values.shape[2:] not in ((2,), (4,)) or values[..., -1].all()
+        return Pixels(values, None if opaque else values[..., -1] > 0)
+
+
+def _png_exif(file: BinaryIO) -> PIL.Image.Exif:
+    """The eXIf chunk may come after the pixels, and Pillow would decode them to get there."""
+    exif = PIL.Image.Exif()
+    file.seek(_PNG_SIGNATURE_BYTES)
+    while True:
+        length, kind = struct.unpack(">I4s", file.read(8))
+        if kind == b"eXIf":
+            exif.load(file.read(min(length, 1 << 20)))
+        if kind in (b"eXIf", b"IEND"):
+            return exif
+        file.seek(length + 4, io.SEEK_CUR)
+
+
+class Jpeg(Raster):
+    format = "JPEG"
+
+    def _read_header(self, file: BinaryIO) -> None:
+        header = JpegImageFile(file)
+        self._pixels_start = file.tell()
+        self.stored_shape, self.dtype = (header.height, header.width, len(header.getbands())), np.dtype("u1")
+        self.orientation = Orientation.of(header.getexif().get(ORIENTATION_TAG))
+
+    def _check_complete(self, file: BinaryIO) -> None:
+        file.seek(self._pixels_start)  # A thumbnail in the header has an end marker of its own.
+        rest = file.read()
+        if not rest.endswith(_JPEG_END) and _JPEG_END not in rest:
+            self._decode()
+
+    def _decode(self) -> Pixels:
+        with self.open_file() as file:
+            picture = JpegImageFile(io.BytesIO(file.read()))
+        return Pixels(np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB")))
+
+
+class Npy(Raster):
+    format = ".npy"
+
+    def _read_header(self, file: BinaryIO) -> None:
+        first = np.lib.format.read_magic(file) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+        self.stored_shape, self._by_columns, self.dtype = read_header(file)
+        self._pixels_start = file.tell()
+
+    def _check_complete(self, file: BinaryIO) -> None:
+        if (
+            file.seek(0, io.SEEK_END) - self._pixels_start
+            < math.prod(self.stored_shape) * self.dtype.itemsize
+        ):
+            raise EOFError("pixels are missing")
+
+    def _decode(self) -> Pixels:
+        with self.open_file() as file:
+            values = np.frombuffer(file.read(), self.dtype, math.prod(self.stored_shape), self._pixels_start)
+        return Pixels(values.reshape(self.stored_shape, order="F" if self._by_columns else "C"))
