@@ -55,6 +55,16 @@ def test_a_search_is_played_from_the_shell(run):
 
     run("search", "retract", "line", "--question", 1)
     run("search", "reject", "line", "7")
+    run("search", "reject", "line", "--absent")
+    run("search", "reject", "line", "-7")
+    assert run("search", "show", "line", "--json")["rejected"] == [[7], None, [-7]]
+    run("search", "retract", "line", "--rejection", "7")
+    run("search", "retract", "line", "--rejection")
+    run("search", "confirm", "line", "2")
+    run("search", "retract", "line", "--confirmation")
+    run("search", "priority", "line", "-4")
+    shown = run("search", "show", "line", "--json")
+    assert (shown["rejected"], shown["confirmed"], shown["priority"]) == ([None], False, -4)
     run("search", "confirm", "line", "-3.3")
     (row,) = run("search", "list", "--label", "site=north", "--outcome", "found", "--json")
     assert (row["id"], row["best"], row["confirmed"]) == ("line", [-3.3], True)

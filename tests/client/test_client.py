@@ -100,11 +100,13 @@ def test_a_search_moves_to_another_store_with_its_blobs(client, serve, redis_url
 @pytest.mark.parametrize(
     ("named", "damage"),
     [
-        ("format", lambda log: setattr(log.entries[0], "format", 2)),
+        ("format", lambda log: setattr(log.entries[0], "format", 3)),
         ("created", lambda log: log.entries.pop(0)),
         ("question", lambda log: log.entries.pop(1)),
         ("question", lambda log: setattr(log.entries[1].events[0].asked.question, "column", 10**6)),
         ("answer", lambda log: setattr(log.entries[2].events[0].answered, "value", "maybe")),
+        ("estimate", lambda log: setattr(log.entries[-1].events[-1].estimate, "absent", float("nan"))),
+        ("rejection", lambda log: log.entries[-1].events.add(retracted={"rejection": 0})),
         ("status", lambda log: log.entries[-1].events.pop()),
     ],
 )

@@ -154,6 +154,41 @@ def test_it_goes_on_after_a_wrong_guess_and_ends_when_confirmed(start):
     assert search.outcome == "absent"
 
 
+@GAMES
+def test_a_rejection_and_a_confirmation_can_be_taken_back(start, space, policy, target):
+    search, local = (make(space, [careful("ana")], policy=policy, seed=1) for make in (start, Search))
+    for either in (search, local):
+        play(either, "ana", target)
+        found = either.estimate
+        either.reject()
+        either.reject(absent=True)
+        assert not is_right(either, target)
+        either.retract_rejection(found.best)
+        either.retract_rejection()
+        assert (either.outcome, either.estimate.probability) == ("found", pytest.approx(found.probability))
+        with pytest.raises(NotFound, match="rejection"):
+            either.retract_rejection()
+        either.confirm(absent=True, name="something else")
+        for _ in range(2):
+            either.retract_confirmation()
+        assert either.outcome == "found" and is_right(either, target)
+    assert search.log == local.log
+
+
+@GAMES
+def test_the_belief_and_its_history_read_the_same(start, space, policy, target):
+    search, local = (make(space, [careful("ana")], policy=policy, seed=1) for make in (start, Search))
+    for either in (search, local):
+        play(either, "ana", target, 4)
+    assert (search.likeliest(3), search.progress()) == (local.likeliest(3), local.progress())
+    if space is SCENE:
+        for arguments in ((), ((8, 4),), ((5, 5), ((20, 40), (70, 90)))):
+            np.testing.assert_allclose(search.heat_map(*arguments), local.heat_map(*arguments))
+    else:
+        with pytest.raises(InvalidInput, match="likeliest"):
+            search.heat_map()
+
+
 def test_evidence_is_fused_once(start):
     scores = np.random.default_rng(0).random((100, 100), dtype=np.float32)
     looks = [

@@ -354,7 +354,7 @@ def test_any_request_succeeds_or_is_refused_as_bad_input(server, method):
     @settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(fields_of(method.input_type))
     def check(fields):
-        with suppress(InvalidInput):
+        with suppress(InvalidInput, Forbidden):
             client.call(GetMessageClass(method.input_type)(**fields))
 
     check()

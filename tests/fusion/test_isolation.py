@@ -1,7 +1,9 @@
 """One slow, damaged or deleted search must not harm the others."""
 
+import gc
 import math
 import threading
+import time
 from dataclasses import dataclass
 
 import grpc
@@ -82,6 +84,27 @@ async def test_a_cold_search_goes_on_loading_past_its_callers_deadline(deploymen
         gate.opened.set()
         assert (await tell(request)).turn.question.id == 2
     assert gate.calls == 1 and len(await search.answers()) == 1
+
+
+async def test_abandoned_requests_for_progress_stop_and_hold_up_nobody(client, background, monkeypatch):
+    search = await client.create_search(CATALOG, [careful("ana")])
+    running = set()
+
+    def endless(state):
+        running.add(token := object())
+        try:
+            while not time.sleep(0.001):
+                yield scoring.Step(None, 0, 0, False)
+        finally:
+            running.remove(token)
+
+    monkeypatch.setattr(scoring, "replay", endless)
+    calls = [background(search.progress()) for _ in range(12)]
+    await eventually(lambda: len(running) == 12)
+    assert await play_async(await client.create_search(SCENE, [careful("bo")]), "bo", SPOT, 1)
+    for call in calls:
+        call.cancel()
+    await eventually(lambda: (gc.collect(), not running)[1])
 
 
 async def test_a_reply_about_a_deleted_search_does_not_land_in_its_namesake(deployment, client):

@@ -177,6 +177,25 @@ async def test_a_missing_object_is_added_once(client):
         await (await answered(client)).add_object("newcomer")
 
 
+@pytest.mark.parametrize("added_first", [False, True])
+async def test_retracting_a_confirmation_withdraws_all_that_it_taught(client, added_first):
+    await client.put_catalog("bits", CATALOG)
+    search = await answered(client, "bits")
+    await search.confirm("object 15")
+    await search.retract_confirmation()
+    assert await client.list_players() == [] and (await client.list_catalogs())[0].lessons == 0
+    if added_first:
+        await search.add_object("newcomer")
+    await search.confirm(absent=True, name="newcomer")
+    assert (
+        (await client.get_catalog("bits")).objects[-1]
+        == (await search.describe()).summary.status.name
+        == "newcomer"
+    )
+    await search.retract_confirmation()
+    assert await client.get_catalog("bits") == CATALOG
+
+
 async def test_a_deleted_catalog_leaves_its_searches_alone(deployment, client):
     await client.put_catalog("bits", CATALOG)
     search = await answered(client, "bits")

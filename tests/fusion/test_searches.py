@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from prometheus_client import REGISTRY
 
-from narrows import Conflict, NotFound, Scene, ScoreMap, Search, policies
+from narrows import Catalog, Conflict, NotFound, Scene, ScoreMap, Search, policies
+from narrows.engine.catalog.belief import CatalogBelief
 from narrows.engine.image import Image
 from narrows.fusion.log_writer import LogWriter
 from narrows.fusion.maintenance import delete_finished
@@ -113,22 +114,25 @@ async def test_a_slow_search_holds_up_no_other(client, background):
     assert (await asking).topic == 0
 
 
-async def test_the_belief_and_its_history_are_the_replays(client):
-    scene = await client.create_search(SCENE, [careful("ana")], policy="bisection")
-    await play_async(scene, "ana", SPOT, 6)
-    local, box = Search.replay(await scene.log()), ((20, 40), (70, 90))
-    np.testing.assert_allclose(await scene.heat_map((8, 4)), local.belief.raster((8, 4)))
-    np.testing.assert_allclose(
-        await scene.heat_map((5, 5), box), local.belief.raster((5, 5), np.array(box, float))
+@pytest.mark.parametrize("objects", [16, 20_000], ids=["inline", "as a blob"])
+async def test_a_finished_search_reports_the_same_under_another_model(
+    deployment, client, monkeypatch, tmp_path, objects
+):
+    catalog = Catalog.from_values(
+        [f"object {row}" for row in range(objects)], ["Is it?"], np.ones((objects, 1))
     )
-    progress = await scene.progress()
-    assert progress.entropy_bits == pytest.approx(local.progress().entropy_bits)
-    assert [(part.player, part.answers) for part in progress.contributions] == [("ana", 6)]
-
-    catalog = await client.create_search(CATALOG, [careful("ana")], policy="information")
-    await play_async(catalog, "ana", OBJECT)
-    first, second = await catalog.likeliest(2)
-    assert first.target == OBJECT and first.probability > 0.95 > second.probability
+    search = await client.create_search(catalog, [careful("ana")], max_questions=1)
+    await search.tell(await search.question("ana", 0), "yes")
+    result = await search.estimate()
+    assert await search.outcome() == "budget" and len(result.credible) > 0.9 * objects
+    entries = [entry async for _, entry in search.watch(follow=False)]
+    assert entries[0].format == 2 and entries[-1].ByteSize() < 1000
+    await client.export_searches([search.id], tmp_path / "a.zip")
+    await client.delete_search(search.id)
+    monkeypatch.setattr(CatalogBelief, "estimate", None)
+    await client.import_searches(tmp_path / "a.zip")
+    assert await (await (await deployment.replica()).get_search(search.id)).estimate() == result
+    assert Search.replay(await search.log()).estimate == result
 
 
 async def test_deleting_frees_the_blobs_that_nothing_else_uses(deployment):

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import AsyncGenerator, Collection, Iterable, Mapping
 from contextlib import aclosing
-from typing import Any, Self
+from typing import Any, Self, Unpack
 from weakref import WeakValueDictionary
 
 from google.protobuf.message import Message
@@ -16,20 +16,16 @@ from narrows.engine import checks
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Outcome
-from narrows.engine.image import Image, check_image
+from narrows.engine.image import Image
 from narrows.engine.player import Player
-from narrows.engine.policies import POLICIES, Policy
 from narrows.engine.protocols import Space
-from narrows.engine.question import Target
 from narrows.engine.region import Point
-from narrows.engine.scene.space import Scene
-from narrows.engine.settings import not_a_policy
+from narrows.engine.settings import Options
 from narrows.runtime.endpoint import Endpoint, File
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, encode_image
-from narrows.wire.geometry import encode_target
-from narrows.wire.players import encode_method, encode_player
+from narrows.wire.blobs import Uploads
 from narrows.wire.questions import ceiling_of, encode_outcome
+from narrows.wire.settings import encode_labels, encode_options
 from narrows.wire.spaces import encode_space, read_catalog_blob
 
 RETRY_SECONDS = 30.0
@@ -78,39 +74,14 @@ class AsyncClient(ExperimentCalls):
         players: Iterable[Player],
         *,
         id: str | None = None,
-        policy: Policy | str | None = None,
-        confidence: float | None = 0.95,
-        absent: float | None = None,
-        max_questions: int | None = None,
-        seed: int | None = None,
-        known: Target | None = None,
-        description: str = "",
-        picture: Image | None = None,
-        labels: Mapping[str, str] | None = None,
-        priority: int = 0,
-        parent: str = "",
+        **options: Unpack[Options],
     ) -> AsyncSearch:
         """Start a search, as `Search` does. `space` may also be the name of a stored catalog.
 
         With an `id`, the same call again returns the same search.
         """
         uploads: Uploads = {}
-        settings = pb.Settings(
-            space=await self._encode_space(space, uploads),
-            players=list(_encode_players(players)),
-            policy=_encode_policy(policy),
-            confidence=None if confidence is None else checks.number("confidence", confidence),
-            ignore_confidence=confidence is None,
-            absent=None if absent is None else checks.number("absent", absent),
-            max_questions=None if max_questions is None else checks.whole("max_questions", max_questions),
-            seed=None if seed is None else checks.whole("seed", seed),
-            known=encode_target(known if known is None or isinstance(space, str) else space.target(known)),
-            description=checks.text("description", description),
-            picture=encode_image(check_image("picture", picture), uploads),
-            labels=_labels(labels),
-            priority=checks.whole("priority", priority, -1_000_000, 1_000_000),
-            parent=checks.text("parent", parent),
-        )
+        settings = encode_options(await self._encode_space(space, uploads), players, options, uploads)
         search_id = secrets.token_hex(8) if id is None else checks.name("id", id)
         request = pb.CreateSearchRequest(search_id=search_id, settings=settings)
         response = await blobs.call_with(self.transport, request, uploads)
@@ -123,10 +94,9 @@ class AsyncClient(ExperimentCalls):
     async def _encode_space(self, space: Space | str, uploads: Uploads) -> pb.Space:
         if isinstance(space, str):
             return pb.Space(catalog=pb.CatalogReference(name=space))
-        if not isinstance(space, Catalog | Scene):
-            raise InvalidInput(f"space: {space!r} is neither; give a Catalog, a Scene or a catalog's name")
-        table = space.cells if isinstance(space, Catalog) else space.prior
-        if table is not None and table.nbytes > 1 << 20:
+        if not isinstance(space, Space):
+            raise InvalidInput(f"space: {space!r} is not one; give a Scene, a Catalog or a catalog's name")
+        if space.nbytes > 1 << 20:
             return await self.transport.compute(lambda: encode_space(space, uploads))
         return encode_space(space, uploads)
 
@@ -154,7 +124,7 @@ class AsyncClient(ExperimentCalls):
         parent: str = "",
     ) -> AsyncGenerator[pb.SearchSummary, None]:
         """The searches that pass every filter, newest first. The outcome "open" means none yet."""
-        request = pb.ListSearchesRequest(labels=_labels(labels), player=player, parent=parent)
+        request = pb.ListSearchesRequest(labels=encode_labels(labels), player=player, parent=parent)
         if outcome is not None:
             if outcome not in (OPEN, *Outcome):
                 raise checks.unknown("outcome", outcome, (OPEN, *map(str, Outcome)))
@@ -253,26 +223,3 @@ class AsyncClient(ExperimentCalls):
     async def get_blob(self, digest: str) -> bytes:
         """Download, for instance, an image's file."""
         return await blobs.get_blob(self.transport, digest)
-
-
-def _encode_players(players: Iterable[Player]) -> Iterable[pb.Player]:
-    for player in (players,) if isinstance(players, Player) else players:
-        if not isinstance(player, Player):
-            raise InvalidInput(f"players: {player!r} is not a Player; give Player({player!r})")
-        yield encode_player(player)
-
-
-def _encode_policy(policy: Policy | str | None) -> pb.Method | None:
-    """A name is left for the server to look up, since its operator may have registered more."""
-    if policy is None:
-        return None
-    if isinstance(policy, Policy):
-        return encode_method(POLICIES, policy)
-    if not isinstance(policy, str):
-        raise not_a_policy(policy)
-    return pb.Method(name=checks.name("policy", policy))
-
-
-def _labels(labels: Mapping[str, str] | None) -> dict[str, str]:
-    items = (labels or {}).items()
-    return {checks.name("labels", key): checks.text(f"labels[{key!r}]", value) for key, value in items}

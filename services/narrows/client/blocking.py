@@ -117,6 +117,8 @@ class RemoteSearch:
     retract_look = _method(AsyncSearch.retract_look)
     reject = _method(AsyncSearch.reject)
     confirm = _method(AsyncSearch.confirm)
+    retract_rejection = _method(AsyncSearch.retract_rejection)
+    retract_confirmation = _method(AsyncSearch.retract_confirmation)
     set_priority = _method(AsyncSearch.set_priority)
     add_object = _method(AsyncSearch.add_object)
     heat_map = _method(AsyncSearch.heat_map)

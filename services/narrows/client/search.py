@@ -7,6 +7,7 @@ from contextlib import aclosing
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from narrows.client.blobs import call_with, get_blobs
 from narrows.client.transport import Transport
@@ -15,17 +16,19 @@ from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.evidence import Evidence
+from narrows.engine.limits import PRIORITY
 from narrows.engine.player import Player
 from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target
-from narrows.engine.region import Box, Point, Region, as_box
+from narrows.engine.region import Point, as_box
 from narrows.engine.scale import YES_NO
+from narrows.engine.scoring import Progress
 from narrows.engine.settings import Settings
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, array_blobs, decode_array, space_blob
+from narrows.wire.blobs import Uploads, decode_array, event_blobs, space_blob
 from narrows.wire.events import decode_event
 from narrows.wire.evidence import encode_evidence
-from narrows.wire.geometry import encode_box, encode_boxes, encode_target
+from narrows.wire.geometry import encode_box, encode_given_target
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
     decode_answer,
@@ -33,10 +36,12 @@ from narrows.wire.questions import (
     decode_guess,
     decode_outcome,
     decode_question,
+    encode_own_question,
     encode_question,
 )
 from narrows.wire.settings import decode_settings
 from narrows.wire.spaces import decode_space
+from narrows.wire.views import decode_progress
 
 _FRESH_SECONDS = 0.25
 """How long `ask` trusts a prefetched question. After that it calls the server, which may have news."""
@@ -150,14 +155,7 @@ class AsyncSearch:
 
     async def question(self, player: str | Player, about: Any) -> Question:
         """A question of the player's own choosing, to be told: about a column's header, or about boxes."""
-        message = pb.Question(player=_name(player))
-        if self.ceiling:
-            boxes = checks.boxes("boxes", about.array if isinstance(about, Region) else about)
-            message.region.boxes.extend(encode_boxes(boxes))
-        elif isinstance(about, str):
-            message.text = about
-        else:
-            message.column = checks.whole("question", about, 0, 2**32 - 1)
+        message = encode_own_question(_name(player), about)
         response = await self.transport.call(pb.PoseQuestionRequest(search_id=self.id, question=message))
         return decode_question(response.question, self.ceiling)
 
@@ -171,8 +169,6 @@ class AsyncSearch:
 
     async def add_player(self, player: Player) -> None:
         """Let a player join, or one who was retracted start afresh."""
-        if not isinstance(player, Player):
-            raise InvalidInput(f"players: {player!r} is not a Player; give Player({player!r})")
         await self._revise(pb.AddPlayerRequest(player=encode_player(player)))
 
     async def retract(self, what: Answer | Question | Evidence | Player | str) -> None:
@@ -188,18 +184,37 @@ class AsyncSearch:
     async def retract_look(self, look: str) -> None:
         await self._revise(pb.RetractRequest(look=checks.text("look", look)))
 
-    async def reject(self, target: Target | Sequence[float] | None = None) -> None:
-        """A guess, by default the best one, is wrong. The search goes on without it."""
-        await self._revise(pb.RejectRequest(target=self._target(target)))
+    async def reject(self, target: Target | Sequence[float] | None = None, *, absent: bool = False) -> None:
+        """Rule out a target, or its being absent, and go on searching. By default, the present conclusion."""
+        await self._revise(pb.RejectRequest(target=encode_given_target(target), absent=bool(absent)))
 
-    async def confirm(self, target: Target | Sequence[float] | None = None, *, absent: bool = False) -> None:
-        """Record the truth, which ends the search. By default the search's own conclusion is the truth."""
-        await self._revise(pb.ConfirmRequest(target=self._target(target), absent=bool(absent)))
+    async def retract_rejection(
+        self, target: Target | Sequence[float] | None = None, *, absent: bool = False
+    ) -> None:
+        """Take back a rejection, by default the latest one."""
+        rejection = pb.Rejection(target=encode_given_target(target), absent=bool(absent))
+        await self._revise(pb.RetractRequest(rejection=rejection))
+
+    async def confirm(
+        self, target: Target | Sequence[float] | None = None, *, absent: bool = False, name: str = ""
+    ) -> None:
+        """Record the truth, which ends the search. By default the search's own conclusion is the truth.
+
+        With `absent`, `name` may say what the target really was, and a named catalog then adds it.
+        """
+        request = pb.ConfirmRequest(
+            target=encode_given_target(target), absent=bool(absent), name=checks.text("name", name)
+        )
+        await self._revise(request)
+
+    async def retract_confirmation(self) -> None:
+        """Take back the confirmation, if there is one, and what was learnt from it. Nothing is ruled out."""
+        await self._revise(pb.RetractRequest(confirmation=True))
 
     async def set_priority(self, priority: int) -> None:
         """Move the search ahead of its players' others, or behind them. A higher priority is asked first."""
         await self._revise(
-            pb.SetPriorityRequest(priority=checks.whole("priority", priority, -1_000_000, 1_000_000))
+            pb.SetPriorityRequest(priority=checks.whole("priority", priority, -PRIORITY, PRIORITY))
         )
         self._settings = None
 
@@ -215,13 +230,6 @@ class AsyncSearch:
         request.search_id, request.search_uid, request.request_id = self.id, self.uid, new_request_id()
         await self._release_prefetched()
         await call_with(self.transport, request, uploads or {})
-
-    def _target(self, target: Any) -> pb.Target | None:
-        if target is None:
-            return None
-        if self.ceiling:
-            return encode_target(tuple(checks.finite("point", target).ravel().tolist()))
-        return encode_target(checks.text("object", target))
 
     # What it knows.
 
@@ -267,7 +275,7 @@ class AsyncSearch:
         log: list[events.Event] = [events.Created(await self.settings())]
         messages = [event async for _, entry in self.watch(follow=False) for event in entry.events]
         for message in messages[1:]:
-            downloads = await get_blobs(self.transport, array_blobs(message.observed))
+            downloads = await get_blobs(self.transport, event_blobs(message))
             log.append(decode_event(message, self.ceiling, downloads))
         return log
 
@@ -284,26 +292,23 @@ class AsyncSearch:
                     yield item
                 request.after.CopyFrom(response.head)
 
-    async def heat_map(self, shape: Sequence[int] = (), box: Box | None = None) -> Floats:
-        """In a scene, the probability in each cell of a grid over a box, indexed like the axes."""
-        if not self.ceiling:
-            raise InvalidInput("search: a catalog has no heat map; use `likeliest`")
+    async def heat_map(self, shape: Sequence[int] = (), box: ArrayLike | None = None) -> Floats:
+        """A scene's probability in each cell of a grid over a box, or the whole scene, indexed by axis."""
         area = None if box is None else encode_box(as_box(checks.boxes("box", box)[0]))
         cells = [checks.whole("shape", side, 1, 2**32 - 1) for side in shape]
         response = await self.transport.call(pb.GetBeliefRequest(search_id=self.id, shape=cells, box=area))
+        if not response.HasField("raster"):
+            raise InvalidInput("shape: only a scene has a heat map; use `likeliest`")
         return decode_array(response.raster, {}, "raster")
 
     async def likeliest(self, limit: int = 10) -> list[Guess]:
-        """In a catalog, the likeliest objects."""
-        if self.ceiling:
-            raise InvalidInput("search: a scene has no objects; use `heat_map`")
-        request = pb.GetBeliefRequest(search_id=self.id, limit=checks.whole("limit", limit, 1, 2**32 - 1))
-        return [decode_guess(guess) for guess in (await self.transport.call(request)).objects]
+        """The best guesses, best first."""
+        request = pb.GetBeliefRequest(search_id=self.id, limit=checks.whole("limit", limit, 0, 2**32 - 1))
+        return [decode_guess(guess) for guess in (await self.transport.call(request)).objects[:limit]]
 
-    async def progress(self) -> pb.GetProgressResponse:
-        """The entropy after each answer, and what each player gave and cost."""
-        response: pb.GetProgressResponse = await self.transport.call(pb.GetProgressRequest(search_id=self.id))
-        return response
+    async def progress(self) -> Progress:
+        """The entropy after each answer, and what each player has contributed. This replays the search."""
+        return decode_progress(await self.transport.call(pb.GetProgressRequest(search_id=self.id)))
 
     async def describe(self) -> pb.GetSearchResponse:
         """Its settings, players, open questions and status, with no download."""

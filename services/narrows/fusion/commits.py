@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from narrows.engine import events
+from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.estimate import Guess
 from narrows.engine.search import Search
@@ -106,7 +106,7 @@ class Commits:
         return result is Result.COMMITTED
 
     async def _encode(self, cached: CachedSearch) -> list[Any]:
-        """The uncommitted events' fields. A score map goes to the store as a blob, unless it came as one."""
+        """The uncommitted events' fields. Their large parts go to the store as blobs, unless it has them."""
         uploads: Uploads = {}
         fields = await cached.run(lambda _: [event_fields(event, uploads) for event in cached.uncommitted])
         for digest, make in uploads.items():
@@ -136,15 +136,19 @@ def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last:
 
 
 def _result(search: Search) -> pb.Status:
-    """The fields of a status that need the belief."""
-    state, belief, result = search.state, search.belief, None
-    if state.confirmed is None:
-        result = belief.best() if state.outcome else None
-    elif state.confirmed.target is not None:
-        result = Guess(state.confirmed.target, 1.0)
+    """The fields of a status that say how a search began or ended."""
+    state, confirmed = search.state, search.state.confirmed
+    if not state.outcome:
+        return pb.Status(entropy_bits=search.belief.entropy_bits())
+    estimate = search.estimate
+    checks.finite(
+        "input (the belief after it)", [estimate.probability, estimate.absent, estimate.entropy_bits]
+    )
+    target, probability = (confirmed.target, 1.0) if confirmed else (estimate.best, estimate.probability)
     return pb.Status(
         outcome=encode_outcome(state.outcome),
-        confirmed=state.confirmed is not None,
-        result=encode_guess(result) if result else None,
-        entropy_bits=belief.entropy_bits(),
+        confirmed=confirmed is not None,
+        name=confirmed.name if confirmed else "",
+        result=None if target is None else encode_guess(Guess(target, probability)),
+        entropy_bits=estimate.entropy_bits,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from narrows.engine.estimate import Outcome
+from narrows.engine.limits import PRIORITY
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.wire import pb
@@ -74,7 +75,7 @@ def positions(
     outcome = state.outcome
     found = {by_outcome(outcome): age}
     priority = status.priority if status.HasField("priority") else search.settings.priority
-    ready = f"{READY}{1_000_000 - priority:07d}{age}"
+    ready = f"{READY}{PRIORITY - priority:07d}{age}"
     for name, seat in state.seats.items():
         found[by_player(name)] = age
         if outcome or seat.retracted:

@@ -76,7 +76,7 @@ def _subtract(total: Record, part: Record) -> Record:
 
 
 async def lesson_writes(store: Store, cached: CachedSearch, added: str = "") -> list[Write]:
-    """The writes that replace a search's lesson. `added` names a target that the catalog lacks."""
+    """The writes that replace a search's lesson. `added` is the new object of an AddObject request."""
     reference, state = cached.settings.space.catalog, cached.search.state
     if not reference.name:
         return []
@@ -89,15 +89,17 @@ async def lesson_writes(store: Store, cached: CachedSearch, added: str = "") -> 
     earlier = pb.StoredChange.FromString(stored or b"")
     if earlier.catalog.origin_version != catalog.origin_version:
         earlier.Clear()
-    truth = state.confirmed.target if state.confirmed else None
-    if truth is None:
-        added = added or earlier.added
-    elif catalog.frozen and earlier.lesson and Lesson.from_bytes(earlier.lesson).target == truth:
-        return []  # A frozen catalog keeps what it has learnt, unless the truth behind that is withdrawn.
-    learns = added or (truth is not None and not catalog.frozen)
-    lesson = await cached.run(lambda _: Lesson.of(state, added or None)) if learns else None
+    confirmed = state.confirmed
+    truth = confirmed and (confirmed.target or confirmed.name)
+    added = "" if truth else added or earlier.added
+    if truth and catalog.frozen:
+        if earlier.lesson and Lesson.from_bytes(earlier.lesson).target == truth:
+            return []  # A frozen catalog keeps what it has learnt, unless the truth behind that is withdrawn.
+        truth = None
+    name = str(truth or added)
+    lesson = await cached.run(lambda _: Lesson.of(state, name)) if name else None
     content = lesson.to_bytes() if lesson else b""
-    if content == earlier.lesson:
+    if (content, added) == (earlier.lesson, earlier.added):
         return []
     change = pb.StoredChange(catalog=catalog, search=share_key(cached), lesson=content, added=added)
     writes = next_version(reference.name, value, change)

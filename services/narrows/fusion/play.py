@@ -20,6 +20,7 @@ from narrows.runtime.streams import Streams
 from narrows.wire import pb
 from narrows.wire.blobs import array_blobs
 from narrows.wire.evidence import decode_evidence
+from narrows.wire.geometry import decode_target
 from narrows.wire.questions import encode_question
 
 log = logging.getLogger(__name__)
@@ -162,8 +163,18 @@ class PlayService:
                     caller.require(Role.SERVICE)
                     caller.require_player(request.player)
                     search.retract(request.player)
+                case "rejection":
+                    caller.require(Role.SUPERVISOR)
+                    search.retract_rejection(
+                        decode_target(request.rejection.target), absent=request.rejection.absent
+                    )
+                case "confirmation" if request.confirmation:
+                    caller.require(Role.SUPERVISOR)
+                    search.retract_confirmation()
                 case _:
-                    raise InvalidInput("what: give a question, a look or a player")
+                    raise InvalidInput(
+                        "what: give a question, a look, a player, a rejection or the confirmation"
+                    )
 
         return pb.RetractResponse(**await revise(self._writer, request, caller, retract))
 

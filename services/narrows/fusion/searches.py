@@ -1,6 +1,7 @@
 """SearchService: creates, reads and steers searches."""
 
 import asyncio
+import math
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -13,9 +14,10 @@ from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.arrays import Bytes
 from narrows.engine.errors import InvalidInput
-from narrows.engine.scene.space import Scene
+from narrows.engine.limits import PRIORITY
 from narrows.engine.search import Search
-from narrows.fusion import beliefs, limits, listing
+from narrows.engine.state import State
+from narrows.fusion import limits, listing, progress
 from narrows.fusion.catalogs import CatalogService
 from narrows.fusion.log_writer import LogWriter, Snapshot, fingerprint
 from narrows.fusion.players import PlayerService
@@ -26,8 +28,8 @@ from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store
 from narrows.wire import pb
-from narrows.wire.blobs import array_blobs, referenced
-from narrows.wire.geometry import decode_target
+from narrows.wire.blobs import event_blobs, referenced
+from narrows.wire.geometry import decode_target, encode_target
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
     encode_answer,
@@ -37,6 +39,8 @@ from narrows.wire.questions import (
     encode_ranking,
 )
 from narrows.wire.settings import encode_settings
+from narrows.wire.spaces import resolve_defaults
+from narrows.wire.views import encode_belief, encode_progress
 
 
 async def revise(
@@ -84,8 +88,7 @@ class SearchService:
                 check_digest(digest)
             await self._players.fill_in(settings.players)
             await cached.begin(settings)
-            if isinstance(space := cached.search.space, Scene):
-                settings.space.scene.tolerance[:] = space.tolerance
+            resolve_defaults(settings.space, cached.search.space)
             cached.settings = encode_settings(cached.search.settings, settings.space, {})
             await cached.run(Search.review)
 
@@ -110,6 +113,7 @@ class SearchService:
             players=map(encode_player, cached.search.players),
             retracted_players=[name for name, seat in seats.items() if seat.retracted],
             pending=map(encode_question, cached.search.pending),
+            rejected=[encode_target(target) or pb.Target() for target in cached.search.state.rejected],
         )
 
     async def ListSearches(self, request: pb.ListSearchesRequest, caller: Caller) -> pb.ListSearchesResponse:
@@ -130,8 +134,10 @@ class SearchService:
 
     async def GetBelief(self, request: pb.GetBeliefRequest, caller: Caller) -> pb.GetBeliefResponse:
         caller.require(Role.SERVICE)
+        checks.at_most("shape (cells)", math.prod(request.shape), limits.RASTER_CELLS)
+        checks.at_most("limit", request.limit, limits.RANKED_OBJECTS)
         response, revision = await self._writer.compute(
-            request.search_id, lambda search: beliefs.picture(search, request)
+            request.search_id, lambda search: encode_belief(search, request)
         )
         response.revision = revision
         return response
@@ -139,10 +145,9 @@ class SearchService:
     async def GetProgress(self, request: pb.GetProgressRequest, caller: Caller) -> pb.GetProgressResponse:
         caller.require(Role.SERVICE)
         cached = await self._writer.read(request.search_id)
-        revision = cached.head.revision
-        response = await asyncio.to_thread(beliefs.progress, cached.committed())
-        response.revision = revision
-        return response
+        log, revision = cached.search.log[:], cached.head.revision
+        state = await self._writer.cache.workers.run(lambda: State.of(log))
+        return encode_progress(await progress.replay(state), revision)
 
     async def ListAnswers(self, request: pb.ListAnswersRequest, caller: Caller) -> pb.ListAnswersResponse:
         caller.require(Role.SERVICE)
@@ -177,7 +182,9 @@ class SearchService:
         caller.require(Role.SUPERVISOR)
         target = decode_target(request.target)
         return pb.RejectResponse(
-            **await revise(self._writer, request, caller, lambda search: search.reject(target))
+            **await revise(
+                self._writer, request, caller, lambda search: search.reject(target, absent=request.absent)
+            )
         )
 
     async def Confirm(self, request: pb.ConfirmRequest, caller: Caller) -> pb.ConfirmResponse:
@@ -185,14 +192,17 @@ class SearchService:
         target, absent = decode_target(request.target), request.absent
         return pb.ConfirmResponse(
             **await revise(
-                self._writer, request, caller, lambda search: search.confirm(target, absent=absent)
+                self._writer,
+                request,
+                caller,
+                lambda search: search.confirm(target, absent=absent, name=request.name),
             )
         )
 
     async def SetPriority(self, request: pb.SetPriorityRequest, caller: Caller) -> pb.SetPriorityResponse:
         """The priority is no concern of the engine's. The log writer puts it in the entry's status."""
         caller.require(Role.SUPERVISOR)
-        checks.whole("priority", request.priority, -1_000_000, 1_000_000)
+        checks.whole("priority", request.priority, -PRIORITY, PRIORITY)
         return pb.SetPriorityResponse(**await revise(self._writer, request, caller, lambda _: None))
 
     def WatchSearch(
@@ -204,9 +214,7 @@ class SearchService:
     async def ImportSearch(self, request: pb.ImportSearchRequest, caller: Caller) -> pb.ImportSearchResponse:
         caller.require(Role.SUPERVISOR)
         entries = await asyncio.to_thread(_read_log, await self._writer.cache.blob_cache.blob(request.log))
-        arrays = {
-            digest for entry in entries for event in entry.events for digest in array_blobs(event.observed)
-        }
+        arrays = {digest for entry in entries for event in entry.events for digest in event_blobs(event)}
         checks.at_most("log (bytes)", await stored_bytes(self._writer.store, arrays), limits.LOG_BYTES)
         return pb.ImportSearchResponse(created=await self._writer.import_log(request.search_id, entries))
 
@@ -219,7 +227,7 @@ def _read_log(data: Bytes) -> Sequence[pb.Entry]:
     checks.at_most("log (entries)", len(entries), limits.LOG_ENTRIES)
     for entry in entries:
         checks.number("log (a time)", entry.time, 0, 1e10)
-        checks.whole("log (a priority)", entry.status.priority, -1_000_000, 1_000_000)
+        checks.whole("log (a priority)", entry.status.priority, -PRIORITY, PRIORITY)
         for digest in referenced(entry.events):
             check_digest(digest)
     return entries

@@ -12,7 +12,7 @@ from narrows.replica.blob_cache import BlobCache, SharedSpace
 from narrows.replica.workers import Workers
 from narrows.store.interface import Head
 from narrows.wire import pb
-from narrows.wire.blobs import array_blobs
+from narrows.wire.blobs import event_blobs
 from narrows.wire.events import check_event, decode_event, opening, search_uid
 from narrows.wire.questions import ceiling_of
 from narrows.wire.settings import decode_settings
@@ -137,8 +137,9 @@ class CachedSearch:
         self._tentative = list(messages)
 
     async def _apply(self, messages: Sequence[pb.Event], trusted: bool) -> None:
-        looks = (message.observed for message in messages if message.HasField("observed"))
-        downloads = await self._blob_cache.blobs({digest for look in looks for digest in array_blobs(look)})
+        downloads = await self._blob_cache.blobs(
+            {digest for event in messages for digest in event_blobs(event)}
+        )
         self.log_bytes += sum(map(len, downloads.values()))
 
         def apply() -> None:
@@ -151,7 +152,7 @@ class CachedSearch:
                 search.apply(event)
 
         # One answer and the next question are quicker to apply than to hand over.
-        if len(messages) > 2 or any(message.HasField("observed") for message in messages):
+        if len(messages) > 2 or downloads or sum(message.ByteSize() for message in messages) > _RECENT_BYTES:
             await self._workers.run(apply)
         else:
             apply()

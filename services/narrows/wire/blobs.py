@@ -98,6 +98,13 @@ def array_blobs(evidence: pb.Evidence) -> list[str]:
     return [array.blob for array in (evidence.score_map.scores, evidence.score_map.looked) if array.blob]
 
 
+def event_blobs(event: pb.Event) -> list[str]:
+    """The blobs without which an event, other than the first, cannot be decoded."""
+    if event.HasField("observed"):
+        return array_blobs(event.observed)
+    return [event.estimate_blob] if event.estimate_blob else []
+
+
 def space_blob(space: pb.Space) -> str:
     """The blob without which this cannot be decoded, if there is one."""
     return space.catalog.digest or space.scene.prior.blob
@@ -107,9 +114,8 @@ def referenced(events: Iterable[pb.Event]) -> set[str]:
     """Every blob that these events refer to."""
     digests: set[str] = set()
     for event in events:
-        if event.HasField("observed"):
-            digests.update(array_blobs(event.observed))
-        elif event.HasField("created"):
+        digests.update(event_blobs(event))
+        if event.HasField("created"):
             space = event.created.space
             digests.update((space_blob(space), space.scene.image.digest, event.created.picture.digest))
     return digests - {""}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.engine import limits
+from narrows.engine import checks, limits
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.question import Target
@@ -43,6 +43,13 @@ def encode_target(target: Target | None) -> pb.Target | None:
     if isinstance(target, str):
         return pb.Target(object=target)
     return pb.Target(point=pb.Point(coordinates=target))
+
+
+def encode_given_target(target: Any) -> pb.Target | None:
+    """A target as a user gives it, for the server's space to check."""
+    if target is None or isinstance(target, str):
+        return encode_target(target)
+    return encode_target(tuple(checks.finite("point", target).ravel().tolist()))
 
 
 def decode_target(message: pb.Target) -> Target | None:

@@ -88,6 +88,8 @@ def decode_record(message: pb.Record) -> Record:
 
 
 def encode_player(player: Player) -> pb.Player:
+    if not isinstance(player, Player):
+        raise InvalidInput(f"players: {player!r} is not a Player; give Player({player!r})")
     assert player.model is not None
     return pb.Player(
         name=player.name,

@@ -1,8 +1,11 @@
 """Questions, outcomes and estimates. A scene's regions need its `ceiling`; a catalog's is empty."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
+from narrows.engine import checks, limits
+from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target, Topic
@@ -51,7 +54,27 @@ def decode_question(message: pb.Question, ceiling: Point) -> Question:
 
 
 def decode_topic(message: pb.Question, ceiling: Point) -> Topic:
-    return _decode_region(message.region, ceiling) if ceiling else message.column
+    return _decode_region(message.region, ceiling) if message.HasField("region") else message.column
+
+
+def encode_own_question(player: str, about: Any) -> pb.Question:
+    """A question of a player's own choosing: about a column, by its header or its index, or about boxes."""
+    if isinstance(about, str):
+        return pb.Question(player=player, text=about)
+    if isinstance(about, Integral):
+        return pb.Question(player=player, column=checks.whole("question", about, 0, 2**32 - 1))
+    boxes = checks.boxes("boxes", about.array if isinstance(about, Region) else about)
+    return pb.Question(player=player, region=pb.Region(boxes=encode_boxes(boxes)))
+
+
+def decode_about(message: pb.Question) -> Any:
+    """What a question of a player's own choosing is about, for the space to check."""
+    if message.HasField("region"):
+        checks.at_most("boxes", len(message.region.boxes), limits.REGION_BOXES)
+        return decode_boxes(message.region.boxes, "boxes")
+    if not (message.text or message.HasField("column")):
+        raise InvalidInput("question: give the id of one that was asked, or a player and what it is about")
+    return message.text or message.column
 
 
 def encode_answer(answer: Answer) -> pb.Answer:
@@ -112,7 +135,8 @@ def decode_estimate(message: pb.Estimate, ceiling: Point) -> Estimate:
 
 def _target(message: pb.Target) -> Target:
     target = decode_target(message)
-    assert target is not None
+    if target is None:
+        raise InvalidInput("estimate: a guess has no target; check the log")
     return target
 
 

@@ -38,6 +38,12 @@ def encode_space(space: Space, uploads: Uploads) -> pb.Space:
     return pb.Space(catalog=pb.CatalogReference(digest=_DIGESTS[space]))
 
 
+def resolve_defaults(message: pb.Space, space: Space) -> None:
+    """Write the defaults that a space has chosen into its message, so that a log does not depend on them."""
+    if isinstance(space, Scene):
+        message.scene.tolerance[:] = space.tolerance
+
+
 def decode_space(message: pb.Space, downloads: Downloads) -> Space:
     if message.catalog.digest:
         return read_catalog_blob(downloads[message.catalog.digest])

@@ -68,16 +68,17 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
     """Show a search's estimate, its open questions, and what each player has given."""
     with connect(server) as client:
         search = client.get_search(search_id)
-        row, estimate = summary_json(search.describe().summary), search.estimate
+        described, estimate = search.describe(), search.estimate
+        row, rejected = summary_json(described.summary), [decode_target(each) for each in described.rejected]
         pending, parts = search.pending, search.progress().contributions
         awaited = [] if row["outcome"] else _awaited(search, [p.player for p in parts if not p.gain_bits])
     if as_json:
-        fields = ("player", "answers", "skips", "seconds", "gain_bits")
         details = {
             "estimate": estimate_json(estimate),
             "pending": [{"id": q.id, "player": q.player, "text": q.text} for q in pending],
             "awaited": awaited,
-            "players": [{field: getattr(part, field) for field in fields} for part in parts],
+            "rejected": rejected,
+            "players": [part._asdict() for part in parts],
         }
         print_json(row | details)
         return
@@ -91,6 +92,7 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
         ("Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}"),
         ("Alike", ", ".join(estimate.group)),
         *(("Or", f"{target_text(target)}, {percent(chance)}") for target, chance in rivals),
+        *(("Rejected", target_text(target) or "absent") for target in rejected),
         ("Absent", percent(estimate.absent)),
         ("Caution", estimate.rests_on and f"this rests on the answers of {estimate.rests_on} alone"),
         *(("Open", f"{question.id} for {question.player}: {question.text}") for question in pending),
@@ -166,7 +168,7 @@ def _event_text(event: pb.Event, ceiling: Point) -> str:
         case "retracted":
             detail = " ".join(f"{field.name} {value}" for field, value in event.retracted.ListFields())
         case "rejected":
-            detail = target_text(decode_target(event.rejected))
+            detail = target_text(decode_target(event.rejected)) or "absent"
         case "confirmed":
             detail = target_text(decode_target(event.confirmed.target)) or "absent"
         case "stopped":

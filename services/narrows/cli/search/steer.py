@@ -76,19 +76,43 @@ def tell(
 @click.option("--question", type=_QUESTION_ID, help="The answer to the question with this number.")
 @click.option("--look", help="The evidence with this look id.")
 @click.option("--player", help="All that this player gave. They are not asked again.")
+@click.option(
+    "--rejection",
+    is_flag=False,
+    flag_value="",
+    metavar="[TARGET]",
+    help="The rejection of this target, or by default the latest rejection.",
+)
+@click.option("--confirmation", is_flag=True, help="The confirmation, and what was learnt from it.")
 @server_options
 def retract(
-    search_id: str, question: int | None, look: str | None, player: str | None, server: Endpoint
+    search_id: str,
+    question: int | None,
+    look: str | None,
+    player: str | None,
+    rejection: str | None,
+    confirmation: bool,
+    server: Endpoint,
 ) -> None:
     """Take something back. It may reopen the search."""
-    if sum(what is not None for what in (question, look, player)) != 1:
-        raise InvalidInput("--question, --look or --player: give one of them")
-    asked = None if question is None else pb.Question(id=question)
-    request = pb.RetractRequest(
-        search_id=search_id, request_id=new_request_id(), question=asked, look=look, player=player
-    )
+    if sum(what is not None for what in (question, look, player, rejection)) + confirmation != 1:
+        raise InvalidInput("--question, --look, --player, --rejection or --confirmation: give one of them")
     with connect(server) as client:
-        client.call(request)
+        search = client.get_search(search_id)
+        if confirmation:
+            search.retract_confirmation()
+        elif rejection is not None:
+            search.retract_rejection(_target(search, rejection or None))
+        elif look is not None:
+            search.retract_look(look)
+        elif player is not None:
+            search.retract(player)
+        else:
+            client.call(
+                pb.RetractRequest(
+                    search_id=search_id, request_id=new_request_id(), question=pb.Question(id=question)
+                )
+            )
 
 
 @click.command(context_settings=_NUMBERS_WELCOME)
@@ -104,8 +128,8 @@ def confirm(search_id: str, target: str | None, absent: bool, add: bool, server:
     with connect(server) as client:
         search = client.get_search(search_id)
         if add:
-            search.add_object(checks.name("TARGET", target or ""))
-            search.confirm(absent=True)
+            search.add_object(name := checks.name("TARGET", target or ""))
+            search.confirm(absent=True, name=name)
         else:
             search.confirm(_target(search, target), absent=absent)
 
@@ -113,12 +137,13 @@ def confirm(search_id: str, target: str | None, absent: bool, add: bool, server:
 @click.command(context_settings=_NUMBERS_WELCOME)
 @search_argument
 @click.argument("target", required=False)
+@click.option("--absent", is_flag=True, help="The target is not absent, whatever the search concluded.")
 @server_options
-def reject(search_id: str, target: str | None, server: Endpoint) -> None:
-    """Say that a guess, by default the best one, is wrong. The search goes on without it."""
+def reject(search_id: str, target: str | None, absent: bool, server: Endpoint) -> None:
+    """Say that a conclusion, by default the present one, is wrong. The search goes on without it."""
     with connect(server) as client:
         search = client.get_search(search_id)
-        search.reject(_target(search, target))
+        search.reject(_target(search, target), absent=absent)
 
 
 @click.command(context_settings=_NUMBERS_WELCOME)

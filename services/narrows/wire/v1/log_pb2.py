@@ -28,7 +28,7 @@ from narrows.wire.v1 import search_pb2 as narrows_dot_v1_dot_search__pb2
 from narrows.wire.v1 import space_pb2 as narrows_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14narrows/v1/log.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/player.proto\x1a\x17narrows/v1/search.proto\x1a\x16narrows/v1/space.proto\"&\n\x04Head\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12\x0c\n\x04hash\x18\x02 \x01(\x0c\"\xa7\x01\n\x05\x45ntry\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.narrows.v1.Event\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\x0c\x12\"\n\x06status\x18\x05 \x01(\x0b\x32\x12.narrows.v1.Status\x12\x0f\n\x07resting\x18\x06 \x03(\t\x12\x0e\n\x06\x66ormat\x18\x07 \x01(\r\")\n\x03Log\x12\"\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x11.narrows.v1.Entry\"\xce\x03\n\x05\x45vent\x12\'\n\x07\x63reated\x18\x01 \x01(\x0b\x32\x14.narrows.v1.SettingsH\x00\x12$\n\x06joined\x18\x02 \x01(\x0b\x32\x12.narrows.v1.PlayerH\x00\x12\"\n\x05\x61sked\x18\x03 \x01(\x0b\x32\x11.narrows.v1.AskedH\x00\x12(\n\x08\x61nswered\x18\x04 \x01(\x0b\x32\x14.narrows.v1.AnsweredH\x00\x12&\n\x07skipped\x18\x05 \x01(\x0b\x32\x13.narrows.v1.SkippedH\x00\x12&\n\x07\x65xpired\x18\x06 \x01(\x0b\x32\x13.narrows.v1.ExpiredH\x00\x12(\n\x08observed\x18\x07 \x01(\x0b\x32\x14.narrows.v1.EvidenceH\x00\x12*\n\tretracted\x18\x08 \x01(\x0b\x32\x15.narrows.v1.RetractedH\x00\x12&\n\x08rejected\x18\t \x01(\x0b\x32\x12.narrows.v1.TargetH\x00\x12*\n\tconfirmed\x18\n \x01(\x0b\x32\x15.narrows.v1.ConfirmedH\x00\x12&\n\x07stopped\x18\x0b \x01(\x0e\x32\x13.narrows.v1.OutcomeH\x00\x42\x06\n\x04kind\"`\n\x05\x41sked\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03own\x18\x03 \x01(\x08\x42\x0b\n\t_deadline\"?\n\x08\x41nswered\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"/\n\x07Skipped\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\x1e\n\x07\x45xpired\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\"L\n\tRetracted\x12\x15\n\x0bquestion_id\x18\x01 \x01(\rH\x00\x12\x0e\n\x04look\x18\x02 \x01(\tH\x00\x12\x10\n\x06player\x18\x03 \x01(\tH\x00\x42\x06\n\x04what\"/\n\tConfirmed\x12\"\n\x06target\x18\x01 \x01(\x0b\x32\x12.narrows.v1.TargetB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14narrows/v1/log.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/player.proto\x1a\x17narrows/v1/search.proto\x1a\x16narrows/v1/space.proto\"&\n\x04Head\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12\x0c\n\x04hash\x18\x02 \x01(\x0c\"\xa7\x01\n\x05\x45ntry\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.narrows.v1.Event\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x14\n\x0crequest_hash\x18\x04 \x01(\x0c\x12\"\n\x06status\x18\x05 \x01(\x0b\x32\x12.narrows.v1.Status\x12\x0f\n\x07resting\x18\x06 \x03(\t\x12\x0e\n\x06\x66ormat\x18\x07 \x01(\r\")\n\x03Log\x12\"\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x11.narrows.v1.Entry\"\x9b\x04\n\x05\x45vent\x12\'\n\x07\x63reated\x18\x01 \x01(\x0b\x32\x14.narrows.v1.SettingsH\x00\x12$\n\x06joined\x18\x02 \x01(\x0b\x32\x12.narrows.v1.PlayerH\x00\x12\"\n\x05\x61sked\x18\x03 \x01(\x0b\x32\x11.narrows.v1.AskedH\x00\x12(\n\x08\x61nswered\x18\x04 \x01(\x0b\x32\x14.narrows.v1.AnsweredH\x00\x12&\n\x07skipped\x18\x05 \x01(\x0b\x32\x13.narrows.v1.SkippedH\x00\x12&\n\x07\x65xpired\x18\x06 \x01(\x0b\x32\x13.narrows.v1.ExpiredH\x00\x12(\n\x08observed\x18\x07 \x01(\x0b\x32\x14.narrows.v1.EvidenceH\x00\x12*\n\tretracted\x18\x08 \x01(\x0b\x32\x15.narrows.v1.RetractedH\x00\x12&\n\x08rejected\x18\t \x01(\x0b\x32\x12.narrows.v1.TargetH\x00\x12*\n\tconfirmed\x18\n \x01(\x0b\x32\x15.narrows.v1.ConfirmedH\x00\x12&\n\x07stopped\x18\x0b \x01(\x0e\x32\x13.narrows.v1.OutcomeH\x00\x12(\n\x08\x65stimate\x18\x0c \x01(\x0b\x32\x14.narrows.v1.EstimateH\x01\x12\x17\n\restimate_blob\x18\r \x01(\tH\x01\x42\x06\n\x04kindB\x08\n\x06result\"`\n\x05\x41sked\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03own\x18\x03 \x01(\x08\x42\x0b\n\t_deadline\"?\n\x08\x41nswered\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"/\n\x07Skipped\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\x1e\n\x07\x45xpired\x12\x13\n\x0bquestion_id\x18\x01 \x01(\r\"y\n\tRetracted\x12\x15\n\x0bquestion_id\x18\x01 \x01(\rH\x00\x12\x0e\n\x04look\x18\x02 \x01(\tH\x00\x12\x10\n\x06player\x18\x03 \x01(\tH\x00\x12\x13\n\trejection\x18\x04 \x01(\rH\x00\x12\x16\n\x0c\x63onfirmation\x18\x05 \x01(\x08H\x00\x42\x06\n\x04what\"=\n\tConfirmed\x12\"\n\x06target\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Target\x12\x0c\n\x04name\x18\x02 \x01(\tB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,17 +43,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOG']._serialized_start=347
   _globals['_LOG']._serialized_end=388
   _globals['_EVENT']._serialized_start=391
-  _globals['_EVENT']._serialized_end=853
-  _globals['_ASKED']._serialized_start=855
-  _globals['_ASKED']._serialized_end=951
-  _globals['_ANSWERED']._serialized_start=953
-  _globals['_ANSWERED']._serialized_end=1016
-  _globals['_SKIPPED']._serialized_start=1018
-  _globals['_SKIPPED']._serialized_end=1065
-  _globals['_EXPIRED']._serialized_start=1067
-  _globals['_EXPIRED']._serialized_end=1097
-  _globals['_RETRACTED']._serialized_start=1099
-  _globals['_RETRACTED']._serialized_end=1175
-  _globals['_CONFIRMED']._serialized_start=1177
-  _globals['_CONFIRMED']._serialized_end=1224
+  _globals['_EVENT']._serialized_end=930
+  _globals['_ASKED']._serialized_start=932
+  _globals['_ASKED']._serialized_end=1028
+  _globals['_ANSWERED']._serialized_start=1030
+  _globals['_ANSWERED']._serialized_end=1093
+  _globals['_SKIPPED']._serialized_start=1095
+  _globals['_SKIPPED']._serialized_end=1142
+  _globals['_EXPIRED']._serialized_start=1144
+  _globals['_EXPIRED']._serialized_end=1174
+  _globals['_RETRACTED']._serialized_start=1176
+  _globals['_RETRACTED']._serialized_end=1297
+  _globals['_CONFIRMED']._serialized_start=1299
+  _globals['_CONFIRMED']._serialized_end=1360
 # @@protoc_insertion_point(module_scope)

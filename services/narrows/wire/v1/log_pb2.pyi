@@ -135,7 +135,11 @@ class Event(_message.Message):
     REJECTED_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
     STOPPED_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    ESTIMATE_BLOB_FIELD_NUMBER: _builtins.int
     stopped: _search_pb2.Outcome.ValueType
+    estimate_blob: _builtins.str
+    """The digest of a blob that holds the serialized Estimate, where that is large."""
     @_builtins.property
     def created(self) -> _search_pb2.Settings: ...
     @_builtins.property
@@ -153,9 +157,13 @@ class Event(_message.Message):
     @_builtins.property
     def retracted(self) -> Global___Retracted: ...
     @_builtins.property
-    def rejected(self) -> _space_pb2.Target: ...
+    def rejected(self) -> _space_pb2.Target:
+        """With no object and no point, it is the target's absence that is rejected."""
+
     @_builtins.property
     def confirmed(self) -> Global___Confirmed: ...
+    @_builtins.property
+    def estimate(self) -> _search_pb2.Estimate: ...
     def __init__(
         self,
         *,
@@ -170,14 +178,21 @@ class Event(_message.Message):
         rejected: _space_pb2.Target | None = ...,
         confirmed: Global___Confirmed | None = ...,
         stopped: _search_pb2.Outcome.ValueType | None = ...,
+        estimate: _search_pb2.Estimate | None = ...,
+        estimate_blob: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "asked", b"asked", "confirmed", b"confirmed", "created", b"created", "expired", b"expired", "joined", b"joined", "kind", b"kind", "observed", b"observed", "rejected", b"rejected", "retracted", b"retracted", "skipped", b"skipped", "stopped", b"stopped"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "asked", b"asked", "confirmed", b"confirmed", "created", b"created", "estimate", b"estimate", "estimate_blob", b"estimate_blob", "expired", b"expired", "joined", b"joined", "kind", b"kind", "observed", b"observed", "rejected", b"rejected", "result", b"result", "retracted", b"retracted", "skipped", b"skipped", "stopped", b"stopped"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "asked", b"asked", "confirmed", b"confirmed", "created", b"created", "expired", b"expired", "joined", b"joined", "kind", b"kind", "observed", b"observed", "rejected", b"rejected", "retracted", b"retracted", "skipped", b"skipped", "stopped", b"stopped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "asked", b"asked", "confirmed", b"confirmed", "created", b"created", "estimate", b"estimate", "estimate_blob", b"estimate_blob", "expired", b"expired", "joined", b"joined", "kind", b"kind", "observed", b"observed", "rejected", b"rejected", "result", b"result", "retracted", b"retracted", "skipped", b"skipped", "stopped", b"stopped"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["created", "joined", "asked", "answered", "skipped", "expired", "observed", "retracted", "rejected", "confirmed", "stopped"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    _WhichOneofReturnType_result: _TypeAlias = _typing.Literal["estimate", "estimate_blob"]  # noqa: Y015
+    _WhichOneofArgType_result: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_result) -> _WhichOneofReturnType_result | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 
@@ -285,28 +300,35 @@ Global___Expired: _TypeAlias = Expired  # noqa: Y015
 
 @_typing.final
 class Retracted(_message.Message):
-    """An answer or skip, a look, or all that a player gave, no longer counts."""
+    """An answer or skip, a look, all that a player gave, a rejection or the confirmation no longer counts."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     QUESTION_ID_FIELD_NUMBER: _builtins.int
     LOOK_FIELD_NUMBER: _builtins.int
     PLAYER_FIELD_NUMBER: _builtins.int
+    REJECTION_FIELD_NUMBER: _builtins.int
+    CONFIRMATION_FIELD_NUMBER: _builtins.int
     question_id: _builtins.int
     look: _builtins.str
     player: _builtins.str
+    rejection: _builtins.int
+    """Its index among the rejections that still count, from 0."""
+    confirmation: _builtins.bool
     def __init__(
         self,
         *,
         question_id: _builtins.int | None = ...,
         look: _builtins.str | None = ...,
         player: _builtins.str | None = ...,
+        rejection: _builtins.int | None = ...,
+        confirmation: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "player", b"player", "question_id", b"question_id", "what", b"what"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "look", b"look", "player", b"player", "question_id", b"question_id", "rejection", b"rejection", "what", b"what"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "player", b"player", "question_id", b"question_id", "what", b"what"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "look", b"look", "player", b"player", "question_id", b"question_id", "rejection", b"rejection", "what", b"what"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_what: _TypeAlias = _typing.Literal["question_id", "look", "player"]  # noqa: Y015
+    _WhichOneofReturnType_what: _TypeAlias = _typing.Literal["question_id", "look", "player", "rejection", "confirmation"]  # noqa: Y015
     _WhichOneofArgType_what: _TypeAlias = _typing.Literal["what", b"what"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_what) -> _WhichOneofReturnType_what | None: ...
 
@@ -319,6 +341,9 @@ class Confirmed(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TARGET_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What an absent target really was, if that was given."""
     @_builtins.property
     def target(self) -> _space_pb2.Target:
         """Unset where the target is absent."""
@@ -327,10 +352,11 @@ class Confirmed(_message.Message):
         self,
         *,
         target: _space_pb2.Target | None = ...,
+        name: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,9 +25,10 @@ _sym_db = _symbol_database.Default()
 from narrows.wire.v1 import evidence_pb2 as narrows_dot_v1_dot_evidence__pb2
 from narrows.wire.v1 import search_pb2 as narrows_dot_v1_dot_search__pb2
 from narrows.wire.v1 import search_service_pb2 as narrows_dot_v1_dot_search__service__pb2
+from narrows.wire.v1 import space_pb2 as narrows_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnarrows/v1/play_service.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/search.proto\x1a\x1fnarrows/v1/search_service.proto\"\x9e\x01\n\x04Turn\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12$\n\x07outcome\x18\x03 \x01(\x0e\x32\x13.narrows.v1.Outcome\x12\x10\n\x08revision\x18\x04 \x01(\x04\x12\x12\n\nsearch_uid\x18\x05 \x01(\tB\x0b\n\t_deadline\"\x85\x01\n\nAskRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x0e\n\x06player\x18\x02 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x03 \x01(\x01\x12\x16\n\x0e\x65xpiry_seconds\x18\x04 \x01(\x01\x12\x12\n\nskip_round\x18\x05 \x01(\x08\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\"-\n\x0b\x41skResponse\x12\x1e\n\x04turn\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Turn\"\x8b\x02\n\x0bTellRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x10\n\x06\x61nswer\x18\x04 \x01(\tH\x00\x12\x0e\n\x04skip\x18\x05 \x01(\x08H\x00\x12\x14\n\x07seconds\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x04next\x18\x07 \x01(\x0e\x32\x10.narrows.v1.Next\x12\x16\n\x0e\x65xpiry_seconds\x18\x08 \x01(\x01\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\tB\x07\n\x05replyB\n\n\x08_seconds\".\n\x0cTellResponse\x12\x1e\n\x04turn\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Turn\".\n\x0bPlayRequest\x12\x1f\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x10.narrows.v1.Call\"\xe0\x01\n\x04\x43\x61ll\x12\x0b\n\x03tag\x18\x01 \x01(\x04\x12%\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x16.narrows.v1.AskRequestH\x00\x12\'\n\x04tell\x18\x03 \x01(\x0b\x32\x17.narrows.v1.TellRequestH\x00\x12\x38\n\rcreate_search\x18\x04 \x01(\x0b\x32\x1f.narrows.v1.CreateSearchRequestH\x00\x12\x36\n\x0cget_estimate\x18\x05 \x01(\x0b\x32\x1e.narrows.v1.GetEstimateRequestH\x00\x42\t\n\x07request\"3\n\x0cPlayResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.narrows.v1.Result\"\x8f\x02\n\x06Result\x12\x0b\n\x03tag\x18\x01 \x01(\x04\x12&\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x17.narrows.v1.AskResponseH\x00\x12(\n\x04tell\x18\x03 \x01(\x0b\x32\x18.narrows.v1.TellResponseH\x00\x12\x39\n\rcreate_search\x18\x04 \x01(\x0b\x32 .narrows.v1.CreateSearchResponseH\x00\x12\x37\n\x0cget_estimate\x18\x05 \x01(\x0b\x32\x1f.narrows.v1.GetEstimateResponseH\x00\x12&\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x13.narrows.v1.FailureH\x00\x42\n\n\x08response\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"~\n\x14NextQuestionsRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\x12\x19\n\x11\x65xcept_search_ids\x18\x03 \x03(\t\x12\x14\n\x0cwait_seconds\x18\x04 \x01(\x01\x12\x16\n\x0e\x65xpiry_seconds\x18\x05 \x01(\x01\"D\n\x15NextQuestionsResponse\x12+\n\x0b\x61ssignments\x18\x01 \x03(\x0b\x32\x16.narrows.v1.Assignment\"N\n\nAssignment\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\x12\x1e\n\x04turn\x18\x02 \x01(\x0b\x32\x10.narrows.v1.Turn\"h\n\x16ReleaseQuestionRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\r\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\"Q\n\x17ReleaseQuestionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"P\n\x13PoseQuestionRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12&\n\x08question\x18\x02 \x01(\x0b\x32\x14.narrows.v1.Question\">\n\x14PoseQuestionResponse\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\"\x8d\x01\n\x12\x41\x64\x64\x45videnceRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12&\n\x08\x65vidence\x18\x03 \x01(\x0b\x32\x14.narrows.v1.Evidence\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\t\"M\n\x13\x41\x64\x64\x45videnceResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"\xb5\x01\n\x0eRetractRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12(\n\x08question\x18\x03 \x01(\x0b\x32\x14.narrows.v1.QuestionH\x00\x12\x0e\n\x04look\x18\x04 \x01(\tH\x00\x12\x10\n\x06player\x18\x05 \x01(\tH\x00\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\tB\x06\n\x04what\"I\n\x0fRetractResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"$\n\x0fGetBriefRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\"4\n\x10GetBriefResponse\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\"\'\n\x15\x46ollowSearchesRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\":\n\x16\x46ollowSearchesResponse\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief*?\n\x04Next\x12\x14\n\x10NEXT_UNSPECIFIED\x10\x00\x12\x0e\n\nNEXT_NEVER\x10\x01\x12\x11\n\rNEXT_IF_ALONE\x10\x02\x32\xfa\x05\n\x0bPlayService\x12\x36\n\x03\x41sk\x12\x16.narrows.v1.AskRequest\x1a\x17.narrows.v1.AskResponse\x12\x39\n\x04Tell\x12\x17.narrows.v1.TellRequest\x1a\x18.narrows.v1.TellResponse\x12=\n\x04Play\x12\x17.narrows.v1.PlayRequest\x1a\x18.narrows.v1.PlayResponse(\x01\x30\x01\x12T\n\rNextQuestions\x12 .narrows.v1.NextQuestionsRequest\x1a!.narrows.v1.NextQuestionsResponse\x12Z\n\x0fReleaseQuestion\x12\".narrows.v1.ReleaseQuestionRequest\x1a#.narrows.v1.ReleaseQuestionResponse\x12Q\n\x0cPoseQuestion\x12\x1f.narrows.v1.PoseQuestionRequest\x1a .narrows.v1.PoseQuestionResponse\x12N\n\x0b\x41\x64\x64\x45vidence\x12\x1e.narrows.v1.AddEvidenceRequest\x1a\x1f.narrows.v1.AddEvidenceResponse\x12\x42\n\x07Retract\x12\x1a.narrows.v1.RetractRequest\x1a\x1b.narrows.v1.RetractResponse\x12\x45\n\x08GetBrief\x12\x1b.narrows.v1.GetBriefRequest\x1a\x1c.narrows.v1.GetBriefResponse\x12Y\n\x0e\x46ollowSearches\x12!.narrows.v1.FollowSearchesRequest\x1a\".narrows.v1.FollowSearchesResponse0\x01\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnarrows/v1/play_service.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/search.proto\x1a\x1fnarrows/v1/search_service.proto\x1a\x16narrows/v1/space.proto\"\x9e\x01\n\x04Turn\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12$\n\x07outcome\x18\x03 \x01(\x0e\x32\x13.narrows.v1.Outcome\x12\x10\n\x08revision\x18\x04 \x01(\x04\x12\x12\n\nsearch_uid\x18\x05 \x01(\tB\x0b\n\t_deadline\"\x85\x01\n\nAskRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x0e\n\x06player\x18\x02 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x03 \x01(\x01\x12\x16\n\x0e\x65xpiry_seconds\x18\x04 \x01(\x01\x12\x12\n\nskip_round\x18\x05 \x01(\x08\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\"-\n\x0b\x41skResponse\x12\x1e\n\x04turn\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Turn\"\x8b\x02\n\x0bTellRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.narrows.v1.Question\x12\x10\n\x06\x61nswer\x18\x04 \x01(\tH\x00\x12\x0e\n\x04skip\x18\x05 \x01(\x08H\x00\x12\x14\n\x07seconds\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x04next\x18\x07 \x01(\x0e\x32\x10.narrows.v1.Next\x12\x16\n\x0e\x65xpiry_seconds\x18\x08 \x01(\x01\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\tB\x07\n\x05replyB\n\n\x08_seconds\".\n\x0cTellResponse\x12\x1e\n\x04turn\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Turn\".\n\x0bPlayRequest\x12\x1f\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x10.narrows.v1.Call\"\xe0\x01\n\x04\x43\x61ll\x12\x0b\n\x03tag\x18\x01 \x01(\x04\x12%\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x16.narrows.v1.AskRequestH\x00\x12\'\n\x04tell\x18\x03 \x01(\x0b\x32\x17.narrows.v1.TellRequestH\x00\x12\x38\n\rcreate_search\x18\x04 \x01(\x0b\x32\x1f.narrows.v1.CreateSearchRequestH\x00\x12\x36\n\x0cget_estimate\x18\x05 \x01(\x0b\x32\x1e.narrows.v1.GetEstimateRequestH\x00\x42\t\n\x07request\"3\n\x0cPlayResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.narrows.v1.Result\"\x8f\x02\n\x06Result\x12\x0b\n\x03tag\x18\x01 \x01(\x04\x12&\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x17.narrows.v1.AskResponseH\x00\x12(\n\x04tell\x18\x03 \x01(\x0b\x32\x18.narrows.v1.TellResponseH\x00\x12\x39\n\rcreate_search\x18\x04 \x01(\x0b\x32 .narrows.v1.CreateSearchResponseH\x00\x12\x37\n\x0cget_estimate\x18\x05 \x01(\x0b\x32\x1f.narrows.v1.GetEstimateResponseH\x00\x12&\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x13.narrows.v1.FailureH\x00\x42\n\n\x08response\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"~\n\x14NextQuestionsRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\x12\x19\n\x11\x65xcept_search_ids\x18\x03 \x03(\t\x12\x14\n\x0cwait_seconds\x18\x04 \x01(\x01\x12\x16\n\x0e\x65xpiry_seconds\x18\x05 \x01(\x01\"D\n\x15NextQuestionsResponse\x12+\n\x0b\x61ssignments\x18\x01 \x03(\x0b\x32\x16.narrows.v1.Assignment\"N\n\nAssignment\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\x12\x1e\n\x04turn\x18\x02 \x01(\x0b\x32\x10.narrows.v1.Turn\"h\n\x16ReleaseQuestionRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\r\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\"Q\n\x17ReleaseQuestionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"P\n\x13PoseQuestionRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12&\n\x08question\x18\x02 \x01(\x0b\x32\x14.narrows.v1.Question\">\n\x14PoseQuestionResponse\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.narrows.v1.Question\"\x8d\x01\n\x12\x41\x64\x64\x45videnceRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12&\n\x08\x65vidence\x18\x03 \x01(\x0b\x32\x14.narrows.v1.Evidence\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\t\"M\n\x13\x41\x64\x64\x45videnceResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"\xf9\x01\n\x0eRetractRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12(\n\x08question\x18\x03 \x01(\x0b\x32\x14.narrows.v1.QuestionH\x00\x12\x0e\n\x04look\x18\x04 \x01(\tH\x00\x12\x10\n\x06player\x18\x05 \x01(\tH\x00\x12*\n\trejection\x18\x06 \x01(\x0b\x32\x15.narrows.v1.RejectionH\x00\x12\x16\n\x0c\x63onfirmation\x18\x07 \x01(\x08H\x00\x12\x12\n\nsearch_uid\x18\x0f \x01(\t\x12\x14\n\x0con_behalf_of\x18\x10 \x01(\tB\x06\n\x04what\"?\n\tRejection\x12\"\n\x06target\x18\x01 \x01(\x0b\x32\x12.narrows.v1.Target\x12\x0e\n\x06\x61\x62sent\x18\x02 \x01(\x08\"I\n\x0fRetractResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12$\n\x07outcome\x18\x02 \x01(\x0e\x32\x13.narrows.v1.Outcome\"$\n\x0fGetBriefRequest\x12\x11\n\tsearch_id\x18\x01 \x01(\t\"4\n\x10GetBriefResponse\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\"\'\n\x15\x46ollowSearchesRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\":\n\x16\x46ollowSearchesResponse\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief*?\n\x04Next\x12\x14\n\x10NEXT_UNSPECIFIED\x10\x00\x12\x0e\n\nNEXT_NEVER\x10\x01\x12\x11\n\rNEXT_IF_ALONE\x10\x02\x32\xfa\x05\n\x0bPlayService\x12\x36\n\x03\x41sk\x12\x16.narrows.v1.AskRequest\x1a\x17.narrows.v1.AskResponse\x12\x39\n\x04Tell\x12\x17.narrows.v1.TellRequest\x1a\x18.narrows.v1.TellResponse\x12=\n\x04Play\x12\x17.narrows.v1.PlayRequest\x1a\x18.narrows.v1.PlayResponse(\x01\x30\x01\x12T\n\rNextQuestions\x12 .narrows.v1.NextQuestionsRequest\x1a!.narrows.v1.NextQuestionsResponse\x12Z\n\x0fReleaseQuestion\x12\".narrows.v1.ReleaseQuestionRequest\x1a#.narrows.v1.ReleaseQuestionResponse\x12Q\n\x0cPoseQuestion\x12\x1f.narrows.v1.PoseQuestionRequest\x1a .narrows.v1.PoseQuestionResponse\x12N\n\x0b\x41\x64\x64\x45vidence\x12\x1e.narrows.v1.AddEvidenceRequest\x1a\x1f.narrows.v1.AddEvidenceResponse\x12\x42\n\x07Retract\x12\x1a.narrows.v1.RetractRequest\x1a\x1b.narrows.v1.RetractResponse\x12\x45\n\x08GetBrief\x12\x1b.narrows.v1.GetBriefRequest\x1a\x1c.narrows.v1.GetBriefResponse\x12Y\n\x0e\x46ollowSearches\x12!.narrows.v1.FollowSearchesRequest\x1a\".narrows.v1.FollowSearchesResponse0\x01\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,58 +36,60 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'narrows.wire.v1.play_servic
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nnarrows.v1P\001Z\024narrows/v1;narrowsv1'
-  _globals['_NEXT']._serialized_start=2724
-  _globals['_NEXT']._serialized_end=2787
-  _globals['_TURN']._serialized_start=131
-  _globals['_TURN']._serialized_end=289
-  _globals['_ASKREQUEST']._serialized_start=292
-  _globals['_ASKREQUEST']._serialized_end=425
-  _globals['_ASKRESPONSE']._serialized_start=427
-  _globals['_ASKRESPONSE']._serialized_end=472
-  _globals['_TELLREQUEST']._serialized_start=475
-  _globals['_TELLREQUEST']._serialized_end=742
-  _globals['_TELLRESPONSE']._serialized_start=744
-  _globals['_TELLRESPONSE']._serialized_end=790
-  _globals['_PLAYREQUEST']._serialized_start=792
-  _globals['_PLAYREQUEST']._serialized_end=838
-  _globals['_CALL']._serialized_start=841
-  _globals['_CALL']._serialized_end=1065
-  _globals['_PLAYRESPONSE']._serialized_start=1067
-  _globals['_PLAYRESPONSE']._serialized_end=1118
-  _globals['_RESULT']._serialized_start=1121
-  _globals['_RESULT']._serialized_end=1392
-  _globals['_FAILURE']._serialized_start=1394
-  _globals['_FAILURE']._serialized_end=1434
-  _globals['_NEXTQUESTIONSREQUEST']._serialized_start=1436
-  _globals['_NEXTQUESTIONSREQUEST']._serialized_end=1562
-  _globals['_NEXTQUESTIONSRESPONSE']._serialized_start=1564
-  _globals['_NEXTQUESTIONSRESPONSE']._serialized_end=1632
-  _globals['_ASSIGNMENT']._serialized_start=1634
-  _globals['_ASSIGNMENT']._serialized_end=1712
-  _globals['_RELEASEQUESTIONREQUEST']._serialized_start=1714
-  _globals['_RELEASEQUESTIONREQUEST']._serialized_end=1818
-  _globals['_RELEASEQUESTIONRESPONSE']._serialized_start=1820
-  _globals['_RELEASEQUESTIONRESPONSE']._serialized_end=1901
-  _globals['_POSEQUESTIONREQUEST']._serialized_start=1903
-  _globals['_POSEQUESTIONREQUEST']._serialized_end=1983
-  _globals['_POSEQUESTIONRESPONSE']._serialized_start=1985
-  _globals['_POSEQUESTIONRESPONSE']._serialized_end=2047
-  _globals['_ADDEVIDENCEREQUEST']._serialized_start=2050
-  _globals['_ADDEVIDENCEREQUEST']._serialized_end=2191
-  _globals['_ADDEVIDENCERESPONSE']._serialized_start=2193
-  _globals['_ADDEVIDENCERESPONSE']._serialized_end=2270
-  _globals['_RETRACTREQUEST']._serialized_start=2273
-  _globals['_RETRACTREQUEST']._serialized_end=2454
-  _globals['_RETRACTRESPONSE']._serialized_start=2456
-  _globals['_RETRACTRESPONSE']._serialized_end=2529
-  _globals['_GETBRIEFREQUEST']._serialized_start=2531
-  _globals['_GETBRIEFREQUEST']._serialized_end=2567
-  _globals['_GETBRIEFRESPONSE']._serialized_start=2569
-  _globals['_GETBRIEFRESPONSE']._serialized_end=2621
-  _globals['_FOLLOWSEARCHESREQUEST']._serialized_start=2623
-  _globals['_FOLLOWSEARCHESREQUEST']._serialized_end=2662
-  _globals['_FOLLOWSEARCHESRESPONSE']._serialized_start=2664
-  _globals['_FOLLOWSEARCHESRESPONSE']._serialized_end=2722
-  _globals['_PLAYSERVICE']._serialized_start=2790
-  _globals['_PLAYSERVICE']._serialized_end=3552
+  _globals['_NEXT']._serialized_start=2881
+  _globals['_NEXT']._serialized_end=2944
+  _globals['_TURN']._serialized_start=155
+  _globals['_TURN']._serialized_end=313
+  _globals['_ASKREQUEST']._serialized_start=316
+  _globals['_ASKREQUEST']._serialized_end=449
+  _globals['_ASKRESPONSE']._serialized_start=451
+  _globals['_ASKRESPONSE']._serialized_end=496
+  _globals['_TELLREQUEST']._serialized_start=499
+  _globals['_TELLREQUEST']._serialized_end=766
+  _globals['_TELLRESPONSE']._serialized_start=768
+  _globals['_TELLRESPONSE']._serialized_end=814
+  _globals['_PLAYREQUEST']._serialized_start=816
+  _globals['_PLAYREQUEST']._serialized_end=862
+  _globals['_CALL']._serialized_start=865
+  _globals['_CALL']._serialized_end=1089
+  _globals['_PLAYRESPONSE']._serialized_start=1091
+  _globals['_PLAYRESPONSE']._serialized_end=1142
+  _globals['_RESULT']._serialized_start=1145
+  _globals['_RESULT']._serialized_end=1416
+  _globals['_FAILURE']._serialized_start=1418
+  _globals['_FAILURE']._serialized_end=1458
+  _globals['_NEXTQUESTIONSREQUEST']._serialized_start=1460
+  _globals['_NEXTQUESTIONSREQUEST']._serialized_end=1586
+  _globals['_NEXTQUESTIONSRESPONSE']._serialized_start=1588
+  _globals['_NEXTQUESTIONSRESPONSE']._serialized_end=1656
+  _globals['_ASSIGNMENT']._serialized_start=1658
+  _globals['_ASSIGNMENT']._serialized_end=1736
+  _globals['_RELEASEQUESTIONREQUEST']._serialized_start=1738
+  _globals['_RELEASEQUESTIONREQUEST']._serialized_end=1842
+  _globals['_RELEASEQUESTIONRESPONSE']._serialized_start=1844
+  _globals['_RELEASEQUESTIONRESPONSE']._serialized_end=1925
+  _globals['_POSEQUESTIONREQUEST']._serialized_start=1927
+  _globals['_POSEQUESTIONREQUEST']._serialized_end=2007
+  _globals['_POSEQUESTIONRESPONSE']._serialized_start=2009
+  _globals['_POSEQUESTIONRESPONSE']._serialized_end=2071
+  _globals['_ADDEVIDENCEREQUEST']._serialized_start=2074
+  _globals['_ADDEVIDENCEREQUEST']._serialized_end=2215
+  _globals['_ADDEVIDENCERESPONSE']._serialized_start=2217
+  _globals['_ADDEVIDENCERESPONSE']._serialized_end=2294
+  _globals['_RETRACTREQUEST']._serialized_start=2297
+  _globals['_RETRACTREQUEST']._serialized_end=2546
+  _globals['_REJECTION']._serialized_start=2548
+  _globals['_REJECTION']._serialized_end=2611
+  _globals['_RETRACTRESPONSE']._serialized_start=2613
+  _globals['_RETRACTRESPONSE']._serialized_end=2686
+  _globals['_GETBRIEFREQUEST']._serialized_start=2688
+  _globals['_GETBRIEFREQUEST']._serialized_end=2724
+  _globals['_GETBRIEFRESPONSE']._serialized_start=2726
+  _globals['_GETBRIEFRESPONSE']._serialized_end=2778
+  _globals['_FOLLOWSEARCHESREQUEST']._serialized_start=2780
+  _globals['_FOLLOWSEARCHESREQUEST']._serialized_end=2819
+  _globals['_FOLLOWSEARCHESRESPONSE']._serialized_start=2821
+  _globals['_FOLLOWSEARCHESRESPONSE']._serialized_end=2879
+  _globals['_PLAYSERVICE']._serialized_start=2947
+  _globals['_PLAYSERVICE']._serialized_end=3709
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from narrows.wire.v1 import evidence_pb2 as _evidence_pb2
 from narrows.wire.v1 import search_pb2 as _search_pb2
 from narrows.wire.v1 import search_service_pb2 as _search_service_pb2
+from narrows.wire.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -613,6 +614,8 @@ class RetractRequest(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     LOOK_FIELD_NUMBER: _builtins.int
     PLAYER_FIELD_NUMBER: _builtins.int
+    REJECTION_FIELD_NUMBER: _builtins.int
+    CONFIRMATION_FIELD_NUMBER: _builtins.int
     SEARCH_UID_FIELD_NUMBER: _builtins.int
     ON_BEHALF_OF_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
@@ -620,11 +623,16 @@ class RetractRequest(_message.Message):
     look: _builtins.str
     player: _builtins.str
     """All that they gave. They are not asked again. A player's own token cannot do this."""
+    confirmation: _builtins.bool
     search_uid: _builtins.str
     on_behalf_of: _builtins.str
     @_builtins.property
     def question(self) -> _search_pb2.Question:
         """Its answer or skip."""
+
+    @_builtins.property
+    def rejection(self) -> Global___Rejection:
+        """Only a supervisor can retract these two."""
 
     def __init__(
         self,
@@ -634,18 +642,45 @@ class RetractRequest(_message.Message):
         question: _search_pb2.Question | None = ...,
         look: _builtins.str | None = ...,
         player: _builtins.str | None = ...,
+        rejection: Global___Rejection | None = ...,
+        confirmation: _builtins.bool | None = ...,
         search_uid: _builtins.str | None = ...,
         on_behalf_of: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "player", b"player", "question", b"question", "what", b"what"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "look", b"look", "player", b"player", "question", b"question", "rejection", b"rejection", "what", b"what"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["look", b"look", "on_behalf_of", b"on_behalf_of", "player", b"player", "question", b"question", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "what", b"what"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "look", b"look", "on_behalf_of", b"on_behalf_of", "player", b"player", "question", b"question", "rejection", b"rejection", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "what", b"what"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_what: _TypeAlias = _typing.Literal["question", "look", "player"]  # noqa: Y015
+    _WhichOneofReturnType_what: _TypeAlias = _typing.Literal["question", "look", "player", "rejection", "confirmation"]  # noqa: Y015
     _WhichOneofArgType_what: _TypeAlias = _typing.Literal["what", b"what"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_what) -> _WhichOneofReturnType_what | None: ...
 
 Global___RetractRequest: _TypeAlias = RetractRequest  # noqa: Y015
+
+@_typing.final
+class Rejection(_message.Message):
+    """Names a rejection by its target, or as that of the target's absence. With neither, it is the latest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    ABSENT_FIELD_NUMBER: _builtins.int
+    absent: _builtins.bool
+    @_builtins.property
+    def target(self) -> _space_pb2.Target: ...
+    def __init__(
+        self,
+        *,
+        target: _space_pb2.Target | None = ...,
+        absent: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rejection: _TypeAlias = Rejection  # noqa: Y015
 
 @_typing.final
 class RetractResponse(_message.Message):

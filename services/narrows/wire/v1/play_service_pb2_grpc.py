@@ -159,8 +159,8 @@ class PlayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Retract(self, request, context):
-        """Takes back an answer, a skip, a look or a whole player. It may reopen the search. Safe to retry with a
-        request id.
+        """Takes back an answer, a skip, a look, a whole player, a rejection or the confirmation. It may reopen
+        the search. Safe to retry with a request id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -68,8 +68,8 @@ class PlayServiceStub:
     ALREADY_EXISTS.
     """
     Retract: _grpc.UnaryUnaryMultiCallable[_play_service_pb2.RetractRequest, _play_service_pb2.RetractResponse]
-    """Takes back an answer, a skip, a look or a whole player. It may reopen the search. Safe to retry with a
-    request id.
+    """Takes back an answer, a skip, a look, a whole player, a rejection or the confirmation. It may reopen
+    the search. Safe to retry with a request id.
     """
     GetBrief: _grpc.UnaryUnaryMultiCallable[_play_service_pb2.GetBriefRequest, _play_service_pb2.GetBriefResponse]
     """Reads what a player may know of a search. Safe to retry."""
@@ -118,8 +118,8 @@ class PlayServiceAsyncStub(PlayServiceStub):
     ALREADY_EXISTS.
     """
     Retract: _aio.UnaryUnaryMultiCallable[_play_service_pb2.RetractRequest, _play_service_pb2.RetractResponse]  # type: ignore[assignment]
-    """Takes back an answer, a skip, a look or a whole player. It may reopen the search. Safe to retry with a
-    request id.
+    """Takes back an answer, a skip, a look, a whole player, a rejection or the confirmation. It may reopen
+    the search. Safe to retry with a request id.
     """
     GetBrief: _aio.UnaryUnaryMultiCallable[_play_service_pb2.GetBriefRequest, _play_service_pb2.GetBriefResponse]  # type: ignore[assignment]
     """Reads what a player may know of a search. Safe to retry."""
@@ -213,8 +213,8 @@ class PlayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _play_service_pb2.RetractRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_play_service_pb2.RetractResponse, _abc.Awaitable[_play_service_pb2.RetractResponse]]:
-        """Takes back an answer, a skip, a look or a whole player. It may reopen the search. Safe to retry with a
-        request id.
+        """Takes back an answer, a skip, a look, a whole player, a rejection or the confirmation. It may reopen
+        the search. Safe to retry with a request id.
         """
 
     @_abc_1.abstractmethod

@@ -380,6 +380,7 @@ class Status(_message.Message):
     ENTROPY_BITS_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     DOUBLINGS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     answers: _builtins.int
     """How many answers count."""
@@ -393,6 +394,8 @@ class Status(_message.Message):
     """While it goes on: how many times the probability of its best guess would have to double to reach 1.
     Within a priority, the search that needs the fewest is asked about first.
     """
+    name: _builtins.str
+    """What an absent target was confirmed to be, if that was given."""
     @_builtins.property
     def result(self) -> Global___Guess:
         """Once there is an outcome: the confirmed target, or else the best guess."""
@@ -407,10 +410,11 @@ class Status(_message.Message):
         entropy_bits: _builtins.float | None = ...,
         priority: _builtins.int | None = ...,
         doublings: _builtins.int | None = ...,
+        name: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "answers", b"answers", "confirmed", b"confirmed", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "outcome", b"outcome", "priority", b"priority", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "answers", b"answers", "confirmed", b"confirmed", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "name", b"name", "outcome", b"outcome", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__doublings: _TypeAlias = _typing.Literal["doublings"]  # noqa: Y015
     _WhichOneofArgType__doublings: _TypeAlias = _typing.Literal["_doublings", b"_doublings"]  # noqa: Y015

@@ -99,6 +99,7 @@ class GetSearchResponse(_message.Message):
     PLAYERS_FIELD_NUMBER: _builtins.int
     RETRACTED_PLAYERS_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def summary(self) -> Global___SearchSummary: ...
     @_builtins.property
@@ -111,6 +112,10 @@ class GetSearchResponse(_message.Message):
     def pending(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Question]:
         """The open questions."""
 
+    @_builtins.property
+    def rejected(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Target]:
+        """The rejections that count, oldest first. An empty target stands for the target's absence."""
+
     def __init__(
         self,
         *,
@@ -118,10 +123,11 @@ class GetSearchResponse(_message.Message):
         players: _abc.Iterable[_player_pb2.Player] | None = ...,
         retracted_players: _abc.Iterable[_builtins.str] | None = ...,
         pending: _abc.Iterable[_search_pb2.Question] | None = ...,
+        rejected: _abc.Iterable[_space_pb2.Target] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pending", b"pending", "players", b"players", "retracted_players", b"retracted_players", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pending", b"pending", "players", b"players", "rejected", b"rejected", "retracted_players", b"retracted_players", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -368,7 +374,7 @@ class GetBeliefRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     limit: _builtins.int
-    """In a catalog: how many objects. 100 by default, and at most 10,000."""
+    """How many of the best guesses, at most 10,000. By default 100 in a catalog, and none in a scene."""
     @_builtins.property
     def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """In a scene: how many cells along each axis, at most 262,144 in all. By default about 4,096 in all."""
@@ -409,7 +415,7 @@ class GetBeliefResponse(_message.Message):
 
     @_builtins.property
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Guess]:
-        """In a catalog: the likeliest objects, in order."""
+        """The best guesses, in order."""
 
     def __init__(
         self,
@@ -653,13 +659,16 @@ class RejectRequest(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    ABSENT_FIELD_NUMBER: _builtins.int
     SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
+    absent: _builtins.bool
+    """The target is not absent, whatever the search has concluded."""
     search_uid: _builtins.str
     @_builtins.property
     def target(self) -> _space_pb2.Target:
-        """By default the best guess."""
+        """By default the search's present conclusion."""
 
     def __init__(
         self,
@@ -667,11 +676,12 @@ class RejectRequest(_message.Message):
         search_id: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
         target: _space_pb2.Target | None = ...,
+        absent: _builtins.bool | None = ...,
         search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -709,10 +719,13 @@ class ConfirmRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     ABSENT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     SEARCH_UID_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     request_id: _builtins.str
     absent: _builtins.bool
+    name: _builtins.str
+    """With `absent`: what the target really was. A named catalog adds it, until the confirmation is withdrawn."""
     search_uid: _builtins.str
     @_builtins.property
     def target(self) -> _space_pb2.Target: ...
@@ -723,11 +736,12 @@ class ConfirmRequest(_message.Message):
         request_id: _builtins.str | None = ...,
         target: _space_pb2.Target | None = ...,
         absent: _builtins.bool | None = ...,
+        name: _builtins.str | None = ...,
         search_uid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "name", b"name", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
