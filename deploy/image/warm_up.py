@@ -22,6 +22,7 @@ import narrows
 from narrows import Catalog, Classification, Click, Detections, Player, Scene, ScoreMap, Search, models
 from narrows.cli.serve import serving
 from narrows.client.blocking import RemoteSearch
+from narrows.engine.compiler import always_compile
 from narrows.engine.evidence import Evidence
 from narrows.engine.policies import POLICIES
 from narrows.engine.simulation import Actor, World
@@ -105,6 +106,7 @@ def missed() -> list[str]:
 
 
 def main() -> None:
+    always_compile()
     play_all(Search, [None, *POLICIES.names])
     asyncio.run(play_served())
     with TemporaryDirectory() as folder:

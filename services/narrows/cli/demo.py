@@ -65,7 +65,7 @@ async def _run(
     scene, picture, truth = camp.pitch(random)
     seed = int(random.integers(2**32))
     say(f"Sought    {camp.DESCRIPTION}, among {camp.TENTS - 1} decoys on an aerial photograph")
-    say("Starting  fusion, the selector and the sensor adapter. A first run compiles for up to a minute.")
+    say("Starting  fusion, the selector and the sensor adapter.")
     detector = f"{DETECTOR}={camp.__package__}.detector:detect"
     traits: dict[str, Any] = {"largest": _LEGIBLE_PIXELS} if play else {}
     async with (

@@ -9,7 +9,7 @@ from threading import Timer
 import click
 
 _PATIENCE_SECONDS = 2
-_SLOW = "Still working. After an install, the first search of each kind compiles for up to a minute."
+_SLOW = "Still working. After an install, the first large search compiles for up to half a minute."
 
 
 def notify(text: str) -> None:

@@ -38,7 +38,7 @@ def run_chunk(key: str, wanted: str, payload: list[Any], chunk: int) -> Any:
             raise RuntimeError(f"a worker has narrows {version('narrows')}; install {wanted} on every node")
         _loaded.clear()
         _loaded[key] = pickle.loads(ray.get(payload[0]))
-    return _loaded[key].run(chunk)
+    return _loaded[key].run_compiled(chunk)
 
 
 def _start(stack: ExitStack, folder: Path, address: str, count: int | None) -> None:

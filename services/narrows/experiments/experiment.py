@@ -44,6 +44,13 @@ class Experiment(ABC):
     @abstractmethod
     def run(self, chunk: int) -> Array: ...
 
+    def run_compiled(self, chunk: int) -> Array:
+        """Run a chunk in machine code alone, so that its result is the same in every process."""
+        from narrows.engine.compiler import always_compile  # Numba is slow to import.
+
+        always_compile()
+        return self.run(chunk)
+
     @abstractmethod
     def start(self) -> Totals: ...
 

@@ -74,7 +74,7 @@ class Workers:
         """Each chunk's result in order, from the `first` on; and None now and then while Ray has none."""
         chunks = range(first, plan.experiment.chunks)
         if not (chunks and self.uses_ray(plan)):
-            yield from map(plan.experiment.run, chunks)
+            yield from map(plan.experiment.run_compiled, chunks)
             return
         payload, left = _pickled(plan), len(chunks)
         try:
