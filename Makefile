@@ -5,13 +5,17 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 BENCHMARKS ?= $(basename $(notdir $(shell grep -ls '^if __name__' benchmarks/*.py)))
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin:/usr/sbin:/sbin
 
-.PHONY: help demo test lint bench protos tools constraints
+.PHONY: help demo quick test lint bench protos tools constraints
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
 
 demo: .venv/.core  ## Run a whole search over gRPC; try ARGS=--play
 	$(BIN)/narrows demo $(ARGS)
+
+quick: .venv/.dev  ## Check the engine and the file formats, with no other program and no privilege
+	$(BIN)/ruff check .
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not slow' -q tests/engine tests/formats $(ARGS)
 
 test: lint tools  ## Run every check and every test
 	@# Compiling first keeps it out of the tests' waits, and keeps two workers from writing one cache.

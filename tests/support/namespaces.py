@@ -4,8 +4,17 @@ import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+
+import pytest
 
 _ROOT = os.geteuid() == 0
+_UNSHARE = ["unshare", "--net", *([] if _ROOT else ["--map-root-user"])]
+
+
+@cache
+def _allowed():
+    return subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode == 0
 
 
 @dataclass
@@ -36,14 +45,15 @@ class Machine:
 @contextmanager
 def machine(address, beside=None):
     """A cable can run between it and the machine that it is `beside`."""
-    root = [] if _ROOT else ["--map-root-user"]
-    command = beside.command("unshare", "--net") if beside else ["unshare", "--net", *root]
+    if not _allowed():
+        pytest.skip("network namespaces need root, or unprivileged user namespaces")
+    command = beside.command("unshare", "--net") if beside else _UNSHARE
     # `cat` holds the namespace open, and ends with this process. Its echo shows that it has started.
     with subprocess.Popen(
         [*command, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
     ) as holder:
         holder.stdin.write(b"\n")
-        assert holder.stdout.readline(), "network namespaces need root, or unprivileged user namespaces"
+        assert holder.stdout.readline()
         yield Machine(address, holder.pid)
 
 
