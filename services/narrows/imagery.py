@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
+from narrows.engine.any_search import AnySearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
@@ -37,8 +38,7 @@ def identify(search: Any, catalog: Any, players: Iterable[Player], **settings: A
                 search, lambda client: remote.identify(client, search.id, catalog, players, **settings)
             )
         )
-    inherited = {name: getattr(search.settings, name) for name in ("description", "labels", "priority")}
-    return Search(catalog, players, picture=Finding.of(search).close_up(), **inherited | settings)
+    return Search(catalog, players, **Finding.of(search).identifying_options() | settings)
 
 
 def report(
@@ -76,9 +76,13 @@ def geojson(search: "Search | RemoteSearch", *, identity: Search | None = None) 
     return geo.collection(blocking.run(search, lambda client: remote.features(client, search.id)))
 
 
+if TYPE_CHECKING:
+    _IMPLEMENTATIONS: tuple[type[AnySearch], ...] = (Search, RemoteSearch)
+
+
 def _identity(search: Search | None, detailed: bool = False) -> Finding | None:
     if search is None:
         return None
-    if not (isinstance(search, Search) and isinstance(search.space, Catalog)):
+    if not (isinstance(search, Search) and isinstance(search.estimate.best, str)):
         raise InvalidInput("identity: give the local catalog search that `identify` returned")
     return Finding.of(search, detailed=detailed)

@@ -1,15 +1,16 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from inspect import getattr_static, signature
 
 import numpy as np
 import pytest
 
-from narrows import Conflict, InvalidInput, Scene, ScoreMap, Search, connect
-from narrows.client import Client, RemoteSearch
+from narrows import Conflict, Detections, InvalidInput, Scene, ScoreMap, Search, connect
+from narrows.client import blocking, imagery
+from narrows.engine.any_search import AnySearch
 from narrows.engine.errors import Unavailable
 from narrows.engine.image import Image
+from narrows.formats.findings import Finding
 from narrows.runtime.processes import free_port
 from narrows.wire import pb
 from tests.support import deployments
@@ -127,26 +128,24 @@ def test_a_failed_export_keeps_the_old_file(client, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
 
 
-def test_a_remote_search_has_every_member_of_a_local_one():
-    def parameters(function):
-        return {name: parameter.default for name, parameter in signature(function).parameters.items()}
+def test_the_protocol_has_all_that_a_local_search_offers_its_users():
+    """mypy checks both kinds of search against the protocol, and `tests/contract` plays them."""
+    for_services = {"start", "replay", "apply", "review", "needs_question", "waits_for_round"}
+    for_services |= {"choose", "accept", "expire", "belief"}
+    assert {name for name in dir(Search) if not name.startswith("_")} - for_services <= set(dir(AnySearch))
 
-    for_services = {
-        "start",
-        "replay",
-        "apply",
-        "review",
-        "needs_question",
-        "waits_for_round",
-        "choose",
-        "accept",
-        "expire",
-    }
-    for name in {name for name in dir(Search) if not name.startswith("_")} - for_services:
-        local, remote = getattr(Search, name), getattr_static(RemoteSearch, name)
-        assert (
-            isinstance(remote, property)
-            if isinstance(local, property)
-            else parameters(local) == parameters(remote)
-        )
-    assert parameters(Client.create_search) == parameters(Search.__init__) | {"id": None}
+
+def test_a_finding_is_the_same_from_a_server(client):
+    scene = Scene(SCENE.bounds, 2, np.random.default_rng(0).random((100, 100)))
+    options = {"policy": "bisection", "seed": 1, "priority": 3, "labels": {"site": "north"}}
+    search, local = (make(scene, [careful("ana")], **options) for make in (client.create_search, Search))
+    for either in (search, local):
+        either.add_evidence(ScoreMap(np.eye(100), look="map", player="net"))
+        either.add_evidence(Detections([[(28, 34), (74, 80)]], [0.9]))
+        either.retract(play(either, "ana", SPOT, 2)[0])
+        either.reject((5, 5))
+        either.confirm(absent=True, name="a buoy")
+    remote = blocking.run(search, lambda core: imagery.finding(core, search.id, detailed=True))
+    for name, value in vars(Finding.of(local, detailed=True)).items():
+        if name not in ("id", "scene"):
+            np.testing.assert_equal(getattr(remote, name), value, name)

@@ -3,33 +3,22 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 from narrows.client.asynchronous import AsyncClient
-from narrows.client.blobs import attach, call_with
+from narrows.client.blobs import attach, call_with, get_blobs
 from narrows.client.search import AsyncSearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import Conflict
-from narrows.engine.image import Image
 from narrows.engine.player import Player
-from narrows.engine.scene.space import Scene
-from narrows.engine.scoring import Contribution
 from narrows.formats import geo
 from narrows.formats.findings import LOCATED, Finding, heat_shape
 from narrows.formats.pictures import Picture
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, decode_image
-from narrows.wire.geometry import decode_boxes, decode_target
-from narrows.wire.questions import decode_outcome
-from narrows.wire.spaces import decode_scene
-
-_KINDS = {
-    "score_map": "ScoreMap",
-    "detections": "Detections",
-    "click": "Click",
-    "classification": "Classification",
-}
+from narrows.wire.blobs import Uploads, space_blob
+from narrows.wire.outlines import cut_settings, decode_outline
 
 
 async def add_once(
@@ -51,40 +40,22 @@ async def add_once(
 
 
 async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False) -> Finding:
-    """Where a search stands. No image, raster or catalog is downloaded."""
-    brief = (await client.call(pb.GetBriefRequest(search_id=search_id))).brief
-    search = client.search_of(brief)
-    status = (await search.describe()).summary.status
-    scene = decode_scene(brief.scene, {}) if brief.HasField("scene") else None
-    found = Finding(
-        id=search_id,
-        scene=scene,
-        description=brief.description,
-        labels=dict(brief.labels),
-        picture=decode_image(brief.picture, "picture"),
-        outcome=decode_outcome(status.outcome),
-        confirmed=status.confirmed,
-        truth=decode_target(status.result.target) if status.confirmed else None,
-        estimate=await search.estimate(),
-        detections=decode_boxes(brief.candidates, "candidates"),
-    )
+    """As `Finding.of`, but no catalog or raster is downloaded, and images are read only where needed."""
+    search = await client.get_search(search_id)
+    cut_settings(settings := (await search.describe()).summary.settings)
+    messages = [event async for _, entry in search.watch(follow=False) for event in entry.events]
+    downloads = await get_blobs(client.transport, [space_blob(settings.space)])
+    log = await client.transport.compute(lambda: decode_outline(settings, messages[1:], downloads))
+    found = replace(Finding.from_log(log, await search.estimate()), id=search_id)
+    if found.picture:
+        found = replace(found, picture=await attach(client.transport, found.picture))
+    if found.scene and found.scene.image:
+        (scene := copy(found.scene)).image = await attach(client.transport, found.scene.image)
+        found = replace(found, scene=scene)
     if not detailed:
         return found
-    looks = {
-        event.observed.look: (event.observed.player or None, _KINDS[str(event.observed.WhichOneof("kind"))])
-        async for _, entry in search.watch(follow=False)
-        for event in entry.events
-        if event.HasField("observed")
-    }
-    parts = (await search.progress()).contributions
-    return replace(
-        found,
-        contributions={
-            p.player: Contribution(p.player, p.answers, p.skips, p.seconds, p.gain_bits) for p in parts
-        },
-        looks=[looks[look] for look in brief.looks],
-        heat=await search.heat_map(shape) if (shape := heat_shape(scene)) else None,
-    )
+    shape = heat_shape(found.scene)
+    return found.with_details(await search.progress(), await search.heat_map(shape) if shape else None)
 
 
 def identifies(linked: pb.SearchSummary, located: Finding) -> bool:
@@ -122,21 +93,12 @@ async def identify(
     scene's image, if the caller has it.
     """
     located = await finding(client, search_id)
-    if decoded is None:
-        located = await _with_image(client, located)
-    crop = await client.transport.compute(lambda: located.close_up(decoded))
-    assert located.point
-    brief = (await client.call(pb.GetBriefRequest(search_id=search_id))).brief
-    place = ",".join(f"{coordinate:.12g}" for coordinate in located.point)
-    defaults = {
-        "id": f"{search_id[:100]}.what-{hashlib.sha256(f'{search_id} {place}'.encode()).hexdigest()[:8]}",
-        "description": located.description,
-        "priority": brief.priority,
-    }
-    labels = {**(settings.pop("labels", None) or located.labels), LOCATED: place}
-    return await client.create_search(
-        catalog, players, **defaults | settings, labels=labels, picture=crop, parent=search_id
-    )
+    inherited = await client.transport.compute(lambda: located.identifying_options(decoded))
+    place = ",".join(f"{coordinate:.12g}" for coordinate in located.point or ())
+    digest = hashlib.sha256(f"{search_id} {place}".encode()).hexdigest()
+    options = {"id": f"{search_id[:100]}.what-{digest[:8]}", **inherited, **settings, "parent": search_id}
+    options["labels"] = {**(options["labels"] or located.labels), LOCATED: place}
+    return await client.create_search(catalog, players, **options)
 
 
 async def report(client: AsyncClient, search_id: str, *, decoded: Picture | None = None) -> str:
@@ -145,23 +107,11 @@ async def report(client: AsyncClient, search_id: str, *, decoded: Picture | None
 
     found = await finding(client, search_id, detailed=True)
     identity = await identity_of(client, found, detailed=True)
-    found = replace(await _with_image(client, found), picture=await _attached(client, found.picture))
     return await client.transport.compute(lambda: render(found, identity, decoded))
 
 
 async def features(client: AsyncClient, search_id: str) -> list[dict[str, Any]]:
     """The result of a search of a GeoTIFF, as GeoJSON features."""
-    found = await _with_image(client, await finding(client, search_id))
+    found = await finding(client, search_id)
     identity = await identity_of(client, found)
     return await client.transport.compute(lambda: geo.features(found, identity))
-
-
-async def _with_image(client: AsyncClient, found: Finding) -> Finding:
-    if found.scene is None:
-        return found
-    image = await _attached(client, found.scene.image)
-    return replace(found, scene=Scene(found.scene.bounds, found.scene.tolerance, image=image))
-
-
-async def _attached(client: AsyncClient, image: Image | None) -> Image | None:
-    return image and await attach(client.transport, image)

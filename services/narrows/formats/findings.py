@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 
 from narrows.engine import events
+from narrows.engine.any_search import AnySearch
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Outcome
@@ -15,11 +16,9 @@ from narrows.engine.image import Image
 from narrows.engine.question import Target
 from narrows.engine.region import Box, Point, as_box
 from narrows.engine.scene.space import Scene
+from narrows.engine.scoring import Contribution, Progress
+from narrows.engine.state import State
 from narrows.formats.pictures import Picture, in_pixels
-
-if TYPE_CHECKING:
-    from narrows.engine.scoring import Contribution
-    from narrows.engine.search import Search
 
 LOCATED = "located"
 """The label in which an identifying search keeps the place that it is about."""
@@ -30,7 +29,7 @@ _HEAT_CELLS = 160
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """The first fields say where a search stands. `detailed` adds what only a report needs.
+    """Where a search stands. Only a report needs `contributions` and `heat`, which `detailed` adds.
 
     Attributes:
         scene: None in a catalog search.
@@ -47,6 +46,7 @@ class Finding:
     scene: Scene | None
     description: str
     labels: Mapping[str, str]
+    priority: int = 0
     picture: Image | None
     outcome: Outcome | None
     confirmed: bool
@@ -54,42 +54,46 @@ class Finding:
     name: str = ""
     estimate: Estimate
     detections: Floats
-    contributions: "Mapping[str, Contribution]" = field(default_factory=dict)
+    contributions: Mapping[str, Contribution] = field(default_factory=dict)
     looks: Sequence[tuple[str | None, str]] = ()
     rejected: Sequence[Target | None] = ()
     retracted: Sequence[events.Retracted] = ()
     heat: Floats | None = None
 
     @classmethod
-    def of(cls, search: "Search", *, detailed: bool = False) -> Self:
-        settings, state = search.settings, search.state
-        scene = search.space if isinstance(search.space, Scene) else None
-        evidence = state.evidence.values()
-        finding = cls(
-            scene=scene,
+    def of(cls, search: AnySearch, *, detailed: bool = False) -> Self:
+        finding = cls.from_log(search.log, search.estimate)
+        if not detailed:
+            return finding
+        shape = heat_shape(finding.scene)
+        return finding.with_details(search.progress(), search.heat_map(shape) if shape else None)
+
+    @classmethod
+    def from_log(cls, log: Sequence[events.Event], estimate: Estimate) -> Self:
+        """Every field that needs no belief, other than the estimate, is read from the log here."""
+        state = State.of(log)
+        settings, evidence = state.settings, state.evidence.values()
+        return cls(
+            scene=settings.space if isinstance(settings.space, Scene) else None,
             description=settings.description,
             labels=settings.labels,
+            priority=settings.priority,
             picture=settings.picture,
-            outcome=search.outcome,
+            outcome=state.outcome,
             confirmed=state.confirmed is not None,
             truth=state.confirmed.target if state.confirmed else None,
             name=state.confirmed.name if state.confirmed else "",
-            estimate=search.estimate,
+            estimate=estimate,
             detections=np.array(
                 [box for look in evidence if isinstance(look, Detections) for box in look.boxes]
             ),
-        )
-        if not detailed:
-            return finding
-        shape = heat_shape(scene)
-        return replace(
-            finding,
-            contributions={part.player: part for part in search.progress().contributions},
             looks=[(look.player, type(look).__name__) for look in evidence],
             rejected=tuple(state.rejected),
-            retracted=[event for event in search.log if isinstance(event, events.Retracted)],
-            heat=search.heat_map(shape) if shape else None,
+            retracted=[event for event in log if isinstance(event, events.Retracted)],
         )
+
+    def with_details(self, progress: Progress, heat: Floats | None) -> Self:
+        return replace(self, contributions={part.player: part for part in progress.contributions}, heat=heat)
 
     @property
     def target(self) -> Target | None:
@@ -151,6 +155,11 @@ class Finding:
         # The crop has no mark on it, so it is tight, and is cut at the image's edge rather than moved.
         margin = max(8, np.diff(box).max() * (0.25 if self.detection_at(self.point) else 2))
         return picture.close_up(as_box(box + np.array([-margin, margin])))
+
+    def identifying_options(self, picture: Picture | None = None) -> dict[str, Any]:
+        """What a search that identifies the located target inherits. Its picture is the target's crop."""
+        inherited = {"description": self.description, "labels": self.labels, "priority": self.priority}
+        return {**inherited, "picture": self.close_up(picture)}
 
 
 def own_labels(labels: Mapping[str, str]) -> dict[str, str]:
