@@ -109,8 +109,8 @@ class Confirmed:
 class Stopped:
     """The open questions lapse. Whatever next changes the belief or the players reopens the search.
 
-    It holds the `estimate`, so that a finished search reports the same under any later model. A log of
-    format 1 has none.
+    In a stored log it holds the `estimate`, so that a finished search reports the same under any later
+    model. A log of format 1 has none.
     """
 
     outcome: Outcome

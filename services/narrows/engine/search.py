@@ -41,14 +41,18 @@ class Search:
         return search
 
     @classmethod
-    def replay(cls, log: Iterable[events.Event]) -> Self:
-        """The search that wrote this log, or any beginning of it. No policy runs."""
+    def replay(cls, log: Iterable[events.Event], *, stored: bool = False) -> Self:
+        """The search that wrote this log, or any beginning of it. No policy runs.
+
+        If the log is `stored`, and so may be read by a later release, each event that ends the search also
+        holds the estimate. That costs as much as dozens of answers, which a simulation need not pay.
+        """
         search = cls.__new__(cls)
-        search._load(list(log))
+        search._load(list(log), stored)
         return search
 
-    def _load(self, log: list[events.Event]) -> None:
-        self.log = log
+    def _load(self, log: list[events.Event], stored: bool = False) -> None:
+        self.log, self._stored = log, stored
         self.state = State.of(log)
         self.settings = self.state.settings
         self.space = self.settings.space
@@ -152,7 +156,7 @@ class Search:
             question_id = (seat.lapsed and seat.lapsed.get(topic)) or len(state.questions) + 1
             self.apply(events.Asked(self.space.pose(seat.player, topic, question_id), deadline))
         if choice.outcome:
-            self.apply(events.Stopped(choice.outcome, self.estimate))
+            self.apply(events.Stopped(choice.outcome, self._result()))
 
     def expire(self, now: float) -> None:
         """Close the questions whose deadline has passed."""
@@ -317,7 +321,7 @@ class Search:
             raise InvalidInput("name: it says what an absent target was; give absent=True too")
         event = events.Confirmed(self._conclusion(target, absent), name and checks.name("name", name))
         if self.state.confirmed != event:
-            self.apply(replace(event, estimate=self.estimate))
+            self.apply(replace(event, estimate=self._result()))
 
     def retract_confirmation(self) -> None:
         """Take back the confirmation, if there is one. Nothing is ruled out."""
@@ -335,6 +339,9 @@ class Search:
         if self.state.confirmed:
             return self.state.confirmed.target
         return self.state.result.best if self.state.result else self.belief.best().target
+
+    def _result(self) -> Estimate | None:
+        return self.estimate if self._stored else self.state.result
 
     def _revise(self, event: events.Event) -> None:
         self.apply(event)
@@ -354,4 +361,4 @@ class Search:
     def review(self) -> None:
         """Stop, if there is reason to."""
         if not self.state.confirmed and (outcome := turns.reason_to_stop(self.state, self.belief)):
-            self.apply(events.Stopped(outcome, self.estimate))
+            self.apply(events.Stopped(outcome, self._result()))

@@ -82,7 +82,7 @@ class CachedSearch:
 
     def committed(self) -> Search:
         """A separate search that holds only what is committed."""
-        return Search.replay(self.search.log[: self._event_counts[-1]])
+        return Search.replay(self.search.log[: self._event_counts[-1]], stored=True)
 
     def state_at(self, revision: int) -> State:
         if revision == self.head.revision:
@@ -103,7 +103,9 @@ class CachedSearch:
         """Become a search of these settings that has logged nothing else."""
         self.shared = await self._blob_cache.space(settings.space)
         self.settings = settings
-        self.search = Search.replay([events.Created(decode_settings(settings, self.shared.space))])
+        self.search = Search.replay(
+            [events.Created(decode_settings(settings, self.shared.space))], stored=True
+        )
 
     async def extend(self, stored: Sequence[bytes], head: Head, *, trusted: bool = True) -> None:
         """Apply committed entries, which lead to `head`."""
