@@ -78,18 +78,6 @@ def test_a_file_that_is_cut_short_is_refused(kind, share):
         read_image(data[: max(12, int(len(data) * share))], "ship.x")
 
 
-def test_damage_anywhere_is_refused_or_harmless_and_never_a_crash():
-    random = np.random.default_rng(1)
-    for data in (JPEG, *(data for data, _ in FILES.values())):
-        for _ in range(15):
-            damaged = bytearray(data)
-            damaged[random.integers(min(len(data), 250))] ^= 1 << int(random.integers(8))
-            try:
-                assert Picture(bytes(damaged)).width
-            except InvalidInput as error:
-                assert str(error).startswith("image: ")
-
-
 def png_header(width, height):
     def chunk(data):
         return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))

@@ -12,10 +12,10 @@ from typing import IO, Any
 
 from google.protobuf.message import Message
 
-from narrows.client.remote_file import RemoteFile
 from narrows.client.transport import AsyncTransport, Transport, finish
 from narrows.engine.errors import InvalidInput, NotFound, Unavailable
 from narrows.engine.image import Image
+from narrows.formats.remote_file import RemoteFile
 from narrows.wire import pb
 from narrows.wire.blobs import CHUNK_BYTES, ImageUpload, Uploads
 

@@ -21,10 +21,20 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
 from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput, NarrowsError
-from narrows.formats.raster import ORIENTATION_TAG, Orientation, Pixels, Raster, Window, drop_single_band
+from narrows.formats.raster import (
+    ORIENTATION_TAG,
+    TO_TILED_TIFF,
+    Orientation,
+    Pixels,
+    Raster,
+    Window,
+    drop_single_band,
+)
 
 _BLOCK_PIXELS = 2**24
 """A file whose strips or tiles are larger than this gains nothing from being read by window."""
+_UNAIDED_PIXELS = 2_000_000_000
+"""To show all of a file that has no overviews, all of it is decoded. Past this, that takes too long."""
 _CHECKED_PAGES = 64
 _NAME = "image.tif"
 _GDAL_OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_CACHEMAX": 64 << 20}
@@ -69,11 +79,24 @@ class Tiff(Raster):
                 self.check_size(page.tilewidth, page.tilelength, "save it with smaller tiles")
             if len(page.dataoffsets) < math.prod(page.chunked):
                 raise EOFError("pixels are missing")  # They would be read as black.
+            self._check_overviews(tiff)
             self._hidden: dict[int, bytes] = {}
             if tag := page.tags.get(ORIENTATION_TAG):
                 self.orientation = Orientation.of(tag.value)
                 # GDAL ignores this tag, except in CMYK and YCbCr, where it mirrors each strip on its own.
                 self._hidden[tag.valueoffset] = np.array(1, tiff.byteorder + tag.dataformat[-1]).tobytes()
+
+    def _check_overviews(self, tiff: TiffFile) -> None:
+        rows, columns = self.stored_shape[:2]
+        pages = islice(tiff.pages, 1, _CHECKED_PAGES)
+        overviews = (page.keyframe for page in pages if page.keyframe and page.keyframe.is_reduced)
+        if rows * columns > _UNAIDED_PIXELS and not any(
+            page.imagelength * page.imagewidth <= _UNAIDED_PIXELS for page in overviews
+        ):
+            raise InvalidInput(
+                f"{self.name}: an image of {columns:,} x {rows:,} pixels needs overviews inside its file; "
+                "add them with `gdaladdo -r average`"
+            )
 
     def _check_complete(self, file: BinaryIO) -> None:
         with TiffFile(file) as tiff:
@@ -94,6 +117,8 @@ class Tiff(Raster):
         with self.open_file() as file, rasterio.Env(**_GDAL_OPTIONS):
             try:
                 with rasterio.open(_NAME, driver="GTiff", opener=opener) as dataset:
+                    if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):  # GDAL would open it, even a URL.
+                        raise InvalidInput(f"{self.name}: its overviews are in another file; {TO_TILED_TIFF}")
                     yield dataset
             finally:
                 if failures:

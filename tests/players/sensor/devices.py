@@ -52,7 +52,25 @@ def detect(view):
     if does == "tiles":
         half = pixels.shape[1] // 2
         return (ScoreMap(pixels[:, x : x + half], area=((x, x + half), (0, len(pixels)))) for x in (0, half))
+    if does == "map":
+        return ScoreMap(pixels)
+    if does == "window":
+        assert view.read(((120.5, 130), (-5, 50))).max() == pixels.max()
+        assert view.read(level=2).shape == (75, 100)
     if does == "stray":
         return Detections.from_corners([(5000, 5000, 5010, 5010)])
     y, x = np.unravel_index(pixels.argmax(), pixels.shape)
     return Detections.from_corners([(x - 5, y - 5, x + 5, y + 5)])
+
+
+def blobs(view, log):
+    """A box round what is bright. Its third call fails."""
+    with open(log, "a+") as file:
+        print(*view.pixels.shape, file=file)
+        file.seek(0)
+        if len(file.readlines()) == 3:
+            raise RuntimeError("out of memory")
+    rows, columns = np.nonzero((view.read() > 1000).filled(False))
+    return Detections.from_corners(
+        [(min(columns), min(rows), max(columns) + 1, max(rows) + 1)] if len(rows) else []
+    )

@@ -1,5 +1,6 @@
 """The sensor adapter, as a real process beside a real fusion."""
 
+import io
 import itertools
 import subprocess
 import sys
@@ -11,10 +12,12 @@ import grpc
 import numpy as np
 import psutil
 import pytest
+import tifffile
 
 from narrows import Detections, Player, Scene, ScoreMap, Search, connect, models, read_image
 from narrows.engine import events
 from narrows.engine.simulation import World, play
+from narrows.players.sensor.tiling import Tiling
 from narrows.runtime.processes import ServeProcess
 from narrows.wire.v1 import sensor_pb2, sensor_pb2_grpc
 from tests.support.games import CATALOG, OBJECT
@@ -52,6 +55,7 @@ def server(tmp_path_factory):
         f"--sensor=slow={DEVICES}:slowly,seconds=0.01,concurrency=3",
         "--sensor=pretend=simulated,error=0.02",
         f"--detector=eye={DEVICES}:detect",
+        f"--detector=tiled={DEVICES}:detect,tile_pixels=128",
     ]
     with ServeProcess("fusion", "sensor", *options) as process:
         yield process
@@ -139,6 +143,48 @@ def test_a_detector_may_give_a_score_map_for_each_tile(client):
     search = client.create_search(Scene.read(PIXELS), [eye()], labels={"does": "tiles"})
     wait_for(lambda: search.brief().looks == ["eye/1", "eye"])
     assert np.allclose(search.estimate.best, TARGET, atol=4.6)
+
+
+def test_a_function_can_read_a_window_and_an_overview(client):
+    search = client.create_search(Scene.read(PIXELS), [eye()], labels={"does": "window"})
+    wait_for(lambda: search.brief().looks == ["eye"])
+
+
+def with_margin(pixels):
+    """A TIFF whose right half is nodata, with a value above every other."""
+    pixels = pixels.copy()
+    pixels[:, 200:] = 65535
+    tifffile.imwrite(file := io.BytesIO(), pixels, extratags=[(42113, "s", 0, "65535")])
+    return read_image(file.getvalue())
+
+
+@pytest.mark.parametrize("name", ["eye", "tiled"])
+def test_a_score_map_does_not_cover_nodata(client, name):
+    scene = Scene(SCENE.bounds, 5, image=with_margin(PIXELS))
+    search = client.create_search(scene, [eye(name)], labels={"does": "map"})
+    wait_for(lambda: name in search.brief().looks)
+    assert np.allclose(search.estimate.best, TARGET, atol=5)
+
+
+def test_a_scan_in_tiles_joins_a_target_that_they_cut_and_outlasts_a_failure(serve, tmp_path):
+    pixels = np.zeros((300, 400), np.uint16)
+    pixels[100:120, 118:138] = 40_000
+    detector = f"--detector=eye={DEVICES}:blobs,tile_pixels=128,overlap_pixels=32,log={tmp_path / 'log'}"
+    with connect(serve("fusion", "sensor", detector).address) as client:
+        search = client.create_search(Scene([(1000, 1800), (0, 150)], image=with_margin(pixels)), [eye()])
+        wait_for(lambda: "eye" in search.brief().looks)
+        assert search.estimate.box == ((1236, 1276), (50, 60))
+        assert len(search.brief().looks) == 9  # Of twelve tiles, three hold no data.
+    assert set((tmp_path / "log").read_text().splitlines()) == {"128 128"}
+
+
+@pytest.mark.parametrize("size", [(1, 1), (128, 129), (1000, 225), (224, 5000)])
+def test_every_box_no_larger_than_the_overlap_lies_whole_in_a_tile(size):
+    windows = np.array(Tiling(128, 32).windows(*size))
+    for axis, length in enumerate(size):
+        low, high = windows[:, axis], windows[:, axis + 2]
+        assert set(high - low) == {min(128, length)}
+        assert all(((low <= x) & (min(x + 32, length) <= high)).any() for x in range(length))
 
 
 def test_a_classifier_scans_a_catalog_searchs_picture(client):

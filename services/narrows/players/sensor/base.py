@@ -29,6 +29,8 @@ CALL_SECONDS = Histogram(
 FAILURES = Counter("narrows_sensor_failures", "Calls of a sensor that gave nothing.", ["sensor", "cause"])
 
 Answerer = Callable[[pb.Question], Awaitable[AnswerResponse]]
+ReadBlob = Callable[[str, int, int], Awaitable[tuple[bytes, int]]]
+"""From a digest, an offset and a length, to those bytes of an image and the size of all of it."""
 
 
 class Fault(Exception):
@@ -51,7 +53,7 @@ class Sensor(ABC):
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
         """What answers one search's questions."""
 
-    async def scan(self, client: AsyncClient, brief: pb.Brief) -> tuple[list[pb.Evidence], Uploads]:
+    async def scan(self, brief: pb.Brief, read: ReadBlob) -> tuple[list[pb.Evidence], Uploads]:
         """Its looks at a search's pixels, and the blobs that they refer to."""
         raise NotImplementedError
 

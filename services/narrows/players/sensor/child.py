@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from numbers import Real
@@ -17,11 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput
-from narrows.engine.evidence import Evidence
+from narrows.engine.evidence import Evidence, ScoreMap
+from narrows.engine.image import Image
 from narrows.engine.scale import YES_NO
-from narrows.formats.images import read_pixels
+from narrows.formats.images import open_raster
+from narrows.formats.raster import Raster
+from narrows.formats.remote_file import RemoteFile
 from narrows.players.sensor.pipes import HEADER, Kind
 from narrows.players.sensor.view import View
 from narrows.wire import pb
@@ -39,6 +42,7 @@ class Child:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._frames: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+        self._fetching = threading.Lock()
         self._runner = asyncio.Runner()
         self._latest: tuple[bytes, View] | None = None
         threading.Thread(target=self._listen, daemon=True).start()
@@ -86,14 +90,15 @@ class Child:
         raise InvalidInput(f"it returned a {type(reply).__name__}; return True, False, an option or None")
 
     def _scan(self, function: Callable[..., Any], data: bytes) -> ScanResponse:
-        found = self._finish(function(self._view(pb.Brief.FromString(data))))
+        found = self._finish(function(view := self._view(pb.Brief.FromString(data))))
         response = ScanResponse()
         for look in [] if found is None else found if isinstance(found, Iterable) else [found]:
             if not isinstance(look, Evidence):
                 remedy = "return Detections.from_corners(rows, scores), a ScoreMap or a Classification"
                 raise InvalidInput(f"it returned a {type(found).__name__}; {remedy}")
             uploads: Uploads = {}
-            response.evidence.append(encode_evidence(look, uploads))
+            seen = view.without_nodata(look) if isinstance(look, ScoreMap) else look
+            response.evidence.append(encode_evidence(seen, uploads))
             for blob in uploads.values():
                 self._send(Kind.BLOB, blob())
         return response
@@ -104,11 +109,17 @@ class Child:
     def _view(self, brief: pb.Brief) -> View:
         scene = decode_scene(brief.scene, {}) if brief.HasField("scene") else None
         picture = decode_image(brief.picture, "picture")
-        return View(brief.search_id, brief.description, dict(brief.labels), scene, picture, self._pixels)
+        return View(brief.search_id, brief.description, dict(brief.labels), scene, picture, self._open)
 
-    def _pixels(self, digest: str) -> Array:
-        self._send(Kind.FETCH, digest.encode())
-        return np.require(read_pixels(self._frames.get()[1]), requirements=["C", "W"])
+    def _open(self, image: Image) -> Raster:
+        def fetch(offset: int, length: int) -> tuple[bytes, int]:
+            wanted = pb.GetBlobRequest(digest=image.digest, offset=offset, length=length)
+            with self._fetching:  # The function may read from several threads.
+                self._send(Kind.FETCH, wanted.SerializeToString())
+                reply = pb.GetBlobResponse.FromString(self._frames.get()[1])
+            return reply.chunk, reply.size
+
+        return open_raster(replace(image, file=RemoteFile(fetch)))
 
 
 def load(source: str, scans: bool, parameters: dict[str, Any]) -> Callable[..., Any]:

@@ -11,8 +11,9 @@ from contextlib import suppress
 from functools import partial
 
 from narrows.client import AsyncClient
+from narrows.client.blobs import get_range
 from narrows.engine.errors import InvalidInput
-from narrows.players.sensor.base import Answerer, Fault, Sensor, Unreachable
+from narrows.players.sensor.base import Answerer, Fault, ReadBlob, Sensor, Unreachable
 from narrows.players.sensor.pipes import HEADER, Kind
 from narrows.players.sensor.spec import Spec
 from narrows.wire import pb
@@ -38,21 +39,23 @@ class FunctionSensor(Sensor):
             raise InvalidInput(f"{self.spec.option}: {error}") from None
 
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
+        read = partial(get_range, client.transport)
+
         async def answer(question: pb.Question) -> AnswerResponse:
             request = AnswerRequest(brief=brief, question=question).SerializeToString()
-            return AnswerResponse.FromString(await self._call(client, Kind.ANSWER, request, {}))
+            return AnswerResponse.FromString(await self._call(read, Kind.ANSWER, request, {}))
 
         return answer
 
-    async def scan(self, client: AsyncClient, brief: pb.Brief) -> tuple[list[pb.Evidence], Uploads]:
+    async def scan(self, brief: pb.Brief, read: ReadBlob) -> tuple[list[pb.Evidence], Uploads]:
         uploads: Uploads = {}
-        reply = await self._call(client, Kind.SCAN, brief.SerializeToString(), uploads)
+        reply = await self._call(read, Kind.SCAN, brief.SerializeToString(), uploads)
         return list(ScanResponse.FromString(reply).evidence), uploads
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._kill, list(self._children)))
 
-    async def _call(self, client: AsyncClient, kind: Kind, request: bytes, uploads: Uploads) -> bytes:
+    async def _call(self, read: ReadBlob, kind: Kind, request: bytes, uploads: Uploads) -> bytes:
         child = self._idle.pop() if self._idle else await self._spawn()
         try:
             async with asyncio.timeout(self.spec.deadline_seconds):
@@ -60,7 +63,11 @@ class FunctionSensor(Sensor):
                 while True:
                     kind, data = await _receive(child)
                     if kind == Kind.FETCH:
-                        await _send(child, Kind.BLOB, await client.get_blob(data.decode()))
+                        wanted = pb.GetBlobRequest.FromString(data)
+                        chunk, size = await read(wanted.digest, wanted.offset, wanted.length)
+                        await _send(
+                            child, Kind.BLOB, pb.GetBlobResponse(chunk=chunk, size=size).SerializeToString()
+                        )
                     elif kind == Kind.BLOB:
                         uploads[(await asyncio.to_thread(hashlib.sha256, data)).hexdigest()] = partial(
                             bytes, data

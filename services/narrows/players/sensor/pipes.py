@@ -12,9 +12,9 @@ class Kind(IntEnum):
     SCAN = 2
     """A Brief. The child's reply is a ScanResponse."""
     FETCH = 3
-    """The digest of an image that the child wants."""
+    """A GetBlobRequest for part of an image that the child wants."""
     BLOB = 4
-    """That image; or from the child, an array that its reply will refer to."""
+    """A GetBlobResponse with that part; or from the child, an array that its reply will refer to."""
     REPLY = 5
     """The first one is empty, and says that the function is loaded."""
     FAILURE = 6

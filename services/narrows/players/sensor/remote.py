@@ -7,7 +7,7 @@ import grpc
 
 from narrows.client import AsyncClient
 from narrows.engine import checks
-from narrows.players.sensor.base import Answerer, Fault, Sensor, Unreachable
+from narrows.players.sensor.base import Answerer, Fault, ReadBlob, Sensor, Unreachable
 from narrows.players.sensor.spec import Spec
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
@@ -38,9 +38,9 @@ class RemoteSensor(Sensor):
 
         return answer
 
-    async def scan(self, client: AsyncClient, brief: pb.Brief) -> tuple[list[pb.Evidence], Uploads]:
+    async def scan(self, brief: pb.Brief, read: ReadBlob) -> tuple[list[pb.Evidence], Uploads]:
         digest = brief.scene.image.digest or brief.picture.digest
-        data = await client.get_blob(digest) if digest else b""
+        data = (await read(digest, 0, 0))[0] if digest else b""
 
         def requests() -> Iterator[ScanRequest]:
             yield ScanRequest(brief=brief)

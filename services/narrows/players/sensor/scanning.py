@@ -2,20 +2,41 @@
 
 import asyncio
 import logging
+import math
+import re
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
-
 from narrows.client import AsyncClient
+from narrows.client.blobs import attach, get_range
 from narrows.client.imagery import add_once
+from narrows.engine import checks
 from narrows.engine.errors import Conflict, NarrowsError, NotFound, Unavailable
-from narrows.players.sensor.base import ATTEMPTS, Fault, Sensor, Unreachable, pause_seconds, persist
+from narrows.engine.image import Image
+from narrows.formats.images import open_raster
+from narrows.formats.raster import Raster
+from narrows.players.sensor.base import ATTEMPTS, Fault, ReadBlob, Sensor, Unreachable, pause_seconds, persist
+from narrows.players.sensor.tiling import Tiling, place, tile_brief
 from narrows.wire import pb
+from narrows.wire.blobs import Uploads, array_blobs
 
 log = logging.getLogger(__name__)
+
+
+_SEND_SECONDS = 30.0
+_WAITING_LOOKS = 32
+"""Tiles' looks are sent together, since a look can replace the questions that people have open."""
+_MOST_TILES = 10_000
+_SURELY_WHOLE_PIXELS = 2**20
+
+
+class _Look(NamedTuple):
+    evidence: pb.Evidence
+    uploads: Uploads
 
 
 class _Job(NamedTuple):
@@ -76,34 +97,73 @@ class Scanning:
         brief = await self._brief(search_id)
         if brief is None or brief.outcome or self._name in brief.looks:
             return
-        began = time.monotonic()
         del brief.candidates[:]
-        looks, uploads = await self._sensor.scan(self._client, brief)
-        for number, look in enumerate(looks, 1):
-            look.player, look.look = (
-                self._name,
-                self._name if number == len(looks) else f"{self._name}/{number}",
-            )
+        # The newest look waits for the next, since only then is it known not to be the last.
+        waiting: list[_Look] = []
+        due = time.monotonic() + _SEND_SECONDS
+        async for look in self._looks(brief):
+            if time.monotonic() > due or len(waiting) >= _WAITING_LOOKS:
+                await self._send(brief, waiting)
+                waiting, due = [], time.monotonic() + _SEND_SECONDS
+                if (now := await self._brief(search_id)) is None or now.outcome:
+                    return
+            waiting.append(look)
+        if waiting:
+            waiting[-1].evidence.look = self._name
+            await self._send(brief, waiting)
+
+    async def _looks(self, brief: pb.Brief) -> AsyncIterator[_Look]:
+        """What the detector sees, in the scene's units."""
+        size = brief.scene.image.width, brief.scene.image.height
+        tiling = self._sensor.spec.tiling and Tiling(*self._sensor.spec.tiling)
+        if math.prod(size) > (0 if tiling else _SURELY_WHOLE_PIXELS):
+            image = await attach(self._client.transport, Image(brief.scene.image.digest, *size))
+            raster = await asyncio.to_thread(open_raster, image)
+            if tiling or not raster.fits(raster.width, raster.height):
+                async for look in self._looks_at_tiles(brief, raster, tiling or Tiling()):
+                    yield look
+                return
+        for look in await self._call(brief, partial(get_range, self._client.transport), f"{self._name}/"):
             if brief.scene.HasField("image"):
-                _from_pixels(look, brief.scene)
-            with suppress(
-                Conflict
-            ):  # An earlier try or another replica sent it, or the player was retracted.
-                await add_once(self._client, search_id, look, uploads)
+                place(look.evidence, brief.scene, None)
+            yield look
+
+    async def _looks_at_tiles(self, brief: pb.Brief, raster: Raster, tiling: Tiling) -> AsyncIterator[_Look]:
+        """The detector sees each tile as a scene of its own. A scan that was cut short resumes."""
+        prefix = f"{self._name}/{tiling.side}-{tiling.overlap}/"
+        done = [re.match(rf"{re.escape(prefix)}(\d+)\.", look) for look in brief.looks]
+        first = max((int(match[1]) for match in done if match), default=0)
+        windows = tiling.windows(raster.width, raster.height)
+        checks.at_most("tile_pixels (tiles)", len(windows), _MOST_TILES)
+        for number, window in enumerate(windows[first:], first):
+            pixels = await asyncio.to_thread(raster.read, window)
+            if pixels.valid is None or pixels.valid.any():
+                shown, read = await asyncio.to_thread(
+                    tile_brief, brief, pixels, partial(get_range, self._client.transport)
+                )
+                for look in await self._call(shown, read, f"{prefix}{number}."):
+                    place(look.evidence, brief.scene, window)
+                    yield look
+
+    async def _call(self, brief: pb.Brief, read: ReadBlob, prefix: str) -> list[_Look]:
+        began = time.monotonic()
+        looks, uploads = await self._sensor.scan(brief, read)
         self._sensor.succeeded(time.monotonic() - began)
+        for number, look in enumerate(looks, 1):
+            look.player, look.look = self._name, f"{prefix}{number}"
+        return [
+            _Look(look, {digest: uploads[digest] for digest in array_blobs(look) if digest in uploads})
+            for look in looks
+        ]
+
+    async def _send(self, brief: pb.Brief, looks: list[_Look]) -> None:
+        for evidence, uploads in looks:
+            # An earlier try or another replica may have sent it, or the player may have been retracted.
+            with suppress(Conflict):
+                await add_once(self._client, brief.search_id, evidence, uploads, brief.search_uid)
 
     async def _brief(self, search_id: str) -> pb.Brief | None:
         with suppress(NotFound):
             response: pb.GetBriefResponse = await self._client.call(pb.GetBriefRequest(search_id=search_id))
             return response.brief
         return None
-
-
-def _from_pixels(look: pb.Evidence, scene: pb.Scene) -> None:
-    """Put a look's boxes in the scene's units."""
-    origin = np.array(scene.bounds.low)
-    scale = (scene.bounds.high - origin) / (scene.image.width, scene.image.height)
-    if origin.any() or (scale != 1).any():
-        for box in (look.score_map.scan.area, look.detections.scan.area, *look.detections.boxes):
-            if len(box.low) == len(box.high) == 2:
-                box.low[:], box.high[:] = origin + box.low * scale, origin + box.high * scale

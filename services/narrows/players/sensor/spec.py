@@ -18,6 +18,8 @@ class Spec:
     concurrency: int
     deadline_seconds: float
     parameters: dict[str, Any]
+    tiling: tuple[int, int] | None = None
+    """The side of the tiles that a detector scans, and their overlap, in pixels."""
 
     @classmethod
     def parse(cls, text: str, *, scans: bool) -> Self:
@@ -30,6 +32,11 @@ class Spec:
         (name, source), given = pairs[0], {key: _value(value) for key, value in pairs[1:]}
         # Each call of a function at once takes a process, and a detector's may hold a large model.
         usual = 1 if scans else 4 if is_function(source) else 32
+        tiling = None
+        if scans and "tile_pixels" in given:
+            side = checks.whole(f"{option} tile_pixels", given.pop("tile_pixels"), 32, 8192)
+            overlap = given.pop("overlap_pixels", side // 8)
+            tiling = side, checks.whole(f"{option} overlap_pixels", overlap, 0, side // 2)
         return cls(
             checks.name(option, name),
             source,
@@ -37,6 +44,7 @@ class Spec:
             checks.whole(f"{option} concurrency", given.pop("concurrency", usual), 1, 256),
             checks.number(f"{option} deadline", given.pop("deadline", 300 if scans else 30), 0, 86400, "(]"),
             given,
+            tiling,
         )
 
     @property
