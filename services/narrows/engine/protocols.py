@@ -8,11 +8,11 @@ a kind of space, implement both. Deriving from them supplies the methods that ha
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from typing_extensions import TypeVar
+from typing_extensions import Protocol, TypeVar, runtime_checkable  # Python 3.11 has slower versions.
 
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput

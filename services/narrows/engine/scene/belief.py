@@ -1,7 +1,6 @@
 """The belief over a scene in which the target is a point."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,25 +67,26 @@ class SceneBelief(Belief):
     def posterior(self) -> BoxPosterior:
         if self._posterior is None:
             self._posterior, self._applied = self._from_looks(), 0
-        if self._applied < len(self._updates):
-            self._apply(self._posterior, self._updates[self._applied :])
-            self._applied = len(self._updates)
+        while self._applied < len(self._updates):
+            self._applied += self._apply_next(self._posterior)
         return self._posterior
 
-    def _apply(self, posterior: BoxPosterior, updates: Sequence[Answer | Rejection]) -> None:
-        """Once there are many rejections, those that follow one another are applied in one pass.
+    def _apply_next(self, posterior: BoxPosterior) -> int:
+        """Apply the next answer or rejections, and return how many that was.
 
-        The first few are applied singly, so that a replay rounds just as the search did.
+        Once there are many rejections, those that follow one another are applied in one pass. The first few
+        are applied singly, so that a replay rounds just as the search did.
         """
-        rejected: list[Target | None] = []
-        for update, following in zip_longest(updates, updates[1:]):
-            if isinstance(update, Answer):
-                likelihood.apply_answer(posterior, update)
-                continue
-            rejected.append(update.target)
-            if len(posterior.rejected) < 16 or not isinstance(following, Rejection):
-                likelihood.apply_rejections(posterior, rejected)
-                rejected = []
+        if isinstance(update := self._updates[self._applied], Answer):
+            likelihood.apply_answer(posterior, update)
+            return 1
+        targets: list[Target | None] = []
+        for update in self._updates[self._applied :]:
+            if isinstance(update, Answer) or (targets and len(posterior.rejected) < 16):
+                break
+            targets.append(update.target)
+        likelihood.apply_rejections(posterior, targets)
+        return len(targets)
 
     def _from_looks(self) -> BoxPosterior:
         players = list(self.setup.players.values())
