@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from narrows.engine.record import Record as Record
     from narrows.engine.region import Region as Region
     from narrows.engine.search import Search as Search
-    from narrows.formats.detections import read_detections as read_detections
+    from narrows.formats.classifications import read_classification as read_classification
+    from narrows.formats.detections.reading import read_detections as read_detections
     from narrows.formats.images import read_image as read_image
     from narrows.imagery import geojson as geojson
     from narrows.imagery import identify as identify
@@ -64,7 +65,8 @@ _HOMES = {
     "connect_async": "client",
     "geojson": "imagery",
     "identify": "imagery",
-    "read_detections": "formats.detections",
+    "read_classification": "formats.classifications",
+    "read_detections": "formats.detections.reading",
     "read_image": "formats.images",
     "report": "imagery",
 }

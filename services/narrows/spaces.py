@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
@@ -80,18 +81,30 @@ class Catalog(catalog.Catalog):
 class Scene(scene.Scene):
     """A box of one to six dimensions that may hold the target."""
 
+    path: Path | None = None
+    """The file that it was read from, by which `read_detections` finds its boxes among other images'."""
+
     @classmethod
     def read(
-        cls, image: "images.Source", tolerance: ArrayLike | None = None, prior: ArrayLike | None = None
+        cls,
+        image: "images.Source",
+        tolerance: ArrayLike | None = None,
+        prior: "ArrayLike | images.Source | None" = None,
+        *,
+        target_size: float | None = None,
     ) -> Self:
         """The scene that an image shows, in its pixels, with x to the right and y down.
 
         Args:
             image: A PNG, JPEG, TIFF or `.npy` file, by its path or its bytes; or an array of pixels.
             tolerance: In pixels. By default a hundredth of the longer side, and at least 2.
-            prior: Weights over the image, as rows by columns at any one scale.
+            prior: Weights over the image, as rows by columns at any one scale, or a file of one band.
+            target_size: About how many pixels long the target is.
         """
-        from narrows.formats.images import read_image, scene_arguments
+        from narrows.formats.images import read_image, read_prior, scene_arguments
 
         found = read_image(image)
-        return cls(*scene_arguments(found, tolerance), prior, found)
+        weights = None if prior is None else read_prior(prior)
+        result = cls(*scene_arguments(found, tolerance), weights, found, target_size=target_size)
+        result.path = Path(image) if isinstance(image, str | PathLike) else None
+        return result

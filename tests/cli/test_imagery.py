@@ -161,3 +161,11 @@ def test_from_a_geotiff_to_its_class_a_row_a_map_and_a_report(run, client):
     run("report", "port", "-o", "final.html")
     page = Path("final.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("49.750000° N, 10.450000° E", ">barge<", "1 scan"))
+
+
+def test_a_numbered_image_is_named_from_the_shell(run, client):
+    samples = Path(__file__).parents[1] / "formats/detections"
+    create = "create", f"--image={samples}/port.png", f"--detections={samples}/numbered.json", "--id=a", ANA
+    assert "--image-id" in run(*create, status=2)
+    run(*create, "--image-id=2")
+    assert client.get_search("a").estimate.box == ((500, 560), (400, 420))

@@ -1,15 +1,18 @@
 """GeoJSON, against the TIFF's own tags and a textbook's inverse of the UTM projection."""
 
 import io
+import json
 import math
 
 import numpy as np
 import pytest
 import tifffile
+from rasterio import warp
 
 import narrows
 from narrows import Click, Detections, InvalidInput, Player, Scene, Search, models
 from narrows.engine.simulation import World, play
+from narrows.formats import geo
 
 
 def from_utm(east, north, zone):
@@ -109,3 +112,63 @@ def test_an_absent_target_has_no_place():
 def test_an_image_that_is_no_map_is_refused(scene):
     with pytest.raises(InvalidInput, match="where on earth"):
         narrows.geojson(located(scene))
+
+
+def with_control_points(place, columns, rows):
+    """An image whose control points, in degrees, are on a grid. `place` gives a pixel's true place."""
+    pixels = [(x, y) for x in np.linspace(0, 200, columns) for y in np.linspace(0, 100, rows)]
+    return geotiff(DEGREES, ties=[value for pixel in pixels for value in (*pixel, 0, *place(*pixel), 0)])
+
+
+def on_a_grid(crs, east, north, metres):
+    return lambda x, y: np.ravel(warp.transform(crs, "EPSG:4326", [east + x * metres], [north - y * metres]))
+
+
+def metres_apart(first, second):
+    across = ((first[0] - second[0] + 180) % 360 - 180) * math.cos(math.radians(first[1]))
+    return 111_000 * math.hypot(across, first[1] - second[1])
+
+
+@pytest.mark.parametrize("grid", [(2, 2), (5, 4)])
+@pytest.mark.parametrize(
+    ("place", "metres"),
+    [
+        (lambda x, y: ((359.5 + x / 200) % 360 - 180, 10 - y / 200), 0.01),
+        (lambda x, y: (10 + x / 50, 80 - y / 100), 0.01),
+        (on_a_grid("EPSG:32633", 450_000, 8_900_000, 500), 5),
+        (on_a_grid("EPSG:32660", 520_000, 8_900_000, 500), 5),
+        (on_a_grid("EPSG:3413", -60_000, 20_000, 500), 5),
+        (on_a_grid("EPSG:3031", 300_000, -900_000, 500), 100),
+    ],
+    ids=["antimeridian", "degrees at 80 N", "UTM at 80 N", "both", "the pole", "Antarctica"],
+)
+def test_control_points_hold_across_the_antimeridian_and_near_the_poles(place, metres, grid):
+    scene = with_control_points(place, *grid)
+    for pixel in ((80, 30), (150, 70), (10, 95)):
+        assert metres_apart(geo.to_earth(scene, [pixel])[0], place(*pixel)) < metres
+        found = narrows.read_detections("lon,lat\n{:.9f},{:.9f}".format(*place(*pixel)).encode(), scene)
+        assert found.boxes[0].mean(axis=1) == pytest.approx(pixel, abs=0.2)
+
+
+def test_detections_on_a_map_are_placed_in_the_image():
+    scene = geotiff(UTM_33, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0))
+    ring = [(401_500, 5_999_800), (401_700, 5_999_800), (401_700, 5_999_600), (401_500, 5_999_600)]
+    elsewhere = [(east + 9000, north) for east, north in ring]
+
+    def read(rings, crs=None, **options):
+        features = [{"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [r]}} for r in rings]
+        crs = crs and {"type": "name", "properties": {"name": crs}}
+        content = {"type": "FeatureCollection", "crs": crs, "features": features}
+        return narrows.read_detections(json.dumps(content).encode(), scene, **options).boxes
+
+    for boxes in (
+        read([[from_utm(*corner, 33) for corner in corners] for corners in (ring, elsewhere)]),
+        read([ring], "urn:ogc:def:crs:EPSG::32633"),
+        read([ring], units="map"),
+        read([[(150, 20), (170, 20), (170, 40)]], units="pixels"),
+    ):
+        np.testing.assert_allclose(boxes, [[(150, 170), (20, 40)]], atol=1e-3)
+    with pytest.raises(InvalidInput, match="not longitudes and latitudes"):
+        read([ring])
+    with pytest.raises(InvalidInput, match="none of its places is in the image"):
+        read([[(150, 20), (170, 20), (170, 40)]])

@@ -4,38 +4,50 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from narrows.engine import checks
-from narrows.engine.errors import InvalidInput, NotFound
-from narrows.engine.evidence import Evidence
+from narrows.engine.errors import InvalidInput
 from narrows.engine.image import Image
 from narrows.engine.scene.space import Scene
-from narrows.formats.images import read_file, read_image, read_pixels, scene_arguments
-from narrows.formats.looks import LookReader
-from narrows.formats.records import Records
+from narrows.formats.images import open_image, read_prior, scene_arguments
+from narrows.formats.records import Records, field_name
 from narrows.formats.tables import files
 
 MAX_ROWS = 100_000
 
-_IMAGE = ("image", "imagepath", "imagefile", "path", "file", "filename")
+_IMAGE = ("image", "imagepath", "imagefile", "path", "file", "filename", "filepath", "imagename", "imgpath")
 _FILES = ("detections", "scores", "prior", "picture")
-_COLUMNS = ("image", "id", "description", "tolerance", "priority", *_FILES)
+_NUMBERS = ("tolerance", "target_size", "priority")
+_COLUMNS = ("image", "image_id", "id", "description", *_NUMBERS, *_FILES)
+_FOLDER = ("folder", "directory", "relativepath")
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy")
+_OTHER_IMAGE_SUFFIXES = (".bmp", ".webp", ".jp2", ".heic", ".gif", ".avif")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """One search of one image. `place` says where it was written, for messages."""
+    """One image to search.
+
+    Attributes:
+        name: The image's path as the user wrote it, which starts at `root`.
+        place: Where it was written, for messages.
+        image_id: What the detections call the image, if not by its name.
+    """
 
     image: Path
+    name: str
+    root: Path = Path()
+    image_id: str = ""
     place: str = ""
     id: str | None = None
     description: str = ""
     tolerance: Any = None
+    target_size: Any = None
     priority: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
     detections: Path | None = None
@@ -44,32 +56,11 @@ class Entry:
     prior: Path | None = None
     picture: Path | None = None
 
-    def scene(self, checked: Image | None = None) -> Scene:
-        """`checked` is the image as it was read before, which saves decoding it again."""
-        image = checked and Image.of(read_file(self.image)[1], checked.width, checked.height)
-        if image is None or image != checked:
-            image = read_image(self.image)
-        prior = None if self.prior is None else read_pixels(self.prior)
-        return Scene(*scene_arguments(image, self.tolerance), prior, image)
-
-    def evidence(self, scene: Scene, reader: LookReader) -> Iterator[Evidence]:
-        """A manifest's detections may leave an image out. That is taken as "not looked at"."""
-        if self.scores:
-            yield reader.scores(self.scores, scene, "scores")
-        if source := self.detections:
-            if source.is_dir():
-                named = (source / (self.image.stem + suffix) for suffix in (".txt", ".json", ".csv"))
-                if not (source := next(filter(Path.exists, named), None)):
-                    if self.place:
-                        return
-                    raise NotFound(
-                        f"{self.detections}: no file is named after {self.image.name}; give the file"
-                    )
-            try:
-                yield reader.detections(source, scene, self.image.as_posix(), "detections")
-            except NotFound:
-                if not self.place:
-                    raise
+    def scene(self, image: Image | None = None) -> Scene:
+        """`image` is the file as it was opened before, which saves reading it again."""
+        image = image or open_image(self.image)
+        prior = None if self.prior is None else read_prior(self.prior)
+        return Scene(*scene_arguments(image, self.tolerance), prior, image, target_size=self.target_size)
 
     def default_id(self, image: Image, picture: Image | None) -> str:
         """The same for the same thing sought in the same file, wherever its row or its folder is moved."""
@@ -89,7 +80,8 @@ def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
     checks.at_most(f"{table.name} (rows)", len(table.rows), MAX_ROWS)
     if not table.rows:
         raise InvalidInput(f"{table.name}: it lists no image; add a row for each")
-    columns = {name: table.column(_IMAGE if name == "image" else [name]) for name in _COLUMNS}
+    columns = {name: table.column(_IMAGE if name == "image" else [field_name(name)]) for name in _COLUMNS}
+    folder = table.column(_FOLDER)
     labels = {
         at: _label(table, at)
         for at, header in enumerate(table.headers)
@@ -108,26 +100,54 @@ def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
         if "id" in given:
             checks.identifier(place, given["id"])
         tags = {key: cells[at] for at, key in labels.items() if cells[at]}
-        tags["image"] = PureWindowsPath(given["image"]).as_posix()[-256:]
+        if "image_id" in given:
+            tags[table.headers[columns["image_id"] or 0]] = given["image_id"]
+        written, typed = given["image"], table.as_typed.get(number, cells)
         for name in given.keys() & {"image", *_FILES}:
-            given[name] = _find(
-                path.parent, given[name], table.as_typed.get(number, cells)[columns[name] or 0]
-            )
-        given |= {
-            name: table.number(row, columns[name] or 0) for name in given.keys() & {"tolerance", "priority"}
-        }
+            given[name] = _find(path.parent, given[name], typed[columns[name] or 0])
+        # Some tools keep the folder in a column of its own, but a column of that name may be a mere label.
+        if folder is not None and cells[folder]:
+            inside = f"{cells[folder]}/{written}"
+            if (
+                found := _find(path.parent, inside, f"{typed[folder]}/{typed[columns['image'] or 0]}")
+            ).exists():
+                written, given["image"] = inside, found
+        given["name"] = PureWindowsPath(written).as_posix()
+        tags["image"] = given["name"][-256:]
+        given |= {name: table.number(row, columns[name] or 0) for name in given.keys() & _NUMBERS}
         if given.get("priority", 0.5) % 1 == 0:
             given["priority"] = int(given["priority"])
-        entry = Entry(**defaults | given, place=place)
+        entry = Entry(**defaults | given, root=path.parent, place=place)
         entries.append(replace(entry, labels={**entry.labels, **tags}))
     return entries
+
+
+def list_images(folder: Path, **defaults: Any) -> list[Entry]:
+    """An entry for each image in a folder and below it, in the order of their names and numbers."""
+    names = []
+    for parent, folders, found in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        prefix = Path(parent).relative_to(folder)
+        for name in (name for name in found if not name.startswith(".")):
+            if name.lower().endswith(_OTHER_IMAGE_SUFFIXES):
+                raise InvalidInput(
+                    f"{folder / prefix / name}: convert it to PNG, JPEG or TIFF, or move it away"
+                )
+            if name.lower().endswith(_IMAGE_SUFFIXES):
+                names.append((prefix / name).as_posix())
+    if not names:
+        raise InvalidInput(f"{folder}: it holds no PNG, JPEG, TIFF or .npy file; give a folder of images")
+    checks.at_most(f"{folder} (images)", len(names), MAX_ROWS)
+    names.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name))
+    return [Entry(**defaults, image=folder / name, name=name, root=folder, place=name) for name in names]
 
 
 def _label(table: Records, at: int) -> str:
     header = table.headers[at]
     if header.lower().startswith("label:"):
         return header[6:].strip()
-    for near in get_close_matches(table.fields[at], _COLUMNS, 1, 0.8):
+    # Ordinary labels, such as "target_id", are as near to the two names that are left out.
+    for near in get_close_matches(table.fields[at], {*_COLUMNS} - {"image_id", "target_size"}, 1, 0.8):
         raise InvalidInput(
             f"{table.name}: is the column {header!r} {near!r}? Name it that, or 'label:{header}'"
         )

@@ -17,6 +17,10 @@ def field_name(header: str) -> str:
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", key(header))
 
 
+Record = tuple[int, list[str]]
+"""A row's number in its file, and its cells."""
+
+
 @dataclass
 class Records:
     """The rows under the first one that `is_header` accepts, each with its number in the file."""
@@ -24,7 +28,7 @@ class Records:
     name: str
     headers: list[str]
     fields: list[str]
-    rows: list[tuple[int, list[str]]]
+    rows: list[Record]
     as_typed: dict[int, list[str]]
     """By their numbers, the rows that cleaning changed. A file's name may well hold two spaces."""
     parser: Parser
@@ -73,7 +77,7 @@ class Records:
                 return self.fields.index(name)
         return None
 
-    def number(self, row: tuple[int, list[str]], column: int, units: Collection[str] = ("", "px")) -> float:
+    def number(self, row: Record, column: int, units: Collection[str] = ("", "px")) -> float:
         text = row[1][column]
         if text.isascii() and text.isdigit() and len(text) < 16:
             return float(text)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from narrows.cli.output import notify
 from narrows.client import AsyncClient, connect_async
 from narrows.client.imagery import add_once
 from narrows.engine.errors import Conflict, InvalidInput
@@ -16,7 +17,7 @@ from narrows.engine.player import Player
 from narrows.engine.scene.space import Scene
 from narrows.engine.settings import Settings
 from narrows.formats.images import read_image
-from narrows.formats.looks import LookReader
+from narrows.formats.looks import LookReader, Share, remarks
 from narrows.formats.manifest import Entry
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
@@ -29,11 +30,11 @@ _FAULTS_SHOWN = 10
 
 
 class Job(NamedTuple):
-    """An entry that is known to be sound. Its image holds no data, so that thousands fit in memory."""
+    """An entry that is known to be sound. Its image stays on the disk, so that thousands fit in memory."""
 
     entry: Entry
     image: Image
-    detected: bool
+    share: Share | None
 
 
 class Batch:
@@ -44,8 +45,9 @@ class Batch:
         self._picture = lru_cache(8)(read_image)
 
     def check(self, entries: Sequence[Entry]) -> list[Job]:
+        shares = self._reader.share_out(entries)
         with ThreadPoolExecutor(_at_once(entries, 4)) as threads:
-            results = list(threads.map(self._check, entries))
+            results = list(threads.map(self._check, entries, shares))
         faults = [result for result in results if isinstance(result, InvalidInput)]
         jobs = [result for result in results if isinstance(result, Job)]
         places: dict[str, str] = {}
@@ -54,23 +56,25 @@ class Batch:
                 remedy = "remove one, or give each its own id"
                 faults.append(InvalidInput(f"{entry.place}: it repeats {places[entry.id]}; {remedy}"))
         _refuse(faults, "no search was started")
-        if any(job.entry.detections for job in jobs) and not any(job.detected for job in jobs):
-            raise InvalidInput("detections: they name none of the images; check the images' file names")
+        for remark in remarks(entries, shares):
+            notify(remark)
         return jobs
 
-    def _check(self, entry: Entry) -> Job | InvalidInput:
+    def _check(self, entry: Entry, share: Share | InvalidInput | None) -> Job | InvalidInput:
         try:
             with _at(entry):
-                scene = entry.scene()
+                if isinstance(share, InvalidInput):
+                    raise share
+                scene = entry.scene(replace(read_image(entry.image), data=None))
                 options: Any = self._own(entry) | {"policy": None}
                 Settings.resolve(scene, self._players, **options)
-                looks = [evidence.look for evidence in entry.evidence(scene, self._reader)]
+                list(self._reader.evidence(entry, share, scene))
         except InvalidInput as fault:
             return fault.with_traceback(None)
         assert scene.image
         if entry.place and not entry.id:
             entry = replace(entry, id=entry.default_id(scene.image, self._own(entry)["picture"]))
-        return Job(entry, replace(scene.image, data=None), "detections" in looks)
+        return Job(entry, scene.image, share)
 
     def _own(self, entry: Entry) -> dict[str, Any]:
         picture = self._picture(entry.picture) if entry.picture else None
@@ -101,7 +105,8 @@ class Batch:
 
         def read() -> tuple[Scene, list[pb.Evidence]]:
             scene = job.entry.scene(job.image)
-            return scene, [encode_evidence(look, uploads) for look in job.entry.evidence(scene, self._reader)]
+            looks = self._reader.evidence(job.entry, job.share, scene)
+            return scene, [encode_evidence(look, uploads) for look in looks]
 
         scene, looks = await asyncio.to_thread(read)
         search = await client.create_search(scene, self._players, id=job.entry.id, **self._own(job.entry))

@@ -10,7 +10,7 @@ import click
 from narrows.cli.options import FILE, json_option, server_options
 from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search import values
-from narrows.cli.search.looks import look_options
+from narrows.cli.search.looks import classification_option, classified, look_options
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
 from narrows.engine.player import Player
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from narrows.formats.looks import LookReader
 
 _FILES = ("detections", "scores", "prior")
-_OF_AN_ENTRY = ("id", "description", "priority", "labels", "picture", *_FILES)
+_OF_AN_ENTRY = ("id", "description", "priority", "labels", "picture", "image_id", *_FILES)
 
 player_option = click.option(
     "--player",
@@ -69,6 +69,10 @@ def catalog_from(text: str) -> Catalog | str:
 @click.option("--priority", type=int, default=0, help="Players get a higher priority's questions first.")
 @click.option("--prior", type=FILE, help="Weights over the image, as an image file of one band.")
 @look_options
+@classification_option
+@click.option(
+    "--image-id", default="", metavar="ID", help="What the detections call the image, if not by its name."
+)
 @click.option("--policy", help="What chooses the questions.")
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="Stop when this sure.")
 @click.option("--absent", type=float, help="The prior probability that the target is not there.")
@@ -88,6 +92,7 @@ def create(
     players: Sequence[str],
     detectors: Sequence[str],
     reader: "LookReader",
+    classification: Path | None,
     server: Endpoint,
     as_json: bool,
     **settings: Any,
@@ -97,6 +102,8 @@ def create(
         raise InvalidInput("--catalog, --bounds, --image or --manifest: give one of them")
     if catalog is not None and tolerance is not None:
         raise InvalidInput("--tolerance: a catalog has none; leave it out")
+    if catalog is None and classification:
+        raise InvalidInput("--classification: give it with --catalog")
     reach = None if tolerance is None else values.numbers(tolerance, "--tolerance")
     if catalog is None and settings["known"] is not None:
         settings["known"] = tuple(values.numbers(settings["known"], "--known"))
@@ -106,7 +113,7 @@ def create(
     else:
         edges = [values.numbers(axis, "--bounds", ":") for axis in bounds.split(",")] if bounds else []
         space = Scene(edges, reach) if catalog is None else catalog_from(catalog)
-        made = [_of_space(server, space, team(players, detectors), **settings)]
+        made = [_of_space(server, space, team(players, detectors), reader, classification, **settings)]
     if as_json:
         rows = [{"id": search_id, "created": created} for search_id, created in made]
         print_json(rows if manifest else rows[0])
@@ -121,18 +128,27 @@ def _of_space(
     server: Endpoint,
     space: Catalog | Scene | str,
     players: list[Player],
+    reader: "LookReader",
+    classification: Path | None,
     picture: Path | None,
     **settings: Any,
 ) -> tuple[str, bool]:
     from narrows.formats.images import read_image
 
-    for name in _FILES:
+    for name in (*_FILES, "image_id"):
         if settings.pop(name):
-            raise InvalidInput(f"--{name}: give it with --image or --manifest")
+            raise InvalidInput(f"--{name.replace('_', '-')}: give it with --image or --manifest")
     with explaining_delay(), connect(server) as client:
+        look = None
+        if classification:
+            table = client.get_catalog(space) if isinstance(space, str) else space
+            image = picture.as_posix() if picture else None
+            look = classified(classification, table, reader, image, "classification")
         search = client.create_search(
             space, players, picture=read_image(picture) if picture else None, **settings
         )
+        if look:
+            search.add_evidence(look)
     return search.id, search.created
 
 
@@ -150,15 +166,15 @@ def _of_images(
 
     if manifest and own["id"]:
         raise InvalidInput("--id: a manifest's searches each need their own; give it a column 'id'")
+    if manifest and own["image_id"]:
+        raise InvalidInput("--image-id: a manifest's images each need their own; give it a column 'image_id'")
     if manifest:
         entries = read_manifest(manifest, **own)
     else:
         assert image
-        entries = [Entry(image=image, **own | {"labels": {"image": image.name} | own["labels"]})]
+        labels = {"image": image.name} | own["labels"]
+        entries = [Entry(image=image, name=image.as_posix(), **own | {"labels": labels})]
     batch = Batch(players, reader, **shared)
     jobs = batch.check(entries)
-    if unseen := [job.entry.image.name for job in jobs if job.entry.detections and not job.detected]:
-        note = f"The detections leave out {len(unseen)} of the images, such as {unseen[0]!r}"
-        notify(f"{note}; those count as not looked at.")
     with explaining_delay():
         return asyncio.run(batch.create(server, jobs))

@@ -9,7 +9,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.image import Image
 from narrows.engine.player import Player
 from narrows.engine.scene.space import Scene
-from narrows.formats.detections import read_detections
+from narrows.formats.detections.reading import read_detections
 from narrows.formats.tables import Upload
 from narrows.players.console import limits
 from narrows.players.console.messages import parse
