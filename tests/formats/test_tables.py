@@ -60,7 +60,7 @@ def test_zero_is_unsure_only_where_the_file_is_signed():
     signed = read("object,A,B,C\na,-1,-0.5,0\nb,1,1,1\n")
     assert shares(signed, 2) == [0.5, 1]
     assert "cell D2" in signed.warnings[0]
-    mixed = read("object,A,B,C\na,-0.5,0,0.3\nb,1,1,1\n")
+    mixed = read("object,A,B,C?\na,-0.5,0,0.3\nb,1,1,1\n")
     assert [shares(mixed, topic)[0] for topic in range(3)] == [0.25, 0, 0.3]
     assert not mixed.warnings
 
@@ -69,8 +69,11 @@ def test_a_minus_one_among_zeros_and_ones_is_pointed_out():
     assert "--unknown '-1'" in read("object,A,B,C\na,-1,0,0\nb,1,1,1\nc,0,1,0\n").warnings[0]
 
 
-def test_each_raters_file_has_its_own_scale():
-    assert shares(read_table([b"object,A\na,0\nb,1\n", b"object,A\na,-1\nb,0\n"])) == [0, 0.75]
+def test_raters_files_on_two_scales_are_not_pooled_unasked():
+    raters = [b"object,A\na,0\nb,1\n", b"object,A\na,-1\nb,0\n"]
+    with pytest.raises(InvalidInput, match="put both on one scale"):
+        read_table(raters)
+    assert shares(read_table(raters, kinds={"*": "signed"})) == [0.25, 0.75]
 
 
 def test_categories():
@@ -155,7 +158,7 @@ def test_a_table_with_a_row_for_each_answer():
 
 
 def test_doubt_about_names_and_free_text_is_pointed_out():
-    assert "--names 'animal'" in read("colour,animal\nblack,cat\nwhite,cat\nblack,dog\n").warnings[0]
+    assert "--names 'animal'" in read("colour,animal\nblack,cat\nwhite,cat\nblack,dog\nred,dog\n").warnings[0]
     reading = read("object,Big?,Story\n" + "".join(f"o{n},yes,story {n}\n" for n in range(30)))
     assert reading.catalog.questions == ("Big?",)
     assert "'Story' holds free text" in reading.warnings[0]

@@ -1,12 +1,15 @@
-"""Catalogs as the tables that people have: CSV, TSV and xlsx.
+"""Catalogs as the tables that people have: CSV, TSV, xlsx and data frames.
 
-Reading goes `files` (rows of text) -> `sheet` (a header and coded cells, whose texts `values` parses) ->
-`shapes` and `layout` (objects and questions) -> `cells`, `kinds` and `answers` (each column) ->
-`reading` (pooling).
+A table is read in these steps, each in its own modules:
+
+1. `files`, `workbooks` and `frames` give rows of text.
+2. `sheet` finds the `header`, and gives each distinct cell a code. `values` parses each of those once.
+3. `shapes`, `naming` and `layout` decide which rows are objects and which columns are questions.
+4. `kinds` decides what kind of column each question's `cells` make, and `answers` gives its options.
+5. `reading` pools the rows of each object into a catalog.
 """
 
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from narrows.engine.catalog.space import Catalog
 from narrows.formats.tables.files import Source, Upload
 from narrows.formats.tables.options import Kind, Options
 from narrows.formats.tables.ratings import fit_responses
-from narrows.formats.tables.reading import read
+from narrows.formats.tables.reading import Tables, read
 from narrows.formats.tables.report import Reading, TableWarning
 from narrows.formats.tables.writing import catalog_rows, kind_of
 
@@ -24,6 +27,7 @@ __all__ = [
     "Reading",
     "Source",
     "TableWarning",
+    "Tables",
     "Upload",
     "catalog_rows",
     "fit_responses",
@@ -36,12 +40,12 @@ BUILTIN = Path(__file__).parents[2] / "catalogs" / "vehicles.csv"
 """Vehicles, vessels and aircraft. The cells are model-labelled."""
 
 
-def read_table(source: Source | Sequence[Source], **options: Any) -> Reading:
+def read_table(source: Tables, **options: Any) -> Reading:
     """A catalog and an account of how it was read. The keyword arguments are those of `Options`."""
     return read(source, Options(**options))
 
 
-def read_catalog(source: Source | Sequence[Source], **options: Any) -> Catalog:
+def read_catalog(source: Tables, **options: Any) -> Catalog:
     """As `read_table`, with its warnings raised as `TableWarning`."""
     reading = read_table(source, **options)
     for warning in reading.warnings:

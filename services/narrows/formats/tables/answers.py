@@ -30,11 +30,10 @@ class Answers(NamedTuple):
     edges: tuple[float, ...] = ()
 
 
-def graded(cells: Cells, kind: Kind, unsigned: np.ndarray) -> Answers:
-    """`unsigned` marks the values whose own file has them run from 0 to 1, although others' are signed."""
+def graded(cells: Cells, kind: Kind) -> Answers:
     _require(cells, kind)
     low, high = kinds.SCALES[kind]
-    shares = np.where((cells.form == Form.WORD) | unsigned, cells.low, (cells.low - low) / (high - low))
+    shares = np.where(cells.form == Form.WORD, cells.low, (cells.low - low) / (high - low))
     return Answers(YES_NO, graded_levels(np.where(cells.form == Form.PERCENT, cells.low / 100, shares)))
 
 

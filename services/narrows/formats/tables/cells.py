@@ -14,7 +14,7 @@ class Cells:
     """A column, by its distinct values. A cell such as `convex|flat` holds two, and a blank holds none.
 
     Attributes:
-        codes: [value], into `Values`; `form`, `low`, `high` and `file` are as they are there.
+        codes: [value], into `Values`; `form`, `low` and `high` are as they are there.
         counts: [value], how many cells hold it.
         distinct: [case], which of the column's distinct cells each case has.
     """
@@ -49,12 +49,19 @@ class Cells:
         self._owners, self._weights = self._owners[kept], self._weights[kept]
         self.codes, self.counts = self.codes[kept], self.counts[kept]
         values = self.values
-        self.form, self.file = values.form[self.codes], values.file[self.codes]
+        self.form = values.form[self.codes]
         self.low, self.high = values.low[self.codes], values.high[self.codes]
 
     @property
     def texts(self) -> list[str]:
         return [self.values.texts[code] for code in self.codes.tolist()]
+
+    @property
+    def empty(self) -> Flags:
+        """[distinct cell], which have nothing typed in them. A cell that its file lacks is not one."""
+        empty: Flags = (self._present > 0) & (self.values.form[self._present] == Form.BLANK)
+        empty[empty] = [not self.values.texts[code] for code in self._present[empty].tolist()]
+        return empty
 
     def count(self, which: Flags) -> int:
         return int(self.counts[which].sum())

@@ -1,11 +1,9 @@
 """From paths and uploads to rows of text."""
 
 import csv
-import io
 import re
-import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -14,11 +12,10 @@ from typing import IO, Any, NamedTuple
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.formats.tables import options as limits
-from narrows.formats.tables.options import Options, option
+from narrows.formats.tables.frames import is_frame
+from narrows.formats.tables.options import SAMPLE_ROWS as SAMPLE_ROWS
+from narrows.formats.tables.options import Options, check_size
 from narrows.formats.text import decode, encoding_of
-
-SAMPLE_ROWS = 100
-"""How far the delimiter and the header are looked for."""
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx")
 _DELIMITERS = "\t;,|"
@@ -45,15 +42,15 @@ def load(sources: Source | Sequence[Source]) -> Iterator[Upload]:
     """Each file in turn, once all are known to be within the limits. A folder stands for its tables."""
     found: list[Path | Upload] = []
     alone = isinstance(sources, str | PathLike | bytes | Upload) or hasattr(sources, "read")
-    if hasattr(sources, "to_csv"):
-        raise InvalidInput("table: a data frame is not a file; give frame.to_csv(index=False).encode()")
-    listed: Any = [sources] if alone else sources
+    listed: Any = sources if isinstance(sources, Iterable) and not (alone or is_frame(sources)) else [sources]
     for source in listed:
         if isinstance(source, bytes | Upload):
             found.append(Upload("table", source) if isinstance(source, bytes) else source)
         elif hasattr(source, "read"):
             data = source.read()
             found.append(Upload("table", data.encode() if isinstance(data, str) else data))
+        elif not isinstance(source, str | PathLike):
+            raise InvalidInput(f"files: a {type(source).__name__} is not one; give a path or a file's bytes")
         elif Path(source).is_dir():
             tables = (path for path in Path(source).iterdir() if path.suffix.lower() in _SUFFIXES)
             found += sorted(path for path in tables if not path.name.startswith((".", "~$")))
@@ -81,7 +78,9 @@ def _read(path: Path) -> Upload:
 def rows(file: Upload, options: Options) -> Rows:
     """What a file is goes by its content, since names are often wrong."""
     if file.data.startswith(b"PK\x03\x04"):
-        return Rows(_workbook_rows(file, options.sheet))
+        from narrows.formats.tables.workbooks import workbook_rows  # openpyxl is slow to import.
+
+        return Rows(workbook_rows(file.name, file.data, options.sheet))
     if file.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InvalidInput(f"{file.name}: this is an old or locked workbook; save it as xlsx or CSV")
     encoding = options.encoding or encoding_of(file.name, file.data)
@@ -98,11 +97,6 @@ def rows(file: Upload, options: Options) -> Rows:
     guessed = not (options.encoding or encoding.lower().startswith(("utf", "ascii")))
     note = f"{file.name}: read as {encoding}; if letters look wrong, save it as UTF-8 or give --encoding"
     return Rows(read(delimiter, strict=True), delimiter, note if guessed else "")
-
-
-def check_size(name: str, row_count: int, width: int) -> None:
-    checks.at_most(f"{name} (rows)", row_count, limits.MAX_ROWS)
-    checks.at_most(f"{name} (cells)", row_count * width, limits.MAX_CELLS)
 
 
 def _text_rows(name: str, text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
@@ -126,47 +120,3 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     """Whether a cell of several lines has a delimiter on each, and not as prose does, before a space."""
     lines = [line.replace(delimiter + " ", "") for line in cell.splitlines() if line]
     return sum(delimiter in line for line in lines) > len(lines) / 2
-
-
-def _workbook_rows(file: Upload, wanted: str | None) -> Iterator[list[str]]:
-    import openpyxl
-
-    try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(file.data)).infolist())
-        checks.at_most(f"{file.name} (bytes, unpacked)", unpacked, limits.MAX_WORKBOOK_BYTES)
-        book = openpyxl.load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
-        sheet = _choose_sheet(file.name, book.worksheets, wanted)
-        sheet.reset_dimensions()  # Many programs state them wrongly.
-        for row in sheet.iter_rows(values_only=True):
-            yield ["" if cell is None else _cell_text(cell) for cell in row]
-    except InvalidInput:
-        raise
-    except Exception as error:  # A damaged workbook fails in the zip, XML or any other layer.
-        raise InvalidInput(f"{file.name}: this is not a whole xlsx workbook; save it again") from error
-
-
-def _cell_text(cell: Any) -> str:
-    text = str(cell)
-    # A workbook's 1.234 is never one thousand and more, whatever its text cells suggest.
-    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
-
-
-def _choose_sheet(name: str, sheets: list[Any], wanted: str | None) -> Any:
-    if wanted is not None:
-        for sheet in sheets:
-            if sheet.title.casefold() == wanted.casefold():
-                return sheet
-        raise checks.unknown("sheet", wanted, (sheet.title for sheet in sheets))
-    sizes = [_wide_rows(sheet) if sheet.sheet_state == "visible" else 0 for sheet in sheets]
-    titles = [repr(sheet.title) for sheet, size in zip(sheets, sizes, strict=True) if size > 1]
-    if len(titles) > 1:
-        remedy = f"choose one with {option('sheet', titles[0])}"
-        raise InvalidInput(f"{name}: the sheets {', '.join(titles)} each hold a table; {remedy}")
-    return sheets[sizes.index(max(sizes))]
-
-
-def _wide_rows(sheet: Any) -> int:
-    """How many of its first rows have several cells, counted no further than two."""
-    sheet.reset_dimensions()
-    sample = islice(sheet.iter_rows(values_only=True), SAMPLE_ROWS)
-    return len(list(islice((row for row in sample if len(row) - row.count(None) > 1), 2)))

@@ -3,26 +3,27 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 import numpy as np
 
 from narrows.engine import checks, limits
-from narrows.engine.arrays import Ints
+from narrows.engine.arrays import Array, Ints
 from narrows.engine.errors import InvalidInput
 from narrows.formats.tables import shapes
-from narrows.formats.tables.options import Options, option
+from narrows.formats.tables.naming import SERIAL, is_for_bookkeeping, naming_column
+from narrows.formats.tables.options import Kind, Options
 from narrows.formats.tables.report import Remarks
 from narrows.formats.tables.sheet import Sheet, letters
 from narrows.formats.tables.text import brief, key
 from narrows.formats.tables.values import Form, Values
 
-_NAME_HEADERS = ("object", "name", "exemplar", "item", "species", "target", "label", "class")
-_SERIAL = re.compile(r"|#|no\.?|nr\.?|id|.*[ _]id|index|row|case|unnamed: \d+")
-_BOOKKEEPING = re.compile(r"rater|participant|timestamp|notes?|comments?|remarks?|description|url|link")
 _PRIOR = re.compile(r"prior(?:[ _](?:probability|weight))?(?: \(%\))?")
-_EXTRA_ROW = re.compile(r"\(?(cost|players|kind)\)?(?:[ _]\(?s(?:econds)?\)?)?")
+EXTRA_ROW = re.compile(r"\(?(cost|players|kind)\)?(?:[ _]\(?s(?:econds)?\)?)?")
 _RULE = re.compile(r":?[-=_]{3,}:?")
-_FOOTER = re.compile(r"(?:grand )?totals?:?|sum|average|mean|summe|gesamt|(?:source|notes?):.*|[*#`].*")
+_TOTALS = re.compile(r"(?:grand )?totals?:?|sum|average|mean|summe|gesamt")
+_NOTE = re.compile(r"(?:source|notes?):.*|[*#`].*")
+_UNIT = re.compile(r"|-|%|[(\[].*[)\]]|[kcm]?[mgls]|°[CF]|count|text|yes/no")
 
 
 @dataclass
@@ -51,11 +52,16 @@ def lay_out(sheet: Sheet, options: Options, values: Values, remarks: Remarks) ->
     if options.names is None and shapes.is_sideways(sheet, values):
         remarks.note(f"{sheet.name}: it has a row for each question, and a column for each object")
         sheet = shapes.turn(sheet, values)
-    long = shapes.answer_columns(sheet)
-    naming = _naming_column(sheet, options, values, remarks, long or ())
+    long = shapes.long_columns(sheet)
+    taken = [column for column in long or () if column is not None]
+    naming = naming_column(sheet, values, remarks, options.names, taken)
     if long:
-        remarks.note(f"{sheet.name}: it has a row for each answer; any other columns are left out")
-        sheet, naming = shapes.widen(sheet, naming, *long, values), 0
+        others = [header for at, header in enumerate(sheet.headers) if at not in (naming, *taken)]
+        lost = [brief(header) for header in others if not is_for_bookkeeping(key(header))]
+        remarks.note(f"{sheet.name}: it has a row for each answer")
+        if lost:
+            remarks.warn(f"{sheet.name}: it has a row for each answer, so {', '.join(lost[:5])} is left out")
+        sheet, naming = shapes.widen(sheet, naming, long, values), 0
     layout = _sort_rows(sheet, naming, values, remarks)
     if not options.pool:
         layout.names = _numbered(layout.names)
@@ -65,68 +71,22 @@ def lay_out(sheet: Sheet, options: Options, values: Values, remarks: Remarks) ->
     return layout
 
 
-def _naming_column(
-    sheet: Sheet, options: Options, values: Values, remarks: Remarks, taken: tuple[int, ...]
-) -> int:
-    headers = [key(header) for header in sheet.headers]
-    if options.names is not None:
-        if key(options.names.strip()) not in headers:
-            raise checks.unknown(f"names (in {sheet.name})", options.names, sheet.headers)
-        return headers.index(key(options.names.strip()))
-    if "object" in headers:
-        return headers.index("object")
-
-    def is_text(column: int) -> bool:
-        forms = values.form[sheet.codes[:, column]]
-        return (
-            not headers[column].endswith("?") and (forms == Form.TEXT).sum() > (forms != Form.BLANK).sum() / 2
-        )
-
-    def is_distinct(column: int) -> bool:
-        return len(np.unique(sheet.codes[:, column])) > 0.9 * len(sheet.codes)
-
-    free = [column for column in range(len(headers)) if column not in taken]
-    ordinary = [c for c in free if not (_SERIAL.fullmatch(headers[c]) or _BOOKKEEPING.fullmatch(headers[c]))]
-    titled = [headers.index(header) for header in _NAME_HEADERS if header in headers]
-    first, last = ([column for column in end if is_text(column)] for end in (ordinary[:1], ordinary[-1:]))
-    serial = [0] if _SERIAL.fullmatch(headers[0]) and is_distinct(0) else []
-    clear = [
-        *([0] if not headers[0] and is_text(0) else []),
-        *(column for column in titled if headers[column] == "name"),
-        *filter(is_distinct, first),
-        *(column for column in titled if headers[column] not in ("label", "class") or not first),
-    ]
-    if clear:
-        return clear[0]
-    if likely := list(dict.fromkeys([*filter(is_text, serial), *first, *titled, *serial, *last])):
-        if likely[1:]:
-            remarks.warn(
-                f"{sheet.name}: {brief(sheet.headers[likely[0]])} is taken to name the objects; head the"
-                f" right column 'object', or give {option('names', repr(sheet.headers[likely[1]]))}"
-            )
-        return likely[0]
-    raise InvalidInput(
-        f"{sheet.name}: no column clearly names the objects; head one 'object', or choose it with"
-        f" {option('names', repr(sheet.headers[0]))}"
-    )
-
-
 def _sort_rows(sheet: Sheet, naming: int, values: Values, remarks: Remarks) -> Layout:
     layout = Layout(sheet, np.empty(0, dtype=np.int64), [])
     cases: list[int] = []
     names = sheet.texts(naming, values)
     end = len(names)
-    while end > 1 and (not names[end - 1] or _FOOTER.fullmatch(key(names[end - 1]))):
+    while end > 1 and (not names[end - 1] or _is_footer(names[end - 1], values.form[sheet.codes[end - 1]])):
         end -= 1
     header = key(sheet.headers[naming])
     for row, name in enumerate(names):
         word = key(name)
         if not name or row >= end or word == header:
             cells = [values.texts[code] for code in sheet.codes[row].tolist()]
-            filled = int((values.form[sheet.codes[row]] != Form.BLANK).sum())
+            filled = np.count_nonzero(values.form[sheet.codes[row]])
             if not filled or cells == sheet.headers:
                 continue
-            if (row >= end and name and (filled == 1 or word[0] not in "*#`")) or _is_units(row, name, cells):
+            if (row >= end and name) or (row == 0 and not name and all(map(_UNIT.fullmatch, cells))):
                 say = remarks.warn if name and filled > 1 else remarks.note
                 say(f"{sheet.name}, row {sheet.rows[row]}: left out, as totals, units or a note")
                 continue
@@ -134,7 +94,13 @@ def _sort_rows(sheet: Sheet, naming: int, values: Values, remarks: Remarks) -> L
                 raise InvalidInput(f"{sheet.place(row, naming)}: the row has no name; name it, or delete it")
         if _RULE.fullmatch(name):
             continue
-        if extra := _EXTRA_ROW.fullmatch(word):
+        # Only the first row called "cost", "players" or "kind" is special. Another is an object.
+        extra = EXTRA_ROW.fullmatch(word)
+        if (
+            extra
+            and extra[1] not in layout.extras
+            and (extra[1] != "kind" or _holds_kinds(sheet, row, values))
+        ):
             layout.extras[extra[1]] = row
             continue
         if len(name) > limits.NAME_CHARACTERS:
@@ -144,12 +110,27 @@ def _sort_rows(sheet: Sheet, naming: int, values: Values, remarks: Remarks) -> L
     if not cases:
         raise InvalidInput(f"{sheet.name}: it names no object; add a row for each")
     layout.cases = np.array(cases)
+    if len(sheet.headers) > 3:
+        sparse = layout.cases[np.count_nonzero(values.form[sheet.codes[layout.cases, :4]], axis=1) <= 1]
+        for row in sparse.tolist():
+            if np.count_nonzero(values.form[sheet.codes[row]]) <= 1:
+                remarks.warn(
+                    f"{sheet.place(row, naming)}: {brief(names[row])} is read as an object with no answers;"
+                    " delete the row if it is a heading"
+                )
     return layout
 
 
-def _is_units(row: int, name: str, cells: list[str]) -> bool:
-    unit = re.compile(r"|-|%|[(\[].*[)\]]|[kcm]?[mgls]|°[CF]|count|text|yes/no")
-    return row == 0 and not name and all(map(unit.fullmatch, cells))
+def _is_footer(name: str, forms: Array) -> bool:
+    """Whether a row at the end is a note, or totals. One called "Mean" that holds words is an object."""
+    if _NOTE.fullmatch(key(name)):
+        return np.count_nonzero(forms) == 1 or ":" in name
+    return bool(_TOTALS.fullmatch(key(name)) and np.isin(forms, (Form.WORD, Form.TEXT)).sum() == 1)
+
+
+def _holds_kinds(sheet: Sheet, row: int, values: Values) -> bool:
+    words = [key(values.texts[code]) for code in sheet.codes[row].tolist() if values.form[code]]
+    return len(words) == 1 or any(get_close_matches(word, list(Kind), 1, 0.8) for word in words)
 
 
 def _numbered(names: list[str]) -> list[str]:
@@ -174,5 +155,16 @@ def _sort_column(layout: Layout, column: int, header: str, values: Values) -> No
             f"{sheet.name}: {brief(sheet.headers[column])} heads both columns"
             f" {letters(layout.questions[header])} and {letters(column)}; reword one, or delete it"
         )
-    elif _SERIAL.fullmatch(header) or _BOOKKEEPING.fullmatch(header):
+    elif is_for_bookkeeping(header) and not _holds_answers(header, sheet.codes[layout.cases, column], values):
         layout.bookkeeping.add(header)
+
+
+def _holds_answers(header: str, codes: Array, values: Values) -> bool:
+    """Whether a column such as "case" or "carries an id" is a question, in spite of its header."""
+    filled = codes[values.form[codes] != Form.BLANK]
+    forms, is_binary = values.form[filled], np.isin(values.low[filled], (0, 1))
+    if not len(filled) or header.startswith(("rater", "participant", "unnamed")):
+        return False
+    if SERIAL.fullmatch(header):
+        return bool(is_binary.all() or (forms != Form.NUMBER).any() or len(np.unique(filled)) < len(filled))
+    return bool((forms == Form.WORD).all() or (is_binary.all() and header != "id"))

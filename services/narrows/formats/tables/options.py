@@ -16,6 +16,8 @@ MAX_ROWS = 2_000_000
 MAX_CELLS = 200_000_000
 MAX_TEXTS = 3_000_000
 """Distinct cells."""
+SAMPLE_ROWS = 100
+"""How far the delimiter and the header are looked for."""
 
 
 class Kind(StrEnum):
@@ -40,7 +42,8 @@ class Options:
     Attributes:
         names: The header of the column that names the objects.
         kinds: How to read columns, by header. "*" stands for all that are not listed.
-        yes: More words that mean "yes"; likewise `no`, and `unknown` for a blank.
+        yes: More words that mean "yes"; likewise `no`, and `unknown` for a blank. `no=[""]` makes an empty
+            cell of a yes-or-no column mean "no".
         decimal: "." or ",".
         header_row: The header's row number, from 1.
         sheet: A workbook's sheet, by name.
@@ -77,6 +80,11 @@ class Options:
                 "a".encode(codecs.lookup(self.encoding).name)
             except (LookupError, ValueError):
                 raise InvalidInput(f"encoding: {self.encoding!r} is not known; try 'cp1252'") from None
+
+
+def check_size(name: str, row_count: int, width: int) -> None:
+    checks.at_most(f"{name} (rows)", row_count, MAX_ROWS)
+    checks.at_most(f"{name} (cells)", row_count * width, MAX_CELLS)
 
 
 def option(name: str, value: str) -> str:

@@ -1,6 +1,5 @@
 """A response table from the raters' files that a catalog is pooled from."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.models import Matrix
 from narrows.engine.models.fitting import fit_matrix
 from narrows.engine.scale import YES_NO
-from narrows.formats.tables.files import Source
 from narrows.formats.tables.options import Options
-from narrows.formats.tables.reading import Table
+from narrows.formats.tables.reading import Table, Tables
 
 
-def fit_responses(source: Source | Sequence[Source], **options: Any) -> Matrix:
+def fit_responses(source: Tables, **options: Any) -> Matrix:
     """How raters disagree on the graded columns: 2 x 2 if they only say "yes" and "no", else 5 x 5.
 
     Each rating counts as the nearest point of the five-point scale.

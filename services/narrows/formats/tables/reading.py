@@ -2,24 +2,31 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from narrows.engine import checks, limits
-from narrows.engine.arrays import Flags, Floats
+from narrows.engine.arrays import Floats
 from narrows.engine.catalog.levels import to_levels
 from narrows.engine.catalog.space import BLANK, Catalog, Column
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scale import LEANING, YES_NO
-from narrows.formats.tables import answers, files, kinds
+from narrows.formats.tables import answers, files, frames, kinds
 from narrows.formats.tables.cells import Cells
-from narrows.formats.tables.layout import Layout, lay_out
-from narrows.formats.tables.options import Kind, Options, kind_option, option
+from narrows.formats.tables.layout import lay_out
+from narrows.formats.tables.options import Kind, Options, check_size, kind_option, option
 from narrows.formats.tables.report import Reading, Remarks
-from narrows.formats.tables.sheet import read_sheet
+from narrows.formats.tables.sheet import Sheet, read_sheet
 from narrows.formats.tables.text import brief, clean, key
 from narrows.formats.tables.values import Form, Values
+
+Tables = files.Source | Sequence[files.Source] | frames.Frame | Sequence[frames.Frame]
+"""A file, a folder or a data frame, or several, which are pooled."""
+_MANY_COLUMNS = 8
+_WHO = re.compile("rater|participant|timestamp")
 
 
 class Question(NamedTuple):
@@ -38,12 +45,9 @@ class Table:
         owners: [case], an index into `objects`.
     """
 
-    def __init__(self, sources: files.Source | Sequence[files.Source], options: Options) -> None:
+    def __init__(self, sources: Tables, options: Options) -> None:
         self.options, self.values, self.remarks = options, Values(options), Remarks()
-        self.layouts: list[Layout] = []
-        for file in files.load(sources):
-            sheet = read_sheet(file, options, self.values, self.remarks)
-            self.layouts.append(lay_out(sheet, options, self.values, self.remarks))
+        self.layouts = [lay_out(sheet, options, self.values, self.remarks) for sheet in self._sheets(sources)]
         rows: dict[str, int] = {}
         names = [name for layout in self.layouts for name in layout.names]
         self.owners = np.array([rows.setdefault(key(name), len(rows)) for name in names])
@@ -52,21 +56,44 @@ class Table:
         self.name = self.layouts[0].sheet.name
         checks.at_most(f"{self.name} (objects)", len(self.objects), limits.OBJECTS)
         checks.at_most(f"{self.name} (questions)", len(self.headers), limits.COLUMNS)
-        files.check_size(self.name, len(names), len(self.headers))
+        check_size(self.name, len(names), len(self.headers))
         self._kinds = {key(clean(header)): Kind(kind) for header, kind in options.kinds.items()}
         for header in self._kinds.keys() - {"*", *self.headers}:
             raise checks.unknown("kinds", header, self.headers)
-        self._signed = np.zeros(self.values.file[-1] + 1, dtype=bool)
-        for layout in self.layouts:
-            self._signed[self.values.file[layout.sheet.codes[0, 1:].max()]] = self._is_signed(layout)
+        self._signed, self._all_shares = self._scale()
 
-    def _is_signed(self, layout: Layout) -> bool:
-        """Whether the file as a whole runs from -1 to 1, so that 0 is "unsure" in a column with no -1."""
-        rows = layout.cases[:: 1 + len(layout.cases) // 2_000]
-        codes = layout.sheet.codes[rows][:, list(layout.questions.values())]
-        numbers = np.where(self.values.form[codes] == Form.NUMBER, self.values.low[codes], np.nan)
-        scaled = ~np.isnan(numbers).all(axis=0) & ~(np.abs(numbers) > 1).any(axis=0)
-        return bool((scaled & (numbers < 0).any(axis=0)).sum() > scaled.sum() / 2)
+    def _sheets(self, sources: Any) -> Iterator[Sheet]:
+        options, shared = self.options, (self.values, self.remarks)
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        if listed and all(map(frames.is_frame, listed)):
+            for frame in listed:
+                yield read_sheet(
+                    frames.NAME, files.Rows(frames.frame_rows(frame)), replace(options, header_row=1), *shared
+                )
+        else:
+            for file in files.load(sources):
+                yield read_sheet(file.name, files.rows(file, options), options, *shared)
+
+    def _scale(self) -> tuple[bool, bool]:
+        """Whether most columns run from -1 to 1, and whether there are many and none goes beyond that."""
+        signed, all_shares = {}, len(self.headers) >= _MANY_COLUMNS
+        for layout in self.layouts:
+            rows = layout.cases[:: 1 + len(layout.cases) // 2_000]
+            columns = [at for header, at in layout.questions.items() if header not in layout.bookkeeping]
+            codes = layout.sheet.codes[rows][:, columns]
+            numbers = np.where(self.values.form[codes] == Form.NUMBER, self.values.low[codes], np.nan)
+            beyond = (np.abs(numbers) > 1).any(axis=0)
+            all_shares &= not beyond.any()
+            if (scaled := ~np.isnan(numbers).all(axis=0) & ~beyond).any():
+                signed[bool((scaled & (numbers < 0).any(axis=0)).sum() > scaled.sum() / 2)] = (
+                    layout.sheet.name
+                )
+        if len(signed) > 1 and "*" not in self._kinds:
+            raise InvalidInput(
+                f"{signed[True]} runs from -1 to 1, and {signed[False]} may run from 0 to 1; put both on one"
+                f" scale, or give {kind_option('*', Kind.SIGNED)} if they are"
+            )
+        return any(signed), all_shares
 
     def questions(self) -> Iterator[Question]:
         for header in self.headers:
@@ -77,8 +104,12 @@ class Table:
             if stated is Kind.IGNORE:
                 continue
             if stated is None and any(header in layout.bookkeeping for layout in self.layouts):
-                remedy = f"keep it with {kind_option(cells.header, Kind.CATEGORY)}"
-                self.remarks.note(f"{brief(cells.header)} is not a question, and is left out; {remedy}")
+                # A value that recurs could be a category, unless it says who gave the row.
+                doubtful = (cells.counts > 1).any() and not _WHO.match(header) and len(self.layouts) == 1
+                (self.remarks.warn if doubtful else self.remarks.note)(
+                    f"{brief(cells.header)} is not taken for a question, and is left out; keep it with"
+                    f" {kind_option(cells.header, Kind.CATEGORY)}"
+                )
                 continue
             kind, found = self._answers(cells, stated)
             if found is None:
@@ -86,8 +117,32 @@ class Table:
                     f"{brief(cells.header)} holds free text, and is left out; if it has at most"
                     f" {limits.OPTIONS} categories, keep it with {kind_option(cells.header, Kind.CATEGORY)}"
                 )
-            else:
-                yield Question(cells, kind, found, cells.mix(found.distributions))
+                continue
+            distributions = cells.mix(found.distributions)
+            if found.options == YES_NO and cells.empty.any():
+                distributions[cells.empty] = self._empty_cell(cells, stated)
+            yield Question(cells, kind, found, distributions)
+
+    def _empty_cell(self, cells: Cells, stated: Kind | None) -> tuple[int, int]:
+        """What an empty cell of a yes-or-no column gives to "no" and to "yes". Unknown is (0, 0)."""
+        options = self.options
+        no, yes, unknown = ("" in map(clean, words) for words in (options.no, options.yes, options.unknown))
+        if not (no or yes or unknown or stated) and len(cells.low) and (cells.low == 1).all():
+            doubt = (
+                f"{cells.cite(cells.low == 1)} is 'yes', and nothing in its column is 'no'; if an empty cell"
+                f" means 'no', give {option('no', repr(''))}, and if not, {option('unknown', repr(''))}"
+            )
+            ticked = not any(len(text) > 1 for text in cells.texts)
+            if ticked and not self._says_no:
+                raise InvalidInput(doubt)
+            if ticked or not self._says_no:
+                self.remarks.warn(doubt)
+        return int(no), int(yes)
+
+    @cached_property
+    def _says_no(self) -> bool:
+        """Whether any cell of the table says "no", which suggests that an empty one means something else."""
+        return bool((self.values.low <= 0).any())
 
     def _stated_kind(self, header: str) -> Kind | None:
         if header in self._kinds:
@@ -100,7 +155,9 @@ class Table:
         return self._kinds.get("*")
 
     def _answers(self, cells: Cells, stated: Kind | None) -> tuple[Kind, answers.Answers | None]:
-        kind = stated or kinds.guess_kind(cells, self.remarks, self._signed[cells.file].any())
+        kind = stated or kinds.guess_kind(
+            cells, self.remarks, signed=self._signed, all_shares=self._all_shares
+        )
         if not len(cells.codes):
             kind = Kind.YES_NO
         if kind is Kind.CATEGORY:
@@ -108,39 +165,7 @@ class Table:
             # With an option for each object, it is a second name or a description, and no question.
             unique = found and len(found.options) > max(2 * kinds.FEW_OPTIONS, 0.95 * len(self.objects))
             return kind, None if unique and stated is None else found
-        if kind is Kind.NUMBER:
-            return kind, answers.numbers(cells)
-        unsigned: Flags = np.zeros(len(cells.codes), dtype=bool)
-        if stated is None and kind in (Kind.YES_NO, Kind.SIGNED):
-            kind, unsigned = self._settle_sign(cells, kind)
-        return kind, answers.graded(cells, kind, unsigned)
-
-    def _settle_sign(self, cells: Cells, kind: Kind) -> tuple[Kind, Flags]:
-        """Each file's numbers are signed if one in this column is negative, or in most of its columns."""
-        numbers = cells.form == Form.NUMBER
-        negative = np.zeros(len(self._signed), dtype=bool)
-        negative[cells.file[cells.low < 0]] = True
-        halves = bool((cells.low[numbers] * 2 % 1 == 0).all())
-        follows = numbers & self._signed[cells.file] & ~negative[cells.file] & (halves or self._is_fine)
-        if (doubtful := follows & (cells.low < 1)).any():
-            self.remarks.warn(
-                f"{cells.cite(doubtful)} is read on the scale from -1 to 1, as in most other columns; if"
-                f" this one runs from 0 to 1, give {kind_option(cells.header, Kind.YES_NO)}"
-            )
-        unusual = (cells.low == -1) & ~self._signed[cells.file]
-        if unusual.any() and set(cells.low[numbers].tolist()) == {-1, 0, 1}:
-            self.remarks.warn(
-                f"{cells.cite(unusual)} is read as 'no', and this column's 0 as 'unsure'; if -1 marks a"
-                f" blank, give {option('unknown', repr('-1'))}"
-            )
-        signed = negative[cells.file] | follows
-        return (Kind.SIGNED if signed.any() else kind), ~signed
-
-    @property
-    def _is_fine(self) -> bool:
-        """Whether the signed scale has more than its five points here."""
-        low = self.values.low
-        return bool((low[(low < 0) & (low > -1)] != -0.5).any())
+        return kind, answers.numbers(cells) if kind is Kind.NUMBER else answers.graded(cells, kind)
 
     def extra(self, name: str, header: str) -> tuple[str, int] | None:
         """The place and code of a question's cell in the row of "cost", "players" or "kind", if any."""
@@ -157,7 +182,7 @@ class Table:
         return np.stack([np.bincount(self.owners, share) for share in cases.T], axis=1)
 
 
-def read(sources: files.Source | Sequence[files.Source], options: Options) -> Reading:
+def read(sources: Tables, options: Options) -> Reading:
     table = Table(sources, options)
     pooling = len(table.objects) < len(table.owners)
     grid = np.empty((len(table.objects), len(table.headers)), dtype=np.uint8, order="F")

@@ -16,7 +16,7 @@ from narrows.engine.arrays import Ints
 from narrows.engine.errors import InvalidInput
 from narrows.formats.tables import files
 from narrows.formats.tables.header import find_header
-from narrows.formats.tables.options import MAX_TEXTS, Options
+from narrows.formats.tables.options import MAX_TEXTS, SAMPLE_ROWS, Options, check_size
 from narrows.formats.tables.report import Remarks
 from narrows.formats.tables.text import brief, clean
 from narrows.formats.tables.values import Values
@@ -73,32 +73,29 @@ def letters(column: int) -> str:
     return (letters(column // 26 - 1) if column > 25 else "") + chr(ord("A") + column % 26)
 
 
-def read_sheet(file: files.Upload, options: Options, values: Values, remarks: Remarks) -> Sheet:
-    source = files.rows(file, options)
+def read_sheet(name: str, source: files.Rows, options: Options, values: Values, remarks: Remarks) -> Sheet:
     if source.note:
         remarks.note(source.note)
     numbered = enumerate(source.cells, 1)
-    sample = list(islice(numbered, files.SAMPLE_ROWS + (options.header_row or 0)))
-    start = find_header(file.name, [row for _, row in sample], options, remarks)
+    sample = list(islice(numbered, SAMPLE_ROWS + (options.header_row or 0)))
+    start = find_header(name, [row for _, row in sample], options, remarks)
     headers = [clean(text) for text in sample[start][1]]
     width = max(len(_trimmed(row)) for _, row in sample[start:]) if not source.delimiter else len(headers)
     headers = (headers + [""] * width)[: max(width, 2)]
     width = len(headers)
-    checks.at_most(f"{file.name} (columns)", width, limits.COLUMNS + _SPARE_COLUMNS)
-    body = _regular(file.name, chain(sample[start + 1 :], numbered), width, bool(source.delimiter), remarks)
-    codes, numbers, texts = _encode(file.name, body, width, len(values.texts))
+    checks.at_most(f"{name} (columns)", width, limits.COLUMNS + _SPARE_COLUMNS)
+    body = _regular(name, chain(sample[start + 1 :], numbered), width, remarks)
+    codes, numbers, texts = _encode(name, body, width, len(values.texts))
     values.add(texts, source.delimiter)
-    return Sheet(file.name, headers, codes, numbers)
+    return Sheet(name, headers, codes, numbers)
 
 
-def _regular(
-    name: str, rows: Iterator[Numbered], width: int, is_text: bool, remarks: Remarks
-) -> Iterator[Numbered]:
+def _regular(name: str, rows: Iterator[Numbered], width: int, remarks: Remarks) -> Iterator[Numbered]:
     """The rows that are not empty, each as wide as the header."""
     for number, row in rows:
         if not number % 1024:
-            files.check_size(name, number - files.SAMPLE_ROWS, width - 1)
-        if len(row) == 1 and is_text and clean(row[0]):
+            check_size(name, number - SAMPLE_ROWS, width - 1)
+        if len(row) == 1 and clean(row[0]):
             remarks.warn(f"{name}, row {number}: {brief(row[0])} has no cells, and is left out")
         elif "".join(row[width:]).strip():
             raise InvalidInput(

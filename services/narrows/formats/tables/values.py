@@ -50,10 +50,16 @@ BLANKS = frozenset(
 _DIGITS = r"[-+]?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d[\d.,]{0,30}|[.,]\d{1,30})(?:e[-+]?\d{1,3})?"
 _UNIT = r"%|°[cf]?|[kcmμ]?[mglsw]|h|t|in|ft|oz|lbs?|mph|km/h|hp|[$€£]|(?<= )[^\W\d]{1,12}"
 _NUMERIC = re.compile(
-    rf"(?P<before>[<>≤≥]=?|under|over|up to|at least|less than|more than|[$€£])? ?(?P<low>{_DIGITS})"
+    r"(?:[~≈] ?|(?:ca?|approx)\.? ?|about )?"
+    r"(?P<before>[<>≤≥]=?|under|over|up to|at least|less than|more than|[$€£])?"
+    rf" ?(?P<low>{_DIGITS})"
     rf"(?: ?(?:{_UNIT})? ?(?:-|to|\.\.) ?(?P<high>{_DIGITS}))? ?(?P<unit>{_UNIT})?"
     r" ?(?P<after>\+|or more|or less)?"
 )
+_BRACKETED = re.compile(
+    rf"[\[(] ?({_DIGITS}) ?(?:-|to|;|, |\.\.) ?({_DIGITS}) ?[\])](.*)|\[({_DIGITS})\](.*)"
+)
+"""A range such as [30-38] or (30, 38], or one number in square brackets."""
 _PLAIN_DECIMAL = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d{1,2}|\d{4,}))")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
 _WEIGHTED = re.compile(r"(.+) \((\d+(?:[.,]\d+)?) ?%\)")
@@ -67,13 +73,12 @@ class Values:
 
     Attributes:
         low: A word's leaning from 0 to 1, a number, or the start of a range; `high` is its end.
-        file: Which file the text is from, since each may have its own scale.
         parts: For a cell such as `convex|flat`, each part's code and weight.
     """
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self.form, self.file = np.zeros(1, dtype=np.uint8), np.zeros(1, dtype=np.int64)
+        self.form = np.zeros(1, dtype=np.uint8)
         self.low, self.high = np.full(1, math.nan), np.full(1, math.nan)
         self.units: dict[int, str] = {}
         self.texts = [""]
@@ -109,7 +114,6 @@ class Values:
         self.form = np.append(self.form, np.array([value.form for value in parsed], dtype=np.uint8))
         self.low = np.append(self.low, [value.low for value in parsed])
         self.high = np.append(self.high, [value.high for value in parsed])
-        self.file = np.append(self.file, np.full(len(parsed), self.file[-1] + 1))
 
 
 def _split(text: str) -> list[tuple[str, float]]:
@@ -135,9 +139,14 @@ class Parser:
             key(clean(word)): 0.0 for word in options.no
         }
         self._known |= {word: Value(Form.WORD, leaning, leaning) for word, leaning in words.items()}
-        self._known |= {key(clean(word)): _BLANK for word in options.unknown}
+        self._known |= {key(clean(word)): _BLANK for word in ("", *options.unknown)}
         self._texts, self._delimiter = texts, delimiter
         self._decimal = options.decimal
+        # A code such as -999 is the same code where a program has written it as -999.0.
+        for word in options.unknown:
+            self._known |= {
+                f"{word}{zeros}": _BLANK for zeros in (".0", ".00", ",0", ",00") if word[-1:].isdigit()
+            }
 
     def parse(self, text: str) -> Value:
         word = key(text)
@@ -149,7 +158,7 @@ class Parser:
             return Value(Form.SEVERAL)
         if word.endswith((".", "!")) and (value := self._known.get(word[:-1])):
             return value
-        match = _NUMERIC.fullmatch(word)
+        match = _match_number(word)
         try:
             return self._numeric(match) if match else _TEXT
         except ValueError:
@@ -188,7 +197,7 @@ class Parser:
 
     def _file_decimal(self) -> str:
         if self._decimal is None:
-            matches = (_NUMERIC.fullmatch(key(text)) for text in self._texts if "," in text or "." in text)
+            matches = (_match_number(key(text)) for text in self._texts if "," in text or "." in text)
             seen = {
                 _decimal_mark(digits) for m in matches if m for digits in m.group("low", "high") if digits
             }
@@ -197,6 +206,12 @@ class Parser:
                 seen = {"."}
             self._decimal = seen.pop() if len(seen) == 1 else ""
         return self._decimal
+
+
+def _match_number(word: str) -> re.Match[str] | None:
+    if bracketed := _BRACKETED.fullmatch(word):
+        word = bracketed.expand(r"\1 to \2\3" if bracketed[1] else r"\4\5")
+    return _NUMERIC.fullmatch(word)
 
 
 def _decimal_mark(digits: str) -> str:
