@@ -104,6 +104,11 @@ def test_small_measurements_are_not_shares_of_yes():
     assert read(many).kinds == (Kind.YES_NO,) * 8
 
 
+def test_percentages_that_lost_their_format_are_refused():
+    with pytest.raises(InvalidInput, match="out of 1 or out of 100"):
+        column([0.9, 0.3], "Is it noisy? (%)")
+
+
 @pytest.mark.parametrize("form", ["[{}-{}]", "({} - {})", "[{}, {}]", "({};{}]", "c. {}-{}", "~{} to {}"])
 def test_ranges_in_brackets_are_ranges(form):
     spans = [(30, 38), (60, 90), (35, 70), (60, 90)]

@@ -56,6 +56,11 @@ def guess_kind(cells: Cells, remarks: Remarks, *, signed: bool, all_shares: bool
             return Kind.CATEGORY if worded.any() else Kind.NUMBER
         return Kind.YES_NO if worded.all() else Kind.PERCENT
     if "%" in header and "?" in header and fits(cells, Kind.PERCENT).all():
+        if 0 < cells.low[numbers].max() <= 1:
+            raise InvalidInput(
+                f"{cells.cite(numbers & (cells.low > 0))} may be out of 1 or out of 100; give"
+                f" {kind_option(cells.header, Kind.YES_NO)} for the first, or the kind 'percent'"
+            )
         return Kind.PERCENT
     yes_or_no = _ASKS_YES_OR_NO.fullmatch(header)
     if not worded.any() and ((_ASKS_A_NUMBER.fullmatch(header) and not yes_or_no) or units(cells) - {"%"}):

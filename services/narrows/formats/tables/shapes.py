@@ -71,7 +71,7 @@ def long_columns(sheet: Sheet) -> LongColumns | None:
 def widen(sheet: Sheet, naming: int, long: LongColumns, values: Values) -> Sheet:
     """An object's second answer to a question goes in its second row, and so on."""
     asked, said = long.question, long.answer
-    names, questions = sheet.texts(naming, values), sheet.texts(asked, values)
+    names, questions = sheet.texts(naming, values), [text.rstrip(".") for text in sheet.texts(asked, values)]
     rows: dict[tuple[str, int], int] = {}
     columns: dict[str, int] = {}
     repeats = Counter[tuple[str, str]]()
