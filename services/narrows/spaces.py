@@ -1,6 +1,5 @@
 """The engine's two spaces, with the file readers that the engine must not know about."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from narrows.engine.catalog.learning import Lesson
     from narrows.engine.search import Search
     from narrows.formats import images
-    from narrows.formats.tables import Source
+    from narrows.formats.tables import Tables
 
 _TOKENS: "WeakKeyDictionary[Search, object]" = WeakKeyDictionary()
 """What stands for each search among a catalog's lessons, so that the search itself can be freed."""
@@ -28,11 +27,12 @@ class Catalog(catalog.Catalog):
     _learnt: "tuple[catalog.Catalog, dict[object, Lesson | None]] | None" = None
 
     @classmethod
-    def read(cls, source: "Source | Sequence[Source]", **options: Any) -> Self:
+    def read(cls, source: "Tables", **options: Any) -> Self:
         """A catalog from a CSV, TSV or xlsx table, with a row for each object and a column for each question.
 
         Args:
-            source: A path, a folder, a file's bytes, or a list of them, which are pooled.
+            source: A path, a folder, a file's bytes, a pandas or Polars data frame, or a list of them,
+                which are pooled.
             options: Those of `narrows.formats.tables.options.Options`, for a table that is ambiguous.
         """
         from narrows.formats.tables import read_catalog

@@ -124,13 +124,18 @@ class Answering:
                 await self._client.call(request)
             else:
                 release = pb.ReleaseQuestionRequest(
-                    search_id=search_id, request_id=new_request_id(), question_id=turn.question.id
+                    search_id=search_id,
+                    search_uid=turn.search_uid,
+                    request_id=new_request_id(),
+                    question_id=turn.question.id,
                 )
                 await self._client.call(release)
 
     def _tell(self, search_id: str, turn: pb.Turn, seconds: float) -> pb.TellRequest:
         return pb.TellRequest(
             search_id=search_id,
+            search_uid=turn.search_uid,
+            on_behalf_of=self._spec.name,
             request_id=new_request_id(),
             question=pb.Question(id=turn.question.id),
             seconds=seconds,
