@@ -36,7 +36,8 @@ class Picture:
         self.width, self.height = raster.width, raster.height
         self._raster: Raster | None = None
         self._decoded: Bytes | None = None
-        if raster.windowed and self.width * self.height > _WHOLE_PIXELS:
+        self.reads_by_window = raster.windowed and self.width * self.height > _WHOLE_PIXELS
+        if self.reads_by_window:
             self._raster, self._range = raster, sample_range(raster)
         else:
             self._decoded = np.ascontiguousarray(for_display(*raster.read()))

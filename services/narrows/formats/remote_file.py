@@ -1,9 +1,10 @@
 """A blob on a server as a file that can seek, so that a decoder fetches only the parts that it reads."""
 
 import io
+import threading
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import BinaryIO, cast
+from typing import BinaryIO, Self, cast
 
 _BLOCK_BYTES = 256 << 10
 _KEPT_BLOCKS = 16
@@ -20,6 +21,18 @@ class RemoteFile:
     def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
         self._block = lru_cache(_KEPT_BLOCKS)(lambda number: fetch(number * _BLOCK_BYTES, _BLOCK_BYTES))
+
+    @classmethod
+    def sharing(cls, file: BinaryIO) -> Self:
+        """Any number of readers of a file that is open only once, such as a temporary one."""
+        lock, size = threading.Lock(), file.seek(0, io.SEEK_END)
+
+        def fetch(offset: int, length: int) -> tuple[bytes, int]:
+            with lock:
+                file.seek(offset)
+                return file.read(length), size
+
+        return cls(fetch)
 
     @cached_property
     def size(self) -> int:

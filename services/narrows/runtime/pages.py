@@ -7,7 +7,7 @@ checks the host, the origin, the token, the role and the size of each request, a
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from narrows.runtime.caller import Caller, Role
 
@@ -26,6 +26,8 @@ class Visit:
     query: Mapping[str, str]
     body: Mapping[str, Any]
     files: Sequence[File] = ()
+    streams: Sequence[tuple[str, BinaryIO]] = ()
+    """In place of `files` on a route that is `streamed`: each name, and its file on the disk."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Route:
     role: Role
     handle: Callable[[Visit], Awaitable[object]]
     upload_bytes: int = 0
+    streamed: bool = False
 
 
 @dataclass(frozen=True)

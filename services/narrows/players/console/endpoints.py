@@ -101,6 +101,11 @@ class Endpoints:
                 raise errors.InvalidInput("file: none arrived; choose one")
             field = form.get("body")
             body = _object(field if isinstance(field, str) else "")
+            if route.streamed:
+                streams = [(part.filename or "file", part.file) for part in parts]
+                return await route.handle(
+                    Visit(caller, request.path_params, request.query_params, body, (), streams)
+                )
             return await handle(body, *[File(part.filename or "file", await part.read()) for part in parts])
 
     async def _while_wanted(self, work: Awaitable[object], request: Request) -> object:

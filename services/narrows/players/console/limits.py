@@ -1,7 +1,8 @@
 """The most that one console process takes."""
 
 BODY_BYTES = 2 << 20
-IMAGE_BYTES = 512 << 20
+IMAGE_BYTES = 8 << 30
+"""An upload waits in the temporary folder, and is never whole in memory."""
 TABLE_BYTES = 256 << 20
 DETECTION_BYTES = 64 << 20
 UPLOAD_FILES = 100

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from cachetools import LRUCache
 
@@ -12,7 +12,9 @@ from narrows.client import AsyncClient, blobs
 from narrows.engine.errors import NarrowsError
 from narrows.engine.image import Image
 from narrows.engine.region import Box
-from narrows.formats.images import open_raster, read_image
+from narrows.formats.images import open_raster
+from narrows.formats.raster import Raster
+from narrows.formats.remote_file import RemoteFile
 from narrows.players.console import limits
 from narrows.players.console.pyramid import Pyramid
 from narrows.runtime.pages import Content
@@ -69,12 +71,17 @@ class Tiles:
             content = self._encoded[key] = Content(data, f"image/{encoding}", immutable=True)
         return content
 
-    async def add(self, name: str, data: bytes) -> tuple[str, Pyramid]:
-        """Store an uploaded file, once it is known to decode."""
-        async with self.decoding:
-            await self._run(lambda: read_image(data, name))
-            digest = await self._client.put_blob(data)
-        return digest, await self.get(digest)
+    async def add(self, name: str, file: BinaryIO) -> tuple[str, Pyramid]:
+        """Store an uploaded file, once it is known to open."""
+        upload = Image("", 0, 0, file=RemoteFile.sharing(file))
+        raster = await self._run(lambda: open_raster(upload, name))
+        await self._run(raster.verify)
+        pyramid = await self._decode(raster)
+        await self._run(lambda: pyramid.tile(0, 0, 0))
+        digest = await blobs.put_file(self._client.transport, upload.open)
+        if not pyramid.reads_by_window:  # One that does would go on reading the upload, which is temporary.
+            self._open[digest] = pyramid
+        return digest, pyramid
 
     async def link(self, address: str) -> tuple[str, Pyramid]:
         """Use a file under one of the server's roots in place."""
@@ -87,11 +94,13 @@ class Tiles:
 
     async def _load(self, digest: str) -> Pyramid:
         image = await blobs.attach(self._client.transport, Image(digest, 0, 0))
-        raster = await self._run(lambda: open_raster(image))
+        pyramid = self._open[digest] = await self._decode(await self._run(lambda: open_raster(image)))
+        return pyramid
+
+    async def _decode(self, raster: Raster) -> Pyramid:
         is_large = not raster.windowed and raster.width * raster.height > _LARGE_PIXELS
         async with self.decoding if is_large else nullcontext():
-            pyramid = self._open[digest] = await self._run(lambda: Pyramid(raster))
-        return pyramid
+            return await self._run(lambda: Pyramid(raster))
 
     async def _run(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)

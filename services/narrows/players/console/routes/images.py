@@ -18,7 +18,7 @@ class Images:
 
     def routes(self) -> list[Route]:
         return [
-            Route("POST", "/images", Role.SUPERVISOR, self.upload, limits.IMAGE_BYTES),
+            Route("POST", "/images", Role.SUPERVISOR, self.upload, limits.IMAGE_BYTES, streamed=True),
             Route("POST", "/images/in-place", Role.SUPERVISOR, self.link),
             Route("GET", "/images/{digest}", Role.PLAYER, self.size),
             Route("GET", "/images/{digest}/crop", Role.PLAYER, self.crop),
@@ -26,7 +26,7 @@ class Images:
         ]
 
     async def upload(self, visit: Visit) -> object:
-        digest, pyramid = await self._tiles.add(*visit.files[0])
+        digest, pyramid = await self._tiles.add(*visit.streams[0])
         return pb.Image(digest=digest, width=pyramid.width, height=pyramid.height)
 
     async def link(self, visit: Visit) -> object:
