@@ -29,7 +29,7 @@ NEXT_FRAME = """() => {
   window.shown = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
     const view = document.querySelector(".analyst");
     const observer = new MutationObserver(() => {
-      if (!["ready", "waiting"].includes(view.dataset.state)) return;
+      if (!["shown", "waiting"].includes(view.dataset.state)) return;
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
     });

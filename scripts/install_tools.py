@@ -26,6 +26,8 @@ TOOLS = (
     Tool("redis-server", debian="redis-server", conda="redis-server>=7"),
     Tool("git", debian="git", conda="git"),
     Tool("chromium", debian="chromium"),
+    Tool("firefox-esr", debian="firefox-esr"),
+    Tool("geckodriver", conda="geckodriver"),
     Tool("node", debian="nodejs", conda="nodejs"),
     Tool("npm", debian="npm", conda="nodejs"),
     Tool("strace", debian="strace"),

@@ -101,7 +101,7 @@ def test_what_was_confirmed_is_reported_over_the_best_guess():
     assert page.colour(1) == pytest.approx((0, 0, 255), abs=5)
     assert page.colour(2) == pytest.approx((255, 0, 0), abs=5)
     search.confirm(absent=True)
-    assert "Absent from the scene" in Page(narrows.report(search)).text
+    assert "Where Not in the scene Not there, confirmed" in Page(narrows.report(search)).text
 
 
 @pytest.mark.parametrize("space", [CATALOG, Scene([(0, 1)]), Scene([(0, 9e6), (-5, 5)]), Scene([(0, 1)] * 4)])

@@ -65,6 +65,8 @@ def test_a_participant_is_invited_and_plays_to_the_end(browser, serve, sqlite_ur
 
         with visiting(browser, link, TABLET) as page:
             heading(page, "Twenty questions")
+            expect(page.get_by_role("navigation").get_by_role("link")).to_have_count(0)
+            page.goto(f"http://{console}")  # Their start is the study, and not an analyst's questions.
             expect(page.get_by_text("a vehicle, a vessel or an aircraft")).to_be_visible()
             press(page, "Start the practice game")
             heading(page, "Which question")
@@ -103,7 +105,15 @@ def test_a_participant_is_invited_and_plays_to_the_end(browser, serve, sqlite_ur
                     == 403
                 )
 
-        press(desk, "Refresh")
+        desk.get_by_role("link", name="Players").click()
+        press(desk, "Invite analysts")
+        desk.get_by_label("Names").fill("ben")
+        press(desk, "Make links")
+        with visiting(browser, desk.get_by_label("ben", exact=True).input_value()) as page:
+            expect(page.get_by_text("You are all caught up")).to_be_visible()
+            expect(page.get_by_role("link", name="Study")).to_have_count(0)
+
+        desk.go_back()
         expect(desk.get_by_role("row").last).to_contain_text("<b>ana</b>3 of 3")
         with desk.expect_download() as download:
             press(desk, "Download the data")

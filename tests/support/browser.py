@@ -10,6 +10,7 @@ from tests.support.waiting import PATIENCE_SECONDS
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True}
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 _FLAGS = (
     "--disable-gpu",
     "--disable-quic",
@@ -17,7 +18,6 @@ _FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 )
 # axe takes many turns of the event loop, and misjudges elements that the page replaces meanwhile.
 _AXE_ON_A_STILL_PAGE = """async () => {
@@ -35,13 +35,21 @@ _AXE_ON_A_STILL_PAGE = """async () => {
 @contextmanager
 def chromium():
     """Playwright runs an event loop in this thread meanwhile, so keep it to one module of blocking tests."""
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    with sync_playwright() as playwright, launch(playwright.chromium, chromium_program()) as browser:
+        yield browser
+
+
+def chromium_program():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "chromium is not on PATH; `make tools` installs it"
-    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
-        yield browser
-        browser.close()
+    return program
+
+
+def launch(browser_type, program, host="127.0.0.1"):
+    """A browser that can reach only `host` and localhost."""
+    only_host = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE {host}"
+    return browser_type.launch(executable_path=program, args=[*_FLAGS, only_host])
 
 
 @contextmanager

@@ -22,6 +22,7 @@ class Console:
     process: ServeProcess
     client: Client
     store: str
+    fusion: str
 
     def link(self, token=None):
         return f"{self.url}/sign-in#{token or self.token}"
@@ -54,7 +55,7 @@ def console_deployment(folder):
         for process in (fusion, console):
             process.wait_until_ready()
         client = stack.enter_context(connect(fusion.address, token=token))
-        yield Console(f"http://{listen}", token, console, client, env["NARROWS_STORE"])
+        yield Console(f"http://{listen}", token, console, client, env["NARROWS_STORE"], fusion.address)
 
 
 def field_with_dot(width, height, x, y, radius=12):

@@ -33,7 +33,7 @@ class Pages:
             Route("POST", "/studies/{name}/invitations", Role.SUPERVISOR, self.invite),
             Route("GET", "/studies/{name}/export", Role.SUPERVISOR, self.export),
         ]
-        self.section = Section("study", "Study", routes, Path(__file__).with_name("static"))
+        self.section = Section("study", "Study", routes, Path(__file__).with_name("static"), Role.SUPERVISOR)
 
     async def _study(self, visit: Visit) -> Study:
         return await self._archive.study(visit.path["name"])

@@ -25,12 +25,12 @@ ROUTES = routes(SimpleNamespace(store=None, tokens=None), None, None, [])
 FOR_ANALYSTS = {
     *("/me", "/question", "/upcoming", "/presence"),
     *(f"/searches/{{id}}/{verb}" for verb in ("answer", "click", "undo")),
-    *("/images/{digest}", "/images/{digest}/{level}/{column}/{row}"),
+    *("/images/{digest}", "/images/{digest}/crop", "/images/{digest}/{level}/{column}/{row}"),
 }
 QUERIES = (
     "wait",
     "after",
-    "id",
+    "text",
     "outcome",
     "player",
     "page_token",
@@ -132,10 +132,15 @@ def test_no_odd_field_is_an_internal_error(console, route):
         },
         "click": {"request_id": "", "point": [1, 1], "spread": [1]},
         "undo": {"request_id": "", "question_id": 1},
-        "confirm": {"request_id": "", "target": {"point": {"coordinates": [1, 1]}}, "absent": False},
+        "confirm": {
+            "request_id": "",
+            "target": {"point": {"coordinates": [1, 1]}},
+            "absent": False,
+            "name": "",
+        },
         "reject": {"request_id": "", "target": {"point": {"coordinates": [1, 1]}}},
         "retract": {"request_id": "", "question": {"id": 1}},
-        "objects": {"object": "cat"},
+        "priority": {"request_id": "", "priority": 1},
         "detections": {"width": 9, "height": 9, "image": "", "label": ""},
         "searches": {
             "search_id": "",
@@ -144,7 +149,7 @@ def test_no_odd_field_is_an_internal_error(console, route):
             "detections": None,
         },
         "analysts": {"analysts": ["x"]},
-        "identify": {"analysts": ["x"], "catalog": "none"},
+        "identify": {"search_id": "", "analysts": ["x"], "catalog": "none"},
         "tables": {
             "kinds": {},
             "yes": [],
@@ -211,7 +216,7 @@ def test_an_analyst_is_sent_nothing_of_the_belief(console):
     scene = Scene.read(field_with_dot(40, 40, 9, 9), prior=[[1, 2], [3, 4]])
     console.client.create_search(scene, [careful(ana)], known=(9, 9), labels={"truth": "top left"})
     turn = console.call("GET", "/question", console.invite(ana)).json()
-    assert set(turn) == {"search_id", "description", "picture", "scene", "question"}
+    assert set(turn) == {"search_id", "search_uid", "description", "picture", "scene", "question"}
     assert set(turn["scene"]) == {"bounds", "tolerance", "image"}
     assert set(turn["question"]) == {"id", "player", "region", "text", "options"}
 

@@ -13,8 +13,8 @@ from narrows.formats.images import read_image
 from narrows.runtime.processes import Process
 from tests.support.browser import TABLET, check_accessibility
 from tests.support.console import field_with_dot
-from tests.support.deployments import unique
 from tests.support.games import CATALOG, OBJECT, careful, truthful
+from tests.support.pages import question_of
 from tests.support.waiting import wait_for
 
 # Units that are not pixels, and not square, so that any slip between the two shows.
@@ -34,34 +34,6 @@ FIND_DOT = """() => [...document.querySelectorAll(".sheet .viewer")].flatMap((vi
   const { left, top } = viewer.getBoundingClientRect();
   return [{ x: left + x, y: top + y, inside: shade === 0, outside: Math.abs(shade - 128) < 2 }];
 })"""
-
-
-class Analyst:
-    def __init__(self, console, visit, **device):
-        self.name = unique("ana")
-        self.page = visit(console.link(console.invite(self.name)), **device)
-
-    def shown(self):
-        """The number of the question on screen once the page has settled, or None if there is none."""
-        state = self.page.wait_for_selector(".analyst:is([data-state=ready], [data-state=waiting])")
-        return int(state.get_attribute("data-question").partition("/")[2] or 0) or None
-
-    def asked(self):
-        self.page.wait_for_selector(".analyst[data-state=ready]")
-        return self.shown()
-
-    def press(self, key):
-        self.page.keyboard.press(key)
-        return self.shown()
-
-
-@pytest.fixture
-def join(console, visit):
-    return lambda **device: Analyst(console, visit, **device)
-
-
-def question_of(search, number):
-    return next(e.question for e in search.log if type(e).__name__ == "Asked" and e.question.id == number)
 
 
 def play_out(search, analysts, judge):

@@ -9,6 +9,7 @@ from tests.support.browser import TABLET, check_accessibility
 from tests.support.console import field_with_dot
 from tests.support.deployments import unique
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
+from tests.support.pages import choose, press
 from tests.support.waiting import wait_for
 
 WARMEST = """() => {
@@ -20,14 +21,6 @@ WARMEST = """() => {
   }
   return [(x / n - (canvas.width - canvas.height) / 2) / canvas.height, y / n / canvas.height];
 }"""
-
-
-def choose(page, label, name, data):
-    page.get_by_label(label, exact=True).set_input_files({"name": name, "mimeType": "", "buffer": data})
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
 
 
 def test_from_an_image_to_a_report(console, visit):
@@ -70,7 +63,9 @@ def test_from_an_image_to_a_report(console, visit):
     page.mouse.click(
         view["x"] + view["width"] / 2 + 150 * scale, view["y"] + view["height"] / 2 - 100 * scale
     )
-    page.get_by_role("button", name=re.compile(r"Confirm \(4[45]\d, (99|10\d)\)")).click()
+    press(page, "Confirm this place")
+    press(dialog, "Confirm")
+    expect(page.locator(".answer")).to_have_text(re.compile(r"\(4[45]\d, (99|10\d)\)"))
     expect(page.get_by_text("Found, confirmed")).to_be_visible()
 
     with page.expect_download() as download:
@@ -134,7 +129,7 @@ def test_a_result_is_rejected_and_confirmed_and_the_record_shows_it(console, vis
     play(search, ana, OBJECT)
     page = visit(f"{console.url}/sign-in?to=/search/{search.id}#{console.token}", TABLET)
     expect(page.locator(".ranking li").first).to_contain_text(OBJECT)
-    expect(page.get_by_text(f"This rests on {ana} alone")).to_be_visible()
+    expect(page.get_by_text(f"rests on the answers of {ana} alone")).to_be_visible()
     check_accessibility(page)
     press(page, "Reject")
     press(page.get_by_role("dialog"), "Reject")
@@ -142,7 +137,7 @@ def test_a_result_is_rejected_and_confirmed_and_the_record_shows_it(console, vis
     press(page, "Another…")
     page.get_by_label("Object", exact=True).fill("objet 11")
     press(page.get_by_role("dialog"), "Confirm")
-    expect(page.get_by_role("alert")).to_contain_text(OBJECT)
+    expect(page.get_by_role("alert")).to_contain_text("has no “objet 11”")
     page.get_by_label("Object", exact=True).fill(OBJECT)
     press(page.get_by_role("dialog"), "Confirm")
     expect(page.get_by_text("Found, confirmed")).to_be_visible()
@@ -183,35 +178,10 @@ def test_a_table_becomes_a_catalog_and_a_search(console, visit):
     expect(page.locator(".ranking")).to_contain_text("Möwe")
 
 
-def test_the_list_is_filtered_and_paged(console, visit):
-    batch = unique("batch")
-    searches = [
-        console.client.create_search(
-            CATALOG, [careful("x")], labels={"batch": batch}, description=f"Number {n}"
-        )
-        for n in range(53)
-    ]
-    searches[7].confirm(OBJECT)
-    page = visit(console.link())
-    rows = page.locator("tbody tr")
-    page.get_by_label("Labels").fill(f"batch={batch}")
-    expect(page).to_have_url(re.compile(batch))
-    page.reload()
-    expect(rows).to_have_count(50)
-    check_accessibility(page)
-    press(page, "Older")
-    expect(rows).to_have_count(3)
-    page.get_by_label("Found").check()
-    expect(rows).to_have_count(1)
-    expect(rows).to_contain_text(f"Number 7Catalog {searches[7].id}batch={batch}Found, confirmed{OBJECT}")
-    page.get_by_label("Absent").check()
-    expect(page.get_by_text("No search matches")).to_be_visible()
-
-
 def test_signing_in_and_out(console, visit):
     ana = unique("ana")
     page = visit(console.link("nrw_unknown"))
-    expect(page.get_by_role("alert")).to_contain_text("expired or was revoked")
+    expect(page.get_by_role("alert")).to_contain_text("not recognised")
     check_accessibility(page)
     page.get_by_label("Link or token").fill(console.link(console.invite(ana)))
     page.keyboard.press("Enter")
@@ -243,3 +213,17 @@ def test_a_slow_start_is_explained(console, visit):
     held[0].continue_()
     expect(page).to_have_url(re.compile("/search/"))
     expect(page.get_by_text("Still working")).to_be_hidden()
+
+
+def test_a_higher_priority_is_asked_first(console, join, supervise):
+    ana = join()
+    console.client.create_search(CATALOG, [careful(ana.name)], description="Routine", priority=1)
+    ana.asked()
+    urgent = console.client.create_search(CATALOG, [careful(ana.name)], description="Urgent")
+    page = supervise(f"/search/{urgent.id}")
+    press(page, "Priority 0")
+    page.get_by_role("spinbutton").fill("5")
+    press(page, "Change")
+    expect(page.get_by_role("button", name="Priority 5")).to_be_visible()
+    ana.press("y")
+    expect(ana.page.locator(".sought p")).to_have_text("Urgent")

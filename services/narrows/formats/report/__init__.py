@@ -2,6 +2,7 @@
 
 import base64
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -10,22 +11,12 @@ from typing import Any
 import jinja2
 
 from narrows.engine.errors import NarrowsError
-from narrows.engine.estimate import Guess, Outcome
-from narrows.engine.question import Target
-from narrows.engine.scene.space import Scene
 from narrows.formats import geo
-from narrows.formats.findings import Finding
+from narrows.formats.findings import Finding, own_labels
 from narrows.formats.pictures import Picture
 from narrows.formats.report import figures
+from narrows.formats.report.summary import Summary, name_of
 
-_WORTH_SHOWING = 1e-4
-_VERDICTS = {
-    None: "Still searching",
-    Outcome.FOUND: "Found",
-    Outcome.ABSENT: "Not there",
-    Outcome.BUDGET: "Unsettled: the budget ran out",
-    Outcome.EXHAUSTED: "Unsettled: nobody can add more",
-}
 _LOOKS = {"ScoreMap": "score map", "Detections": "scan", "Click": "click", "Classification": "classification"}
 
 
@@ -39,11 +30,14 @@ def render(finding: Finding, identity: Finding | None = None, picture: Picture |
     searches = [finding, identity] if identity else [finding]
     return _template().render(
         finding=finding,
-        where=_where(finding, picture) if scene else None,
-        what=_what(identity or finding) if identity or not scene else None,
+        labels=own_labels(finding.labels),
+        where=Summary.of(finding) if scene else None,
+        place=_place(finding, picture) if scene else None,
+        what=Summary.of(identity or finding) if identity or not scene else None,
         shown=finding.picture and Picture(finding.picture, "picture").crop(size=400),
         parts=[part for search in searches for part in _parts(search)],
-        cautions=[caution for search in searches for caution in _cautions(search)],
+        cautions=[caution for search in searches for caution in Summary.of(search).cautions],
+        corrections=[correction for search in searches for correction in _corrections(search)],
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )
 
@@ -57,43 +51,19 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"percent": _percent, "inline": _inline}
+    pages.filters |= {"inline": _inline}
     return pages.get_template("report.html")
-
-
-def _percent(probability: float) -> str:
-    """Rounded down, so that it never claims more than is known."""
-    tenths = min(int(probability * 1000 + 1e-9), 999)
-    return f"{tenths / 10:.1f}%" if tenths else "<0.1%"
 
 
 def _inline(data: bytes) -> str:
     return f"data:image/{'png' if data[1:4] == b'PNG' else 'jpeg'};base64,{base64.b64encode(data).decode()}"
 
 
-def _standing(finding: Finding) -> dict[str, Any]:
-    return {
-        "verdict": _VERDICTS[finding.outcome] + (", confirmed" if finding.confirmed else ""),
-        "settled": finding.outcome in (Outcome.FOUND, Outcome.ABSENT),
-        "probability": finding.probability,
-        "absent": finding.estimate.absent if finding.target is not None else None,
-    }
-
-
-def _others(finding: Finding) -> list[Guess]:
-    """The guesses besides the result, which begin with the search's own best if that is not the result."""
-    estimate = finding.estimate
-    guesses = list(estimate.runners_up)
-    if finding.target is None or finding.probability is None:
-        guesses = [Guess(estimate.best, estimate.probability), *guesses]
-    rivals = [guess for guess in guesses if guess.target != finding.target][: len(estimate.runners_up)]
-    return rivals[:2] + [guess for guess in rivals[2:] if guess.probability >= _WORTH_SHOWING]
-
-
-def _where(finding: Finding, picture: Picture | None) -> dict[str, Any]:
+def _place(finding: Finding, picture: Picture | None) -> dict[str, Any]:
+    """Where the result is on the earth, its size, and the pictures of it and of the runners-up."""
     scene, point = finding.scene, finding.point
     assert scene
-    others = _others(finding)
+    others = [other.target for other in Summary.of(finding).others if isinstance(other.target, tuple)]
     earth = None
     with suppress(NarrowsError):  # Most images are no maps.
         if point:
@@ -101,32 +71,14 @@ def _where(finding: Finding, picture: Picture | None) -> dict[str, Any]:
             angles = (latitude, "NS"), (longitude, "EW")
             earth = ", ".join(f"{abs(angle):.6f}° {sides[int(angle < 0)]}" for angle, sides in angles)
     box = point and finding.detection_at(point)
-    return _standing(finding) | {
-        "place": point and _place(scene, point),
+    return {
         "earth": earth,
         "size": box and " \u00d7 ".join(f"{high - low:.4g}" for low, high in box),
         "tolerance": ", ".join(f"{length:.3g}" for length in dict.fromkeys(scene.tolerance)),
         "overview": figures.overview(finding, picture, others) if scene.dimensions == 2 else None,
         "crop": picture and point and figures.close_up(finding, picture, point, 480),
-        "others": [
-            {
-                "place": _place(scene, guess.target),
-                "probability": guess.probability,
-                "crop": picture and figures.close_up(finding, picture, guess.target, 200),
-            }
-            for guess in others
-        ],
+        "other_crops": picture and [figures.close_up(finding, picture, other, 200) for other in others],
     }
-
-
-def _place(scene: Scene, point: Target) -> str:
-    """To a tenth of the tolerance, or to whole units if that is finer."""
-    decimals = (max(0, -int(f"{length / 2:e}".split("e")[1])) for length in scene.tolerance)
-    return ", ".join(f"{value:.{count}f}" for value, count in zip(point, decimals, strict=True))
-
-
-def _what(finding: Finding) -> dict[str, Any]:
-    return _standing(finding) | {"name": finding.target, "others": _others(finding)}
 
 
 def _parts(finding: Finding) -> list[dict[str, Any]]:
@@ -140,7 +92,7 @@ def _parts(finding: Finding) -> list[dict[str, Any]]:
             {
                 "player": player,
                 "search": "Where" if finding.scene else "What",
-                "gave": ", ".join(f"{n:,} {thing}{'s' * (n > 1)}" for thing, n in given.items() if n),
+                "gave": ", ".join(_counted(given)),
                 "seconds": part and part.seconds,
                 "gain_bits": part and part.gain_bits,
             }
@@ -148,16 +100,20 @@ def _parts(finding: Finding) -> list[dict[str, Any]]:
     return parts
 
 
-def _cautions(finding: Finding) -> list[str]:
-    estimate, cautions = finding.estimate, []
-    if finding.confirmed:
-        overruled = finding.probability is None
-        return ["What was confirmed is not the search's own best guess."] if overruled else []
-    if estimate.rests_on:
-        cautions.append(
-            f"The {'place' if finding.scene else 'class'} rests on the answers of {estimate.rests_on} alone. "
-            "A mistake that they made every time would not show in its probability."
-        )
-    if estimate.group:
-        cautions.append(f"No question in the catalog tells these apart: {', '.join(estimate.group[:20])}.")
-    return cautions
+def _counted(things: Mapping[str, int]) -> list[str]:
+    return [f"{n:,} {thing}{'s' * (n > 1)}" for thing, n in things.items() if n]
+
+
+def _corrections(finding: Finding) -> list[str]:
+    """What was ruled out, and what no longer counts."""
+    tolerance = finding.scene.tolerance if finding.scene else ()
+    retracted = finding.retracted
+    given = Counter("look" if each.look else "answer" for each in retracted if each.look or each.question_id)
+    lists = {
+        "Rejected": [
+            "absent" if target is None else name_of(target, tolerance) for target in finding.rejected
+        ],
+        "Retracted": _counted(given)
+        + [f"everything from {each.player}" for each in retracted if each.player],
+    }
+    return [f"{title}: {', '.join(items)}." for title, items in lists.items() if items]

@@ -7,9 +7,7 @@ import numpy as np
 import PIL.Image
 
 from narrows.engine.arrays import Floats
-from narrows.engine.estimate import Guess
-from narrows.engine.question import Target
-from narrows.engine.region import Box
+from narrows.engine.region import Box, Point
 from narrows.formats.findings import Finding
 from narrows.formats.pictures import Picture, encode, in_pixels
 
@@ -37,7 +35,7 @@ class Figure(NamedTuple):
     marks: list[Mark]
 
 
-def overview(finding: Finding, picture: Picture | None, others: Sequence[Guess]) -> Figure:
+def overview(finding: Finding, picture: Picture | None, others: Sequence[Point]) -> Figure:
     """The whole scene under its belief, with the detections and the guesses."""
     scene = finding.scene
     assert scene
@@ -54,9 +52,8 @@ def overview(finding: Finding, picture: Picture | None, others: Sequence[Guess])
 
     marks = [mark("detection", "", box, 6) for box in finding.detections[:_MOST_DETECTIONS]]
     guesses = [mark("result", "1", finding.box_at(finding.point), 34)] if finding.point else []
-    for number, guess in enumerate(others, 2 if finding.point else 1):
-        assert isinstance(guess.target, tuple)
-        other = mark("other", str(number), finding.box_at(guess.target), 26)
+    for number, point in enumerate(others, 2 if finding.point else 1):
+        other = mark("other", str(number), finding.box_at(point), 26)
         if not any(_crowds(other, earlier) for earlier in guesses):
             guesses.append(other)
     marks += reversed(guesses)
@@ -70,8 +67,8 @@ def overview(finding: Finding, picture: Picture | None, others: Sequence[Guess])
     return Figure(encode(view), *view.size, marks)
 
 
-def close_up(finding: Finding, picture: Picture, point: Target, size: int) -> Figure:
-    assert finding.scene and isinstance(point, tuple)
+def close_up(finding: Finding, picture: Picture, point: Point, size: int) -> Figure:
+    assert finding.scene
     frame = finding.frame(picture, point)
     view, box = picture.view(frame, size), in_pixels(finding.scene, finding.box_at(point))
     kind = "result" if point == finding.point else "other"

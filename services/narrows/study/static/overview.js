@@ -30,7 +30,7 @@ export default async function overview(root, name, signal) {
 
   await refresh();
   const hint =
-    "Whoever opens the link plays under this name. Inviting a name again lets them go on where they were.";
+    "Whoever opens the link plays under this name. Inviting a name again lets them go on where they were, and leaves their earlier link working.";
   const who = field("Participant's name or code", h("input", { name: "participant", required: true }), hint);
   const save = action("Download the data", () => download(`${study}/export`, `${name}.zip`));
   fill(

@@ -15,9 +15,9 @@ export default async function play(root, name, signal) {
       sent = true;
       try {
         show(await deliver(`${study}/moves`, { revision: screen.revision, move: kind, choice }, signal));
-      } catch (error) {
+      } catch {
         sent = false;
-        if (!signal.aborted) toast(error.message, "error");
+        if (!signal.aborted) toast("That was not recorded. Load the page again.", "error");
       }
     };
     fill(root, draw(screen, move)).querySelector("h1").focus();

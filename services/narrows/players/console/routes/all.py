@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from narrows.client import AsyncClient
+from narrows.players.console.identifications import Identifications
 from narrows.players.console.presence import Presence
 from narrows.players.console.routes.analyst import Analyst
 from narrows.players.console.routes.catalogs import Catalogs
 from narrows.players.console.routes.images import Images
+from narrows.players.console.routes.listing import Listing
 from narrows.players.console.routes.people import People
 from narrows.players.console.routes.searches import Searches
 from narrows.players.console.routes.starting import Starting
@@ -35,15 +37,17 @@ def routes(host: Host, client: AsyncClient, site: Site, sections: Sequence[Secti
             "upload_bytes": {route.path: route.upload_bytes for route in found if route.upload_bytes},
         }
 
-    presence, tiles = Presence(host.store), Tiles(client)
+    presence, tiles, identifications = Presence(host.store), Tiles(client), Identifications(client)
+    people = People(client, host.tokens, presence, site)
     found = [
         Route("GET", "/me", Role.PLAYER, me),
-        *Analyst(client, presence).routes(),
+        *Analyst(client, presence, identifications).routes(),
         *Images(tiles).routes(),
-        *Searches(client, presence, tiles).routes(),
+        *Listing(client).routes(),
+        *Searches(client, people, identifications, tiles).routes(),
         *Starting(client, tiles).routes(),
         *Catalogs(client).routes(),
-        *People(client, host.tokens, presence, site).routes(),
+        *people.routes(),
         *(replace(r, path=f"/{section.name}{r.path}") for section in sections for r in section.routes),
     ]
     return found

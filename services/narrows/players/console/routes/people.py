@@ -38,18 +38,34 @@ class People:
             found.setdefault(name, {}).update(present=True, search_id=search_id)
         return [{"name": name, **found[name]} for name in sorted(found, key=str.casefold)]
 
+    async def reachable(self) -> dict[str, object]:
+        """The search that each person who is here is looking at, and the names of all who have a link."""
+        invited = sorted({grant.name for grant in await self._tokens.grants()})
+        return {"present": await self._presence.everyone(), "invited": invited}
+
     async def invite(self, visit: Visit) -> object:
+        """Make a link, and say whether an earlier one of theirs still works. With `replace`, none does."""
         name = checks.name("name", visit.body.get("name")).strip()
+        if visit.body.get("replace") is True:
+            await self._revoke(name)
+        earlier = any(grant.name == name for grant in await self._invitations())
         token, grant = await self._tokens.create(name, Role.PLAYER, ttl_seconds=_LINK_DAYS * 86_400)
-        link = self._site.sign_in_link(token)
-        return {"name": name, "link": link, "expires": grant.expires, "local": self._site.is_local}
+        return {
+            "name": name,
+            "link": self._site.sign_in_link(token),
+            "expires": grant.expires,
+            "earlier": earlier,
+            "local": self._site.is_local,
+        }
 
     async def revoke(self, visit: Visit) -> object:
-        name = checks.name("name", visit.body.get("name"))
+        await self._revoke(checks.name("name", visit.body.get("name")))
+        return None
+
+    async def _revoke(self, name: str) -> None:
         for grant in await self._invitations():
             if grant.name == name:
                 await self._tokens.revoke(grant.id)
-        return None
 
     async def _invitations(self) -> list[Grant]:
         return [grant for grant in await self._tokens.grants() if grant.role is Role.PLAYER]

@@ -2,48 +2,53 @@
 
 import asyncio
 from contextlib import aclosing, suppress
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from narrows.client import AsyncClient, imagery
-from narrows.engine import checks
-from narrows.engine.errors import InvalidInput, NotFound
-from narrows.engine.estimate import Outcome
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Estimate
+from narrows.formats.findings import Finding, own_labels
+from narrows.formats.report.summary import Summary, name_of, percent
 from narrows.players.console import limits
+from narrows.players.console.identifications import Identifications
 from narrows.players.console.messages import parse, whole
-from narrows.players.console.presence import Presence
+from narrows.players.console.routes.listing import row
+from narrows.players.console.routes.people import People
 from narrows.players.console.tiles import Tiles
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Content, Route, Visit
 from narrows.wire import pb
-from narrows.wire.questions import encode_outcome
+from narrows.wire.geometry import decode_target
+from narrows.wire.questions import decode_outcome
+from narrows.wire.spaces import decode_scene
 
-_PAGE = 50
-_EMPTY_PAGES = 10
-"""Fusion examines only so many searches for a page, and a narrow filter may pass none of them."""
 _OBJECTS = 12
 _ENTRIES = 2000
-_OUTCOMES = {"open": None, **{str(outcome): outcome for outcome in Outcome}}
+_IDENTIFICATIONS = 5
 _REVISIONS = {
     "confirm": pb.ConfirmRequest,
     "reject": pb.RejectRequest,
     "retract": pb.RetractRequest,
-    "objects": pb.AddObjectRequest,
+    "priority": pb.SetPriorityRequest,
 }
 
 
 class Searches:
-    def __init__(self, client: AsyncClient, presence: Presence, tiles: Tiles) -> None:
+    def __init__(
+        self, client: AsyncClient, people: People, identifications: Identifications, tiles: Tiles
+    ) -> None:
         self._client = client
-        self._presence = presence
+        self._people = people
+        self._identifications = identifications
         self._tiles = tiles
 
     def routes(self) -> list[Route]:
-        reads = self.log, self.progress, self.heat, self.objects, self.report
+        reads = self.log, self.progress, self.heat, self.objects, self.names, self.report
         return [
-            Route("GET", "/searches", Role.SUPERVISOR, self.list_page),
             Route("GET", "/searches/{id}", Role.SUPERVISOR, self.state),
             Route("DELETE", "/searches/{id}", Role.SUPERVISOR, self.delete),
             *(Route("GET", f"/searches/{{id}}/{read.__name__}", Role.SUPERVISOR, read) for read in reads),
@@ -53,35 +58,16 @@ class Searches:
             ),
         ]
 
-    async def list_page(self, visit: Visit) -> object:
-        query = visit.query
-        if search_id := query.get("id"):
-            with suppress(NotFound):
-                return pb.ListSearchesResponse(searches=[(await self._describe(search_id)).summary])
-            return pb.ListSearchesResponse()
-        request = pb.ListSearchesRequest(
-            labels={key.removeprefix("label."): query[key] for key in query if key.startswith("label.")},
-            player=query.get("player", ""),
-            page_size=_PAGE,
-            page_token=query.get("page_token", ""),
-        )
-        if outcome := query.get("outcome"):
-            if outcome not in _OUTCOMES:
-                raise InvalidInput(str(checks.unknown("outcome", outcome, _OUTCOMES)))
-            request.outcome = encode_outcome(_OUTCOMES[outcome])
-        for _ in range(_EMPTY_PAGES):
-            page = await self._client.call(request)
-            if page.searches or not page.next_page_token:
-                break
-            request.page_token = page.next_page_token
-        return page
-
     async def state(self, visit: Visit) -> object:
         search = await self._describe(visit.path["id"])
-        response = await self._client.call(pb.GetEstimateRequest(search_id=visit.path["id"]))
-        response.estimate.ClearField("credible_region")
-        response.estimate.ClearField("credible_objects")
-        return {"search": search, "estimate": response.estimate}
+        estimate = await self._client.search_of(pb.Brief(search_id=visit.path["id"])).estimate()
+        finding = _finding(search.summary, estimate)
+        return {
+            "search": search,
+            "labels": own_labels(finding.labels),
+            "summary": asdict(Summary.of(finding)),
+            "entropy_bits": finding.estimate.entropy_bits,
+        }
 
     async def _describe(self, search_id: str) -> pb.GetSearchResponse:
         search: pb.GetSearchResponse = await self._client.call(pb.GetSearchRequest(search_id=search_id))
@@ -98,19 +84,28 @@ class Searches:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait_seconds), aclosing(search.watch(after)) as changes:
                     await anext(changes)
-        entries: list[pb.Entry] = []
+        settings = (await self._describe(search_id)).summary.settings
+        entries = []
         async with aclosing(search.watch(after, follow=False)) as watched:
             async for _, entry in watched:
-                entries.append(_slim(entry))
+                entries.append(_shown(entry, settings.space))
                 if len(entries) == _ENTRIES:
                     break
-        linked = await self._client.call(pb.ListSearchesRequest(parent=search_id, page_size=5))
         return {
             "entries": entries,
             "more": len(entries) == _ENTRIES,
-            "present": await self._presence.everyone(),
-            "children": list(linked.searches),
+            "people": await self._people.reachable(),
+            "identifications": await self._linked(search_id),
+            "abandoned": bool(settings.parent) and await self._identifications.is_abandoned(search_id),
         }
+
+    async def _linked(self, search_id: str) -> list[dict[str, object]]:
+        """Its identifications, newest first. The first that is `current` is the one in the report."""
+        request = pb.ListSearchesRequest(parent=search_id, page_size=_IDENTIFICATIONS)
+        if not (linked := (await self._client.call(request)).searches):
+            return []
+        located = await self._identifications.located(search_id)
+        return [row(child) | {"current": imagery.identifies(child, located)} for child in linked]
 
     async def progress(self, visit: Visit) -> object:
         return await self._client.call(pb.GetProgressRequest(search_id=visit.path["id"]))
@@ -125,8 +120,20 @@ class Searches:
         return Content(masses.tobytes(), "application/octet-stream")
 
     async def objects(self, visit: Visit) -> object:
+        """The likeliest, and last, with no name, the chance that the target is none of the catalog's."""
         belief = await self._client.call(pb.GetBeliefRequest(search_id=visit.path["id"], limit=_OBJECTS))
-        return {"objects": list(belief.objects), "absent": belief.absent}
+        shares = [(guess.target.object, guess.probability) for guess in belief.objects]
+        return [
+            {"name": name, "probability": share, "percent": percent(share)}
+            for name, share in [*shares, ("", belief.absent)]
+        ]
+
+    async def names(self, visit: Visit) -> object:
+        """Every object of the search's catalog."""
+        space = (await self._describe(visit.path["id"])).summary.settings.space
+        if not space.HasField("catalog"):
+            raise InvalidInput("search_id: it has no catalog; give a search that has one")
+        return list(pb.Catalog.FromString(await self._client.get_blob(space.catalog.digest)).objects)
 
     async def report(self, visit: Visit) -> object:
         pyramid = await self._tiles.of_search(search_id := visit.path["id"])
@@ -135,19 +142,43 @@ class Searches:
         return Content(page.encode(), "text/html")
 
     async def revise(self, kind: Any, visit: Visit) -> object:
-        return await self._client.call(parse(kind, visit.body, search_id=visit.path["id"]))
+        response = await self._client.call(parse(kind, visit.body, search_id=visit.path["id"]))
+        self._identifications.forget()
+        return response
 
     async def delete(self, visit: Visit) -> object:
         return {"deleted": await self._client.delete_search(visit.path["id"])}
 
 
-def _slim(entry: pb.Entry) -> pb.Entry:
-    """Without what is large and never shown."""
+def _finding(search: pb.SearchSummary, estimate: Estimate) -> Finding:
+    """Enough of one for a summary. The page asks after every answer, so the log is not read for it."""
+    settings, status = search.settings, search.status
+    return Finding(
+        scene=decode_scene(settings.space.scene, {}) if settings.space.HasField("scene") else None,
+        description=settings.description,
+        labels=settings.labels,
+        picture=None,
+        outcome=decode_outcome(status.outcome),
+        confirmed=status.confirmed,
+        truth=decode_target(status.result.target) if status.confirmed else None,
+        name=status.name,
+        estimate=estimate,
+        detections=np.empty((0, 2, 2)),
+    )
+
+
+def _shown(entry: pb.Entry, space: pb.Space) -> dict[str, object]:
+    """An entry without what is large and never shown, and with the name of each event's target."""
+    names = []
     for event in entry.events:
+        event.ClearField("result")
         if event.HasField("created"):
             event.created.Clear()
         elif event.observed.HasField("score_map"):
             event.observed.score_map.Clear()
         elif event.observed.HasField("classification"):
             event.observed.classification.Clear()
-    return pb.Entry(events=entry.events, time=entry.time, status=entry.status)
+        clicked = tuple(event.observed.click.point.coordinates)
+        target = decode_target(event.rejected) or decode_target(event.confirmed.target) or clicked
+        names.append(name_of(target, space.scene.tolerance) if target else "")
+    return {"events": list(entry.events), "names": names, "time": entry.time, "status": entry.status}

@@ -87,7 +87,8 @@ class Starting:
         catalog = checks.name("catalog", visit.body.get("catalog"))
         players = [Player(name, cost_seconds=_QUESTION_SECONDS) for name in _names(visit)]
         pyramid = await self._tiles.of_search(search_id := visit.path["id"])
-        search = await imagery.identify(self._client, search_id, catalog, players, decoded=pyramid)
+        own_id = checks.name("search_id", visit.body.get("search_id"))
+        search = await imagery.identify(self._client, search_id, catalog, players, decoded=pyramid, id=own_id)
         return {"search_id": search.id}
 
 

@@ -3,15 +3,16 @@ import { get } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { go, route } from "./lib/router.js";
 import * as session from "./lib/session.js";
-import { empty } from "./lib/widgets.js";
+import "./lib/slips.js";
+import { empty, toast } from "./lib/widgets.js";
 import { sentence } from "./lib/words.js";
 import questions from "./views/analyst/page.js";
-import catalogs from "./views/catalogs.js";
+import catalogs from "./views/catalogs/list.js";
 import players from "./views/players.js";
 import search from "./views/search/page.js";
 import searches from "./views/searches.js";
 import start from "./views/start/page.js";
-import signIn from "./views/sign-in.js";
+import { drawSignIn, openLink } from "./views/sign-in.js";
 
 const VIEWS = {
   searches: { title: "Searches", draw: searches, supervisor: true },
@@ -23,36 +24,45 @@ const VIEWS = {
 };
 
 let me = null;
-let refusal = null; // Why the last token was given up.
+let refusal = null; // Why they are not signed in.
 
 route(async (root, [name, ...path], signal) => {
-  if (name === "sign-in") {
-    if (location.hash.length > 1) session.begin(location.hash.slice(1));
-    me = null;
-    const to = new URLSearchParams(location.search).get("to") ?? "";
-    return go(/^\/\w/.test(to) ? to : "/", { replace: true });
-  }
   try {
-    if (!session.token()) return showSignIn(root);
+    if (name === "sign-in") return await followLink(signal);
+    if (!session.token()) return showSignIn(root, signal);
     me ??= await get("/me", {}, signal);
-    if (!name) return go(me.role === "supervisor" ? "/searches" : "/questions", { replace: true });
+    const home = me.role === "supervisor" ? "/searches" : session.home() || "/questions";
+    if (!name) return go(home, { replace: true });
     const views = viewsOf(me);
     drawBar(views, name);
     await show(root, Object.hasOwn(views, name) ? views[name] : null, { path, me, signal });
   } catch (error) {
     if (signal.aborted) return;
-    if (!me) return showSignIn(root, error);
     if (error.status === 404) problem(root, "It is not here", "It was deleted, or the address is wrong.");
-    else problem(root, "Something went wrong", sentence(error.message));
+    else if (me?.role === "supervisor") problem(root, "Something went wrong", sentence(error.message));
+    else problem(root, "Something went wrong", "Try again. If it keeps happening, tell your supervisor.");
     if (!error.status) throw error;
   }
 });
 
 session.onEnd((error) => {
   me = null;
-  refusal = error;
+  refusal = error && "Your link has expired or was revoked. Ask your supervisor for a new one.";
   go(location.pathname + location.search, { replace: true });
 });
+
+async function followLink(signal) {
+  let page = "";
+  try {
+    if (location.hash.length > 1) page = await openLink(location.href, signal);
+    me = null;
+  } catch (error) {
+    signal.throwIfAborted();
+    if (session.token()) toast(`${sentence(error.message)} You are still signed in as before.`, "error");
+    else refusal = sentence(error.message);
+  }
+  go(page || "/", { replace: true });
+}
 
 function viewsOf(me) {
   return { ...VIEWS, ...Object.fromEntries(me.sections.map((section) => [section.name, mounted(section)])) };
@@ -96,16 +106,20 @@ function problem(root, title, text) {
   fill(root, h("div.page", empty(title, text, h("a.button", { href: "/" }, "Back to the start"), "h1")));
 }
 
-function showSignIn(root, error = refusal) {
+function showSignIn(root, signal) {
   document.title = "Sign in · narrows";
-  refusal = null;
   fill(document.getElementById("bar"));
-  signIn(root, error);
+  drawSignIn(root, refusal, signal);
+  me = refusal = null;
 }
 
 function drawBar(views, current) {
   const here = views[current]?.under ?? current;
-  const listed = Object.entries(views).filter(([, view]) => allowed(view) && !view.under && !view.unlisted);
+  // Somebody who was invited to another service's pages is no analyst.
+  const offered = (view) => allowed(view) && !view.under && !view.unlisted;
+  const listed = Object.entries(views).filter(
+    ([name, view]) => offered(view) && !(name === "questions" && session.home()),
+  );
   const link = ([name, { title }]) =>
     h("a", { href: `/${name}`, "aria-current": name === here && "page" }, title);
   fill(
@@ -113,6 +127,6 @@ function drawBar(views, current) {
     h("a.brand", { href: "/" }, h("img", { src: "/static/logo.svg", alt: "" }), "narrows"),
     h("nav", { "aria-label": "Main" }, listed.length > 1 && listed.map(link)),
     h("span.who", me.name),
-    h("button.quiet", { onclick: () => session.end() }, "Sign out"),
+    h("button.quiet", { onclick: () => session.signOut() }, "Sign out"),
   );
 }

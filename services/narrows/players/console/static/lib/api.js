@@ -2,6 +2,7 @@
 import * as session from "./session.js";
 
 const PASSING = [0, 429, 502, 503, 504];
+const PATIENCE = 10_000; // Milliseconds, after which a request is taken to be lost. It doubles each time.
 
 export class ApiError extends Error {
   constructor(status, message) {
@@ -11,8 +12,7 @@ export class ApiError extends Error {
 }
 
 /** One attempt. `read` is the method of Response that takes the body. */
-async function call(method, path, { body, signal, read = "json" } = {}) {
-  const token = session.token();
+async function call(method, path, { body, signal, read = "json", token = session.token() } = {}) {
   let error;
   try {
     const headers = { authorization: `Bearer ${token}` };
@@ -33,18 +33,30 @@ async function call(method, path, { body, signal, read = "json" } = {}) {
   throw error;
 }
 
-const stalled = new Set();
+const stalled = new Map(); // The latest error of each request that is being retried.
 
-/** Try until the console answers, and meanwhile say so. Only for what is safe to repeat. */
-async function persist(attempt, signal) {
+/**
+ * Call `attempt(signal)` until the console answers, and meanwhile say so. Only for what is safe to repeat.
+ * `wait` is how many milliseconds the console was asked to hold the request for.
+ */
+async function persist(attempt, signal, wait = 0) {
+  let patience = PATIENCE;
   try {
     for (let pause = 100; ; pause = Math.min(2 * pause, 2000)) {
+      const lost = new AbortController();
+      const timer = setTimeout(
+        () => lost.abort(new ApiError(0, "The console does not reply")),
+        wait + patience,
+      );
       try {
-        return await attempt();
+        return await attempt(signal ? AbortSignal.any([signal, lost.signal]) : lost.signal);
       } catch (error) {
         if (!PASSING.includes(error.status)) throw error;
-        if (pause > 100) stalled.add(attempt);
-        showConnection(error);
+        if (lost.signal.aborted) patience *= 2;
+        if (pause > 100) stalled.set(attempt, error);
+        showConnection();
+      } finally {
+        clearTimeout(timer);
       }
       await sleep(pause, signal);
     }
@@ -53,11 +65,18 @@ async function persist(attempt, signal) {
   }
 }
 
-function showConnection(error) {
+function showConnection() {
   const banner = document.getElementById("connection");
-  banner.hidden = !stalled.size;
-  const text = `${error?.status === 429 ? "The server is busy" : "Reconnecting"}… Nothing is lost.`;
-  if (error && banner.textContent !== text) banner.textContent = text;
+  const [error] = stalled.values();
+  banner.hidden = !error;
+  const text = error && `${trouble(error)} Nothing is lost.`;
+  if (text && banner.textContent !== text) banner.textContent = text;
+}
+
+function trouble({ status, message }) {
+  if (message.startsWith("blob store"))
+    return "The server cannot reach the storage that holds its images. Trying again…";
+  return status === 429 ? "The server is busy…" : "Reconnecting…";
 }
 
 export function sleep(milliseconds, signal) {
@@ -71,8 +90,12 @@ export function sleep(milliseconds, signal) {
 
 export function get(path, query = {}, signal, read) {
   const search = String(new URLSearchParams(query));
-  return persist(() => call("GET", search ? `${path}?${search}` : path, { signal, read }), signal);
+  const address = search ? `${path}?${search}` : path;
+  return persist((signal) => call("GET", address, { signal, read }), signal, 1000 * (query.wait ?? 0));
 }
+
+/** Who a token belongs to. */
+export const whoHas = (token, signal) => persist((signal) => call("GET", "/me", { signal, token }), signal);
 
 export const post = (path, body = {}, signal) => call("POST", path, { body: JSON.stringify(body), signal });
 
@@ -92,7 +115,7 @@ export async function explainingDelay(reply) {
 
 /** A post that carries its own id, and so can be sent until it arrives. */
 export const deliver = (path, body, signal) =>
-  persist(() => explainingDelay(post(path, body, signal)), signal);
+  persist((signal) => explainingDelay(post(path, body, signal)), signal);
 
 export const remove = (path) => call("DELETE", path);
 
@@ -104,7 +127,22 @@ export async function upload(path, files, body, me, signal) {
   const form = new FormData();
   form.append("body", JSON.stringify(body));
   for (const file of files) form.append("file", file);
-  return call("POST", path, { body: form, signal });
+  try {
+    return await call("POST", path, { body: form, signal });
+  } catch (error) {
+    if (error.status === 0) await Promise.all(files.map(checkUnchanged));
+    throw error;
+  }
+}
+
+/** A browser refuses to send a file that was saved again after it was chosen, as if the network had failed. */
+async function checkUnchanged(file) {
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new ApiError(400, `${file.name}: it has changed since it was chosen; choose it again`);
+    });
 }
 
 export async function download(path, filename) {

@@ -1,6 +1,6 @@
 // The small parts that views are made of.
 import { fill, h } from "./dom.js";
-import { OUTCOMES, sentence } from "./words.js";
+import { count, OUTCOMES, sentence } from "./words.js";
 
 export function toast(text, tone = "") {
   const element = h(`div.toast.${tone}`, text);
@@ -22,6 +22,8 @@ export const card = (title, ...children) => h("section.card", h("h2", title), ch
 /** A header that starts with "#" is over numbers, and one with "~" is only for screen readers. */
 export function table(headers, rows) {
   const kind = (column) => ({ "#": "figure", "~": "actions" })[headers[column][0]] ?? "";
+  // On a phone each row is stacked, and its figures show their own headers.
+  const label = (column) => headers[column][0] === "#" && headers[column].slice(1);
   const header = (text, column) =>
     h(
       `th.${kind(column)}`,
@@ -31,7 +33,7 @@ export function table(headers, rows) {
   const row = (cells) =>
     h(
       "tr",
-      cells.map((cell, column) => h(`td.${kind(column)}`, cell)),
+      cells.map((cell, column) => h(`td.${kind(column)}`, { "data-label": label(column) }, cell)),
     );
   return h("table", h("thead", h("tr", headers.map(header))), h("tbody", rows.map(row)));
 }
@@ -77,23 +79,36 @@ export function form(submit, fields, ...buttons) {
     try {
       await submit(element.elements);
     } catch (error) {
-      fill(trouble, notice(sentence(error.message), "error")).scrollIntoView({ block: "nearest" });
+      if (error.name !== "AbortError") {
+        fill(trouble, notice(sentence(error.message), "error")).scrollIntoView({ block: "nearest" });
+      }
     }
     element.ariaBusy = null;
   };
-  const element = h("form.stack", { onsubmit }, fields, trouble, h("div.row.end", buttons));
+  const oninput = () => fill(trouble); // The error was about the fields as they were.
+  const element = h("form.stack", { onsubmit, oninput }, fields, trouble, h("div.row.end", buttons));
+  // A browser cannot point out an invalid field that is folded away.
+  element.addEventListener(
+    "invalid",
+    ({ target }) => target.closest("details")?.setAttribute("open", ""),
+    true,
+  );
   return element;
 }
 
-/** A modal dialog. With no `submit`, it only informs. Resolves when it closes. */
+/**
+ * A modal dialog, which resolves when it closes. With no `submit`, it only informs.
+ * `submit(fields, signal)` must stop when the signal aborts, which it does if the dialog is cancelled.
+ */
 export function dialog(title, body, { submit, label = "Done", kind = "primary" } = {}) {
+  const closing = new AbortController();
   const finish = async (fields) => {
-    await submit?.(fields);
+    await submit?.(fields, closing.signal);
     element.close();
   };
   const cancel = submit && h("button", { type: "button", onclick: () => element.close() }, "Cancel");
   const content = form(finish, [h("h2", title), body], cancel, h(`button.${kind}`, label));
-  const element = h("dialog", { "aria-label": title }, content);
+  const element = h("dialog", { "aria-label": title, onclose: () => closing.abort() }, content);
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) => element.addEventListener("close", () => resolve(element.remove())));
@@ -102,23 +117,33 @@ export function dialog(title, body, { submit, label = "Done", kind = "primary" }
 /** A file input that also takes dropped files, and tells `onfiles` of each choice. */
 export function filePicker(label, hint, onfiles, attributes = {}) {
   const chosen = h("small", hint);
-  const clear = h(
-    "button.quiet.small",
-    { type: "button", hidden: true, "aria-label": `Clear ${label}` },
-    "Clear",
-  );
-  const input = h("input", { type: "file", "aria-label": label, ...attributes });
-  const changed = () => {
-    const files = [...input.files];
-    chosen.textContent = files.map((file) => file.name).join(", ") || hint;
+  const choose = (files) => {
+    input.value = ""; // Or else choosing the same file again, once it has been corrected, would go unnoticed.
+    chosen.textContent =
+      files.length > 3 ? count(files.length, "file") : files.map((file) => file.name).join(", ") || hint;
     clear.hidden = !files.length;
     onfiles(files);
   };
-  input.addEventListener("change", changed);
-  clear.addEventListener("click", () => {
-    input.value = "";
+  const onchange = () => input.files.length && choose([...input.files]);
+  const input = h("input", { type: "file", "aria-label": label, title: "", onchange, ...attributes });
+  const onclick = () => {
     input.focus();
-    changed();
-  });
+    choose([]);
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  };
+  const clear = h(
+    "button.quiet.small",
+    { type: "button", hidden: true, "aria-label": `Clear ${label}`, onclick },
+    "Clear",
+  );
   return h("div.picker", input, h("div", h("strong", label), chosen), clear);
+}
+
+/** A row of options, of which one is chosen. `options` are [value, label]. */
+export function segments(label, options, chosen, onchoice) {
+  const option = ([value, text]) => {
+    const radio = { type: "radio", name: label, checked: value === chosen, onchange: () => onchoice(value) };
+    return h("label", h("input", radio), h("span", text));
+  };
+  return h("div.segments", { role: "radiogroup", "aria-label": label }, options.map(option));
 }

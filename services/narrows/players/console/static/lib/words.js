@@ -38,11 +38,6 @@ function coordinate(value, scene, axis) {
   return value.toFixed(Math.min(20, Math.max(0, Math.ceil(-Math.log10(tolerance / 5)))));
 }
 
-export function place(target, scene) {
-  if (!target.point) return target.object;
-  return `(${target.point.coordinates.map((value, axis) => coordinate(value, scene, axis)).join(", ")})`;
-}
-
 export function span({ low, high }, scene) {
   const edge = (value, axis) => coordinate(value, scene, axis);
   const name = (axis) => (low.length > 3 ? `axis ${axis + 1}` : "xyz"[axis]);
@@ -65,14 +60,33 @@ export const list = (text) =>
     .map((item) => item.trim())
     .filter(Boolean);
 
-/** `site=harbour, shift=night` as an object. */
+// A comma starts another pair only if a name and "=" follow it. Quotes settle any other case.
+const PAIR =
+  /\s*("(?:[^"]|"")*"|[^=]+?)\s*=\s*("(?:[^"]|"")*"|.*?)\s*(?:,(?=\s*(?:"(?:[^"]|"")*"|[^,=]+)\s*=)|$)/gy;
+const unquoted = (text) => (/^".*"$/s.test(text) ? text.slice(1, -1).replaceAll('""', '"') : text);
+const quoted = (text) => (/[,="]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+
+/** `site=Portland, Oregon, shift=night` as an object. */
 export function pairs(field, text) {
-  const entries = list(text).map((item) => {
-    const [, key, value] = /^([^=]+)=(.*)$/.exec(item) ?? [];
-    if (!key) throw new ApiError(400, `${field}: “${item}” has no value; write it as name=value`);
-    return [key.trim(), value.trim()];
-  });
-  return Object.fromEntries(entries);
+  const found = [...text.matchAll(PAIR)];
+  if (text.trim() && !found.length)
+    throw new ApiError(400, `${field}: “${text}” has no value; write it as name=value`);
+  return Object.fromEntries(found.map(([, name, value]) => [unquoted(name), unquoted(value)]));
+}
+
+/** One pair, as `pairs` reads it. */
+export const pairText = (name, value) => `${quoted(name)}=${quoted(value)}`;
+
+const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" };
+
+/** A text in the characters that an id may have. Letters lose only their accents. */
+export function identifier(text) {
+  const plain = (letter) => {
+    const spelt = PLAIN_LETTERS[letter.toLowerCase()] ?? letter;
+    return letter === letter.toLowerCase() ? spelt : capital(spelt);
+  };
+  const unaccented = text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/\p{L}/gu, plain);
+  return unaccented.replace(/[^\w.-]+/g, "-").replace(/^\W+/, "");
 }
 
 export const OUTCOMES = {

@@ -40,10 +40,26 @@ export class Frame {
     return pixel.slice(0, this.axes).map((value, i) => Math.min(along(value, i), this.scene.bounds.high[i]));
   }
 
+  /** The scene's box that a rectangle covers. */
+  box(rectangle) {
+    return { low: this.coordinates(rectangle.slice(0, 2)), high: this.coordinates(rectangle.slice(2)) };
+  }
+
+  /** The part of the image between two opposite corners. */
+  between(...corners) {
+    const edges = enclose(corners.map((corner) => [...corner, ...corner]));
+    return edges.map((edge, i) => Math.max(0, Math.min(edge, this.size[i % 2])));
+  }
+
   holds([x, y]) {
     return x >= 0 && y >= 0 && x <= this.size[0] && y <= this.size[1];
   }
 }
+
+export const centre = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
+
+export const within = ([x, y], [left, top, right, bottom]) =>
+  left <= x && x <= right && top <= y && y <= bottom;
 
 export function enclose(rectangles) {
   const edge = (pick, side) => rectangles.reduce((most, each) => pick(most, each[side]), rectangles[0][side]);

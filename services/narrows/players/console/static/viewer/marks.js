@@ -1,5 +1,5 @@
 // What is drawn over an image. Each line has a dark edge, so that it shows on any ground.
-export const COLOURS = { region: "#ffd84d", best: "#5ff2e3", plain: "#ffffff" };
+export const COLOURS = { region: "#ffd84d", best: "#5ff2e3", plain: "#ffffff", rejected: "#ff7a70" };
 
 function stroke(context, colour, width) {
   for (const [style, extra] of [
@@ -54,6 +54,23 @@ export function drawSight(context, viewer, pixel, colour, radius = 16) {
     context.lineTo(x + dx * (radius + 9), y + dy * (radius + 9));
   }
   stroke(context, colour, 2);
+}
+
+/** A box with a cross through it, for what is not the target. */
+export function drawCrossed(context, viewer, rectangles, colour = COLOURS.rejected) {
+  context.beginPath();
+  for (const rectangle of rectangles) {
+    const [left, top, width, height] = onScreen(viewer, rectangle, 12);
+    context.rect(left, top, width, height);
+    for (const [from, to] of [
+      [top, top + height],
+      [top + height, top],
+    ]) {
+      context.moveTo(left, from);
+      context.lineTo(left + width, to);
+    }
+  }
+  stroke(context, colour, 1.5);
 }
 
 export function drawLabel(context, viewer, pixel, text, colour, offset = 28) {

@@ -1,7 +1,7 @@
 // A view of a scene that can be panned and zoomed: its image on one canvas, and marks on another.
 import { h } from "../lib/dom.js";
 import { addGestures } from "./gestures.js";
-import { drawGrid } from "./marks.js";
+import { COLOURS, drawBoxes, drawGrid } from "./marks.js";
 import { cover, load, peek, topLevel } from "./tiles.js";
 
 const HOME_ZOOM = 10; // Screen pixels to an image's pixel, beyond which a close-up is only a blur.
@@ -12,10 +12,11 @@ const EDGE = 8; // CSS pixels.
 export class Viewer {
   /**
    * `marks(context, viewer)` draws over the image, in CSS pixels. `onpick(pixel, reach)` is told of a
-   * click, and of how many of the image's pixels the pointer may be out by. One that is `still` takes no input.
+   * click, and of how many of the image's pixels the pointer may be out by. `onbox(rectangle)` is told of a
+   * box that was dragged out with Shift held, or while `boxing` is set. One that is `still` takes no input.
    */
-  constructor(frame, { label, marks, onpick, onmove, still = false }) {
-    Object.assign(this, { frame, marks, onpick, onmove, size: [0, 0], held: new Map() });
+  constructor(frame, { label, marks, onpick, onbox, onmove, still = false }) {
+    Object.assign(this, { frame, marks, onpick, onbox, onmove, size: [0, 0], held: new Map() });
     this.canvases = [h(frame.image ? "canvas.image" : "canvas"), h("canvas")];
     const access = still ? { role: "img" } : { role: "application", tabindex: 0 };
     this.element = h(`div.viewer.${still ? "still" : ""}`, { ...access, "aria-label": label }, this.canvases);
@@ -63,7 +64,7 @@ export class Viewer {
   }
 
   /** Keeping one place on the screen still. */
-  zoom(factor, about = this.size.map((side) => side / 2)) {
+  zoom(factor, about = this.middle) {
     const least = Math.min(...this.size.map((side, axis) => side / this.frame.size[axis])) / 2;
     const most = this.frame.image ? MOST_ZOOM : 200 / this.frame.tolerance;
     const scale = Math.max(
@@ -84,6 +85,16 @@ export class Viewer {
   /** A point or a rectangle. */
   toScreen(pixels) {
     return pixels.map((value, i) => (value - this.centre[i % 2]) * this.scale + this.size[i % 2] / 2);
+  }
+
+  get middle() {
+    return this.size.map((side) => side / 2);
+  }
+
+  /** Show the box that is being dragged out. */
+  sketch(rectangle) {
+    this.sketched = rectangle;
+    this.redraw();
   }
 
   get visible() {
@@ -121,6 +132,7 @@ export class Viewer {
     }
     const complete = !this.frame.image || this.drawImage(below);
     this.marks?.(above, this);
+    if (this.sketched) drawBoxes(above, this, [this.sketched], COLOURS.best);
     if (complete) this.settle.resolve();
   }
 

@@ -1,19 +1,22 @@
 // Making sign-in links for analysts, and choosing analysts for a search.
-import { post } from "../lib/api.js";
+import { ApiError, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { action, check, dialog, field, notice } from "../lib/widgets.js";
 import { day, list } from "../lib/words.js";
 
-/** Make a link for each, and show them. */
-export async function invite(names) {
+/** Make a link for each, and show them. With `replace`, their earlier links stop working. */
+export async function invite(names, replace = false) {
   if (!names.length) return;
-  const links = await Promise.all(names.map((name) => post("/invitations", { name })));
+  const links = await Promise.all(names.map((name) => post("/invitations", { name, replace })));
+  const doubled = links.filter(({ earlier }) => earlier).map(({ name }) => name);
   await dialog(names.length > 1 ? "Send each analyst their link" : `Send ${names[0]} this link`, [
     h(
       "p.muted",
       `Whoever has a link answers under that name, until ${day(links[0].expires)}. It is shown only now.`,
     ),
     links.map(linkRow),
+    doubled.length > 0 &&
+      notice(`Earlier links of ${doubled.join(", ")} still work. Revoke them under Players.`),
     links[0].local &&
       notice(
         "The console listens on this machine only. For others to reach it, start it with narrows serve --invite NAME.",
@@ -33,8 +36,23 @@ function linkRow({ name, link }) {
   return h("div.row.link", field(name, input), navigator.clipboard && button);
 }
 
+/** The names in a text. One that differs from another's only in capitals is likely a slip, and is refused. */
+export function readNames(text, known) {
+  const names = list(text);
+  for (const name of names.filter((name) => !known.includes(name))) {
+    const twin = [...known, ...names].find(
+      (other) => other !== name && other.toLowerCase() === name.toLowerCase(),
+    );
+    if (twin) {
+      const remedy = `Write “${twin}” for the same person, or another name for somebody else`;
+      throw new ApiError(400, `“${name}” and “${twin}” differ only in capitals. ${remedy}`);
+    }
+  }
+  return names;
+}
+
 /** Fields for choosing among those who are known, and for naming others. */
-export function analystPicker(players, me, except = []) {
+export function analystPicker(players, me, { except = [], chosen = [] } = {}) {
   const known = players.filter(({ invited, present }) => invited || present);
   const label = ({ name, present }) => [
     name === me.name ? `${name} (you)` : name,
@@ -54,14 +72,16 @@ export function analystPicker(players, me, except = []) {
     offered.length > 0 &&
       h(
         "div.choices",
-        offered.map((player) => check(label(player), { value: player.name })),
+        offered.map((player) =>
+          check(label(player), { value: player.name, checked: chosen.includes(player.name) }),
+        ),
       ),
     others,
   );
   const names = () => [
     ...new Set([
       ...[...element.querySelectorAll(":checked")].map(({ value }) => value),
-      ...list(others.value),
+      ...readNames(others.value, [...players.map(({ name }) => name), me.name, ...except, ...chosen]),
     ]),
   ];
   return {

@@ -2,8 +2,8 @@
 import { get, post, sleep } from "../lib/api.js";
 import { fill, h, live } from "../lib/dom.js";
 import { action, busy, dialog, empty, field, table } from "../lib/widgets.js";
-import { day, list, number, percent } from "../lib/words.js";
-import { invite } from "./invitations.js";
+import { day, number, percent } from "../lib/words.js";
+import { invite, readNames } from "./invitations.js";
 
 const REFRESH = 4000;
 const HEADERS = ["Player", "Link", "#Searches", "#Answers", "#Misses", "#False alarms", "~Actions"];
@@ -35,12 +35,27 @@ export default async function (root, { signal }) {
   async function inviteNew() {
     let names = [];
     const input = h("input", { name: "names", required: true, placeholder: "ana, ben", autocomplete: "off" });
-    const submit = () => (names = list(input.value));
+    const submit = async (_, signal) => {
+      const known = (await get("/players", {}, signal)).map(({ name }) => name);
+      names = readNames(input.value, known);
+    };
     await dialog("Invite analysts", field("Names", input, "A name means the same person in every search."), {
       submit,
       label: "Make links",
     });
     await invite(names);
+    await refresh();
+  }
+
+  async function renew(name, invited) {
+    let agreed = !invited;
+    const text = h(
+      "p",
+      "Their present link stops working, which signs them out until they open the new one.",
+    );
+    if (invited)
+      await dialog(`Replace the link of ${name}?`, text, { submit: () => (agreed = true), label: "Replace" });
+    if (agreed) await invite([name], true);
     await refresh();
   }
 
@@ -64,10 +79,7 @@ export default async function (root, { signal }) {
       record ? number(hits + misses + false_alarms + correct_rejections) : none(),
       rate(misses, hits),
       rate(false_alarms, correct_rejections),
-      [
-        invited && button("Revoke", () => revoke(name)),
-        button("New link", () => invite([name]).then(refresh)),
-      ],
+      [invited && button("Revoke", () => revoke(name)), button("New link", () => renew(name, invited))],
     ];
   }
 }

@@ -1,23 +1,37 @@
-// The list of searches, a page at a time. Its filters live in the address, so that it can be shared.
+// The list of searches, a page at a time. Its filters and its page live in the address.
 import { get, sleep } from "../lib/api.js";
 import { fill, h, live } from "../lib/dom.js";
-import { busy, empty, notice, outcomeBadge, table } from "../lib/widgets.js";
-import { ago, number, OUTCOMES, pairs, percent, place, sentence } from "../lib/words.js";
+import { action, busy, empty, notice, outcomeBadge, segments, table } from "../lib/widgets.js";
+import { ago, count, number, pairs, pairText, sentence } from "../lib/words.js";
+import { deleteSearch } from "./search/steering.js";
 
 const REFRESH = 4000;
 const TYPING = 250;
+const OUTCOMES = [
+  ["", "All"],
+  ["open", "Open"],
+  ["finished", "Finished"],
+  ["found", "Found"],
+  ["absent", "Absent"],
+  ["budget", "Out of budget"],
+  ["exhausted", "Exhausted"],
+];
+const HEADERS = ["Search", "Outcome", "Result", "#Answers", "#Updated"];
 
 export default function (root, { signal }) {
-  const filters = Object.fromEntries(new URLSearchParams(location.search));
-  let pageTokens = [""]; // Of every page up to the one on screen.
+  const address = new URLSearchParams(location.search);
+  let pages = address.getAll("page"); // The token of each page after the first, up to the one on screen.
+  address.delete("page");
+  const filters = Object.fromEntries(address);
   let loading = new AbortController();
 
   const results = h("div.card.flush", busy("Loading…"));
-  const show = live(results, ({ rows, next, error }) => {
-    if (error) return notice(error, "error");
+  const show = live(results, (page) => {
+    if (page.error) return notice(page.error, "error");
+    const { searches, next } = page;
     return [
-      rows.length ? table(HEADERS, rows.map(cells)) : nothing(next),
-      (next || pageTokens.length > 1) && pager(next),
+      searches.length ? table(HEADERS, searches.map(cells)) : nothing(next),
+      (searches.length > 0 || next || pages.length > 0) && pager(page),
     ];
   });
 
@@ -32,15 +46,6 @@ export default function (root, { signal }) {
       oninput,
     });
   };
-  const choice = ([value, label]) => {
-    const checked = (filters.outcome ?? "") === value;
-    const onchange = () => filter("outcome", value, 0);
-    return h("label", h("input", { type: "radio", name: "outcome", checked, onchange }), h("span", label));
-  };
-  const outcomes = Object.entries(OUTCOMES).map(([name, label]) => [
-    name.slice(8).toLowerCase().replace("unspecified", "open"),
-    label,
-  ]);
   fill(
     root,
     h(
@@ -48,14 +53,10 @@ export default function (root, { signal }) {
       h("div.heading", h("h1", "Searches"), h("a.button.primary", { href: "/new" }, "New search")),
       h(
         "div.filters",
-        h(
-          "div.segments",
-          { role: "radiogroup", "aria-label": "Outcome" },
-          [["", "All"], ...outcomes].map(choice),
-        ),
+        segments("Outcome", OUTCOMES, filters.outcome ?? "", (value) => filter("outcome", value, 0)),
+        text("text", "Description or id", "Description or id"),
         text("labels", "Labels", "Labels: site=harbour"),
         text("player", "Player", "Player"),
-        text("id", "Id", "Id"),
       ),
       results,
     ),
@@ -65,28 +66,33 @@ export default function (root, { signal }) {
   function filter(name, value, delay) {
     if (value) filters[name] = value;
     else delete filters[name];
-    const query = String(new URLSearchParams(filters));
-    history.replaceState(null, "", query ? `/searches?${query}` : "/searches");
-    pageTokens = [""];
+    pages = [];
     load(delay);
   }
 
   async function load(delay) {
+    const query = String(
+      new URLSearchParams([...Object.entries(filters), ...pages.map((token) => ["page", token])]),
+    );
+    history.replaceState(null, "", query ? `/searches?${query}` : "/searches");
     loading.abort();
     loading = new AbortController();
     const mine = AbortSignal.any([signal, loading.signal]);
     try {
       for (await sleep(delay, mine); ; await sleep(REFRESH, mine)) {
         if (document.hidden && results.querySelector("table")) continue;
-        const labels = Object.entries(pairs("labels", filters.labels ?? ""));
-        const query = [
-          ...["outcome", "player", "id"].filter((name) => filters[name]).map((name) => [name, filters[name]]),
-          ...labels.map(([name, value]) => [`label.${name}`, value]),
-          ["page_token", pageTokens.at(-1)],
-        ];
-        const { searches, next_page_token } = await get("/searches", query, mine);
-        const rows = searches.map((search) => ({ ...search, updated: ago(search.update_time) }));
-        show({ rows, next: next_page_token, page: pageTokens.length, filters });
+        const { labels = "", ...others } = filters;
+        const wanted = Object.entries(pairs("labels", labels)).map(([name, value]) => [
+          `label.${name}`,
+          value,
+        ]);
+        const page = await get(
+          "/searches",
+          { ...others, ...Object.fromEntries(wanted), page_token: pages.at(-1) ?? "" },
+          mine,
+        );
+        const searches = page.searches.map((search) => ({ ...search, updated: ago(search.update_time) }));
+        show({ ...page, searches, query });
       }
     } catch (error) {
       if (!mine.aborted) show({ error: sentence(error.message) });
@@ -106,48 +112,51 @@ export default function (root, { signal }) {
     return empty("No searches yet", "Find something in an image, or identify it from a catalog.", start);
   }
 
-  function pager(next) {
+  function pager({ next, total, more }) {
     const button = (label, enabled, turned) => {
       const onclick = () => {
-        pageTokens = turned;
+        pages = turned;
         load(0);
         scrollTo(0, 0);
       };
       return h("button", { disabled: !enabled, onclick, "data-key": label }, label);
     };
+    const paged = Boolean(next) || pages.length > 0;
+    const all = `${more ? "At least " : ""}${count(total, "search", "searches")}`;
     return h(
       "div.pager",
-      h("span.muted", `Page ${pageTokens.length}`),
-      button("Newer", pageTokens.length > 1, pageTokens.slice(0, -1)),
-      button("Older", next, [...pageTokens, next]),
+      h("span.muted", paged ? `${all}, page ${pages.length + 1}` : all),
+      paged && [
+        button("Newer", pages.length > 0, pages.slice(0, -1)),
+        button("Older", next, [...pages, next]),
+      ],
     );
   }
 }
 
-const HEADERS = ["Search", "Outcome", "Result", "#Answers", "#Updated"];
-
-function cells({ search_id, settings, status, updated }) {
-  const { scene, catalog } = settings.space;
+function cells({ search_id, description, unreadable, space, labels, status, result, percent, updated }) {
+  if (unreadable) {
+    const discard = action("Delete", () => deleteSearch(search_id), {
+      kind: "small",
+      name: `Delete ${search_id}`,
+    });
+    return [
+      [h("strong", search_id), h("div.details", sentence(unreadable))],
+      h("span.badge.warning", "Unreadable"),
+      discard,
+      null,
+      null,
+    ];
+  }
   const title = h(
     "a.title",
     { href: `/search/${search_id}`, "data-key": search_id },
-    settings.description || search_id,
+    description || search_id,
   );
-  const kind = scene ? "Scene" : `Catalog ${catalog.name}`;
-  const { target, probability } = status.result ?? {};
-  const named = target && status.outcome !== "OUTCOME_ABSENT";
   return [
-    [
-      title,
-      h(
-        "div.details",
-        h("span", kind),
-        settings.description && h("code", search_id),
-        labelBadges(settings.labels),
-      ),
-    ],
+    [title, h("div.details", h("span", space), description && h("code", search_id), labelBadges(labels))],
     outcomeBadge(status),
-    named && [place(target, scene), !status.confirmed && h("span.muted", ` ${percent(probability)}`)],
+    result && [result, percent && h("span.muted", ` ${percent}`)],
     number(status.answers),
     h("span.muted", updated),
   ];
@@ -155,10 +164,9 @@ function cells({ search_id, settings, status, updated }) {
 
 export function labelBadges(labels) {
   return Object.entries(labels)
-    .filter(([name]) => name !== "located") // It only ties a search to its parent.
     .sort()
     .map(([name, value]) => {
-      const href = `/searches?${new URLSearchParams({ labels: `${name}=${value}` })}`;
+      const href = `/searches?${new URLSearchParams({ labels: pairText(name, value) })}`;
       return h("a.badge", { href }, `${name}=${value}`);
     });
 }

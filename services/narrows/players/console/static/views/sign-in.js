@@ -1,18 +1,34 @@
-// What somebody without a valid token sees.
+// Signing in with a link or a token, and what somebody without one sees.
+import { ApiError, whoHas } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { go } from "../lib/router.js";
 import * as session from "../lib/session.js";
 import { field, form, notice } from "../lib/widgets.js";
-import { sentence } from "../lib/words.js";
 
-export default function signIn(root, error) {
-  const submit = ({ link }) => {
-    session.begin(link.value.split("#").at(-1));
-    go(location.pathname + location.search, { replace: true });
+const UNKNOWN =
+  "That link is not recognised. Check that all of it was copied, or ask your supervisor for a new one.";
+
+/** Sign in, and return the page that the link leads to. A bad link leaves the present sign-in as it was. */
+export async function openLink(link, signal) {
+  const [, query, fragment] = /^(?:[^?#]*(\?[^#]*)?#)?(.*)$/s.exec(link);
+  const token = fragment.replace(/[^!-~]/g, "");
+  const to = new URLSearchParams(query).get("to") ?? "";
+  const page = /^\/\w/.test(to) ? to : "";
+  const { role } = await whoHas(token, signal).catch((error) => {
+    throw [401, 403].includes(error.status) ? new ApiError(error.status, UNKNOWN) : error;
+  });
+  session.begin(token, role === "supervisor" ? "" : page);
+  return page;
+}
+
+export function drawSignIn(root, reason, signal) {
+  const submit = async ({ link }) => {
+    const page = await openLink(link.value, signal);
+    go(page || location.pathname + location.search, { replace: true });
   };
-  const reason =
-    error?.status === 401 ? "That link has expired or was revoked. Ask for a new one." : error?.message;
   const input = h("input", { name: "link", type: "password", required: true, autocomplete: "off" });
+  const panel = form(submit, field("Link or token", input), h("button.primary.wide", "Sign in"));
+  fill(panel.querySelector(".slot"), reason && notice(reason, "error"));
   fill(
     root,
     h(
@@ -20,12 +36,11 @@ export default function signIn(root, error) {
       h("img", { src: "/static/logo.svg", alt: "" }),
       h("h1", "Sign in to narrows"),
       h("p.muted", "Open the link that your supervisor sent you, or paste it here."),
-      reason && notice(sentence(reason), "error"),
-      form(submit, field("Link or token", input), h("button.primary.wide", "Sign in")),
+      panel,
       h(
-        "small",
-        "If you run the server, make a token with ",
-        h("code", "narrows token create NAME --role supervisor"),
+        "details",
+        h("summary", "I run this server"),
+        h("small", "Make a token with ", h("code", "narrows token create NAME --role supervisor")),
       ),
     ),
   );

@@ -3,36 +3,84 @@ import { h } from "../../lib/dom.js";
 import { bindKeys } from "../../lib/keys.js";
 import { capital } from "../../lib/words.js";
 
-const OPTION_KEYS = [..."123456789ADEGHIJKLPQTVWXZ"]; // The letters are those that mean nothing else.
+const DIGITS = [..."0123456789"];
+const LETTERS = [..."ADEGHIJKLPQTVWXZ"]; // Those that mean nothing else.
 const SCALE = ["no", "probably not", "unsure", "probably", "yes"];
+const NUMBER = /(?<![\p{L}\d])\d+(?![\p{L}\d])/u;
 
-/** The scale's keys are the same whichever of its points a player is offered. Other options take the next key. */
-export function answerButtons(options, choose, signal) {
-  const graded = options.every((option) => SCALE.includes(option));
-  const keys = {};
-  const button = (label, names, event, kind = "") => {
-    const act = () => choose({ kind: "answer", said: label, ...event });
-    for (const name of names) keys[name.toLowerCase()] = act;
-    const attributes = { onclick: act, "data-key": label, "aria-keyshortcuts": names.join(" ") || null };
+/** The controls of one question. `choose` is told of the reply, and the keys work until the signal aborts. */
+export class Answers {
+  constructor(choose, signal) {
+    Object.assign(this, { choose, signal });
+  }
+
+  button(label, keys, act, kind = "") {
+    bindKeys(
+      Object.fromEntries(keys.map((key) => [key.length > 1 ? key : key.toLowerCase(), act])),
+      this.signal,
+    );
+    const attributes = { onclick: act, "data-key": label, "aria-keyshortcuts": keys.join(" ") || null };
     return h(
       `button.${kind}`,
       attributes,
       h("span", label),
-      names[0] && h("kbd", { "aria-hidden": "true" }, names[0]),
+      keys[0] && h("kbd", { "aria-hidden": "true" }, keys[0]),
     );
-  };
-  const buttons = options.map((answer, index) => {
-    if (!graded) return button(capital(answer), OPTION_KEYS.slice(index, index + 1), { answer });
-    const digit = String(SCALE.indexOf(answer) + 1);
-    const decisive = answer === "yes" || answer === "no";
-    return button(
-      capital(answer),
-      decisive ? [answer[0].toUpperCase(), digit] : [digit],
-      { answer },
-      decisive ? answer : "",
-    );
-  });
-  buttons.push(button("Can’t tell", ["S", "0"], { skip: true }, "skip"));
-  bindKeys(keys, signal);
-  return buttons;
+  }
+
+  option(answer, keys, kind) {
+    const said = capital(answer);
+    return this.button(said, keys, () => this.choose({ kind: "answer", said, answer }), kind);
+  }
+
+  skip() {
+    const said = "Can’t tell";
+    return this.button(said, ["S"], () => this.choose({ kind: "answer", said, skip: true }), "skip");
+  }
+
+  /** A digit never stands for an option that has another number in it. */
+  options(options) {
+    if (options.every((option) => SCALE.includes(option)))
+      return options.map((option) => this.graded(option));
+    if (options.every((option) => NUMBER.test(option))) return this.numbers(options);
+    const keys = options.some((option) => /\d/.test(option)) ? LETTERS : [...DIGITS.slice(1), ...LETTERS];
+    return options.map((option, index) => this.option(option, keys.slice(index, index + 1)));
+  }
+
+  /** The scale's keys are the same whichever of its points a player is offered. */
+  graded(option) {
+    const digit = String(SCALE.indexOf(option) + 1);
+    if (option !== "yes" && option !== "no") return this.option(option, [digit]);
+    return this.option(option, [option[0].toUpperCase(), digit], option);
+  }
+
+  /** A digit starts a typed number, unless every option is a single digit and it is one of them. */
+  numbers(options) {
+    const direct = options.every((option) => DIGITS.includes(option)) ? options : [];
+    const input = h("input", {
+      "aria-label": "A number",
+      placeholder: "Or type a number",
+      inputmode: "decimal",
+      autocomplete: "off",
+      required: true,
+      pattern: "\\s*-?(\\d+\\.?\\d*|\\.\\d+)\\s*",
+      title: "Digits, with a point for any decimals, as in 1200.5",
+      onkeydown: ({ key }) => key === "Escape" && input.blur(),
+    });
+    const begin = (_, digit) => {
+      input.value = digit;
+      input.focus();
+    };
+    const starting = [...DIGITS, "-", "."].filter((key) => !direct.includes(key));
+    bindKeys(Object.fromEntries(starting.map((key) => [key, begin])), this.signal, { first: true });
+    const onsubmit = (event) => {
+      event.preventDefault();
+      const answer = input.value.trim();
+      this.choose({ kind: "answer", said: answer, answer });
+    };
+    return [
+      options.map((option) => this.option(option, direct.includes(option) ? [option] : [])),
+      h("form.typed", { onsubmit }, input, h("button", "Send")),
+    ];
+  }
 }

@@ -4,7 +4,7 @@ import { dialog } from "../../lib/widgets.js";
 
 const KEYS = [
   [["Y", "N"], "Yes, no"],
-  [["1", "2", "3", "4", "5"], "From no to yes, or a numbered option"],
+  [["1", "2", "3", "4", "5"], "From no to yes, or a numbered option. Where the answer is a number, type it"],
   [["S"], "Can’t tell. It counts as no answer"],
   [["U"], "Undo your last answer"],
   [["←", "↑", "↓", "→"], "Pan; with Shift, finely"],

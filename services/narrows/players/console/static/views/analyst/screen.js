@@ -3,10 +3,11 @@ import { sleep } from "../../lib/api.js";
 import { fill, h, live } from "../../lib/dom.js";
 import { bindKeys } from "../../lib/keys.js";
 import { empty, toast } from "../../lib/widgets.js";
-import { capital, sentence, span } from "../../lib/words.js";
+import { capital, span } from "../../lib/words.js";
 import { picture } from "../../viewer/picture.js";
-import { answerButtons } from "./answers.js";
+import { Answers } from "./answers.js";
 import { showKeys } from "./help.js";
+import { clickButton, Marks } from "./marks.js";
 import { Stage } from "./stage.js";
 
 export class Screen {
@@ -16,7 +17,12 @@ export class Screen {
     this.hint = h("p.muted");
     this.answers = h("div.answers", { role: "group", "aria-label": "Answers" });
     this.history = h("section.history");
-    this.undo = h("button", { onclick: () => this.takeBack() }, "Undo", h("kbd", "U"));
+    this.undo = h(
+      "button",
+      { onclick: ({ detail }) => detail < 2 && this.takeBack() },
+      "Undo",
+      h("kbd", "U"),
+    );
     this.stage = new Stage(signal);
     const sought = h("section.sought");
     this.showSought = live(sought, drawSought);
@@ -28,19 +34,23 @@ export class Screen {
       this.stage.element,
       this.answers,
     );
+    this.drawHistory();
     fill(root, this.element);
     bindKeys({ u: () => this.takeBack(), Backspace: () => this.takeBack(), "?": showKeys }, signal);
   }
 
-  /** An undo that comes while the answer is still on its way waits for it. */
+  /** An undo is saved at once, even while the reply that it takes back is still on its way. */
   takeBack() {
-    if (!this.choose) this.undoNext = true;
-    else if (this.replies.history.length) this.choose({ kind: "undo" });
-    else toast("There is nothing to undo.");
+    const latest = this.replies.history.at(-1);
+    if (!latest) return toast("There is nothing to undo.");
+    this.replies.undo();
+    this.drawHistory();
+    if (this.choose) this.choose({ kind: "undo" });
+    else toast(`“${latest.said}” is taken back.`);
   }
 
   /** Show a turn, or that there is none, and resolve to what the analyst does. */
-  show(turn, { signal, pause, onready }) {
+  show(turn, { signal, pause, onshown }) {
     const chosen = new Promise((resolve) => (this.choose = resolve));
     signal.addEventListener("abort", () => this.setState("sending"));
     signal.addEventListener("abort", () => (this.choose = null));
@@ -48,10 +58,8 @@ export class Screen {
     this.element.dataset.kind = !turn ? "none" : turn.scene ? "scene" : turn.picture ? "picture" : "words";
     this.element.dataset.question = turn ? `${turn.search_id}/${turn.question.id}` : "";
     document.title = turn ? "● A question for you · narrows" : "Waiting · narrows";
-    if (turn) this.ask(turn, signal, pause, onready).catch(() => {});
+    if (turn) this.ask(turn, signal, pause, onshown).catch(() => {});
     else this.wait();
-    if (this.undoNext) this.takeBack();
-    this.undoNext = false;
     return chosen;
   }
 
@@ -69,7 +77,7 @@ export class Screen {
     );
   }
 
-  async ask(turn, signal, pause, onready) {
+  async ask(turn, signal, pause, onshown) {
     const { question, scene, description } = turn;
     this.setState("loading");
     this.title.textContent = wording(question);
@@ -80,24 +88,29 @@ export class Screen {
     const undone = turn.undone && `“${turn.undone}” was taken back. Answer again.`;
     fill(this.hint, another && h("strong", "A different search. "), undone || hint(turn));
     this.showSought({ description, image: scene && turn.picture, scene: Boolean(scene) });
-    // Nothing counts until the image is there to be judged.
+    // Nothing counts until the image has been there to be judged.
     let seen = true;
     const choose = (event) =>
       this.element.dataset.state === "ready" && (seen || event.skip) && this.choose(event);
-    fill(this.answers, answerButtons(question.options, choose, signal));
+    const answers = new Answers(choose, signal);
+    const marks = scene?.bounds.low.length <= 2 && new Marks(1);
+    const skip = answers.skip();
+    fill(this.answers, answers.options(question.options), marks && clickButton(answers, marks), skip);
     try {
-      await Promise.all([this.stage.show(turn, choose, signal), pause && sleep(pause, signal)]);
-    } catch (error) {
+      await this.stage.show(turn, marks, signal);
+    } catch {
       signal.throwIfAborted();
       this.stage.clear(
-        empty("The image cannot be shown", `${sentence(error.message)} Tell your supervisor.`),
+        empty("The image cannot be shown", "Its file is missing or damaged. Tell your supervisor."),
       );
-      fill(this.answers, answerButtons([], choose, signal));
+      fill(this.answers, skip);
       seen = false;
     }
     signal.throwIfAborted();
+    this.setState("shown");
+    onshown();
+    await sleep(pause, signal);
     this.setState("ready");
-    onready();
   }
 
   drawHistory() {
@@ -136,7 +149,7 @@ function wording({ text, region }) {
 }
 
 function hint({ scene, question }) {
-  if (scene?.image) return "Go by its centre. If you can see it, click it.";
+  if (scene?.image) return "Go by its centre. If you can see it, mark it and send that.";
   return (
     scene?.bounds.low.length <= 2 &&
     question.region.boxes.length === 1 &&

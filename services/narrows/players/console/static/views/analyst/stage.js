@@ -6,7 +6,7 @@ import { busy } from "../../lib/widgets.js";
 import { span } from "../../lib/words.js";
 import { enclose, Frame } from "../../viewer/frame.js";
 import { steer, STEERING } from "../../viewer/gestures.js";
-import { COLOURS, drawRegion, drawSight } from "../../viewer/marks.js";
+import { drawRegion } from "../../viewer/marks.js";
 import { prefetch, prepare } from "../../viewer/tiles.js";
 import { TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
@@ -34,8 +34,8 @@ export class Stage {
     fill(this.locator);
   }
 
-  /** Resolves when it is all on screen. `choose` is told if the analyst points at the target. */
-  async show({ scene, picture, question }, choose, signal) {
+  /** Resolves when it is all on screen. What the analyst points at goes into `marks`. */
+  async show({ scene, picture, question }, marks, signal) {
     const image = scene ? scene.image : picture;
     if (!scene && !image) return this.clear();
     if (scene && scene.bounds.low.length > 2) return this.clear(listed(question.region.boxes, scene));
@@ -44,7 +44,7 @@ export class Stage {
     const actual = image && (await prepare(image));
     signal.throwIfAborted();
     this.digest = scene ? image?.digest : `picture ${image.digest}`;
-    if (scene) this.showRegion(new Frame(scene, actual), question.region.boxes, choose, signal);
+    if (scene) this.showRegion(new Frame(scene, actual), question.region.boxes, marks, signal);
     else this.mount([new Viewer(Frame.of(actual), { label: "The object to be identified" })]);
     await Promise.all(this.viewers.map((viewer) => viewer.ready));
     // A "yes", or a closer look, needs these next. They come while the analyst thinks.
@@ -55,15 +55,19 @@ export class Stage {
     );
   }
 
-  showRegion(frame, boxes, choose, signal) {
+  showRegion(frame, boxes, marks, signal) {
     const rectangles = boxes.map((box) => frame.rectangle(box));
-    const pointing = this.pointing(frame, choose, signal);
+    marks.addEventListener("change", () => this.viewers.forEach((viewer) => viewer.redraw()));
+    bindKeys({ Escape: () => marks.set([]) }, signal);
     const view = (shown, label) => {
-      const marks = (context, viewer) => {
-        drawRegion(context, viewer, shown);
-        pointing.draw(context, viewer);
-      };
-      const viewer = new Viewer(frame, { label, marks, onpick: pointing.pick });
+      const viewer = new Viewer(frame, {
+        label,
+        marks(context) {
+          drawRegion(context, viewer, shown);
+          marks.draw(context, viewer);
+        },
+        onpick: (pixel, reach) => marks.toggle(viewer, pixel, reach),
+      });
       viewer.show(enclose(shown), { centred: shown !== rectangles });
       return viewer;
     };
@@ -82,24 +86,22 @@ export class Stage {
       this.mount(
         viewers,
         canSheet && h("button.small", attributes, sheet ? "Overview" : "Contact sheet", h("kbd", "O")),
-        pointing.prompt,
       );
     };
     let flip;
     lay(canSheet);
     bindKeys({ o: () => flip() }, signal);
 
-    const marks = (context, viewer) => drawRegion(context, viewer, rectangles);
     const whole = new Viewer(frame, {
       label: "Where the question lies in the whole scene",
-      marks,
+      marks: (context, viewer) => drawRegion(context, viewer, rectangles),
       still: true,
     });
     const style = { aspectRatio: Math.max(1, frame.size[0] / frame.size[1]) };
     fill(this.locator, h("h2", "Where this is"), h("div.picture", { style }, whole.element));
   }
 
-  mount(viewers, extra, prompt) {
+  mount(viewers, extra) {
     this.viewers = viewers;
     viewers[0].element.dataset.key = "viewer";
     const sheet = h(
@@ -108,46 +110,13 @@ export class Stage {
     );
     fill(
       this.element,
-      h("div.view", sheet, prompt),
+      h("div.view", sheet),
       toolbar(() => this.viewers, viewers[0].frame.image, extra),
     );
     if (viewers.length > 1) {
       arrange(sheet);
       new ResizeObserver(() => arrange(sheet)).observe(sheet);
     }
-  }
-
-  /** A click only marks a place, since a slip while panning must not become evidence. A second one sends it. */
-  pointing(frame, choose, signal) {
-    let mark = null;
-    const send = () => {
-      if (!mark) return;
-      const spread = frame.scene.tolerance.map((tolerance, axis) =>
-        Math.max(tolerance / 3, (mark.reach * frame.sides[axis]) / frame.size[axis]),
-      );
-      choose({ kind: "click", said: "It’s here", point: frame.coordinates(mark.pixel), spread });
-    };
-    const set = (value) => {
-      mark = value;
-      prompt.hidden = !mark;
-      for (const viewer of this.viewers) viewer.redraw();
-    };
-    const prompt = h(
-      "div.prompt",
-      { hidden: true },
-      h("button.primary", { onclick: send }, "It’s here", h("kbd", "Enter")),
-      h("button", { onclick: () => set(null) }, "Cancel", h("kbd", "Esc")),
-    );
-    bindKeys({ Enter: send, Escape: () => set(null) }, signal);
-    return {
-      prompt,
-      pick(pixel, reach) {
-        const again = mark && Math.hypot(pixel[0] - mark.pixel[0], pixel[1] - mark.pixel[1]) < reach;
-        if (again) send();
-        else set({ pixel, reach });
-      },
-      draw: (context, viewer) => mark && drawSight(context, viewer, mark.pixel, COLOURS.best),
-    };
   }
 }
 

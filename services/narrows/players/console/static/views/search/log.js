@@ -1,9 +1,16 @@
 // A search's log in words, newest first, with what has been retracted struck out.
 import { betweenClicks, fill, h } from "../../lib/dom.js";
 import { action } from "../../lib/widgets.js";
-import { clock, count, duration, OUTCOMES, place, span } from "../../lib/words.js";
+import { clock, count, duration, OUTCOMES, span } from "../../lib/words.js";
 
 const PAGE = 100;
+const CONFIRMATION = { confirmation: true };
+
+function sighting({ click, detections, score_map }, name) {
+  if (click) return `pointed at ${name}`;
+  if (detections) return `reported ${count(detections.boxes.length, "detection")}`;
+  return score_map ? "sent a score map" : "sent class probabilities";
+}
 
 export class Log {
   /** `highlight(boxes)` is told of the region whose line the pointer or the focus is on. */
@@ -12,6 +19,8 @@ export class Log {
     this.element = h("ol.log", { tabindex: 0, "aria-label": "Events, newest first" });
     this.questions = new Map();
     this.lines = [];
+    /** The rejections that count, in order, since a retraction names one by its index. */
+    this.rejections = [];
     /** The lines that count, by what would retract them. */
     this.counting = new Map();
   }
@@ -22,11 +31,11 @@ export class Log {
   }
 
   add(entries) {
-    for (const { events, time, status } of entries) {
+    for (const { events, names, time, status } of entries) {
       this.startingBits ??= status.entropy_bits ?? 0;
-      for (const event of events) {
+      for (const [index, event] of events.entries()) {
         const [[kind, value]] = Object.entries(event);
-        const line = this.read(kind, value);
+        const line = this.read(kind, value, names[index]);
         if (line) this.lines.push(Object.assign(line, { time }));
         if (line?.what) this.counting.set(JSON.stringify(line.what), line);
       }
@@ -35,7 +44,8 @@ export class Log {
     this.changed ||= entries.length > 0;
   }
 
-  read(kind, value) {
+  /** `name` is that of the target or the place that the event is about. */
+  read(kind, value, name) {
     switch (kind) {
       case "created":
         return { text: "The search began" };
@@ -49,7 +59,7 @@ export class Log {
       case "observed":
         return {
           player: value.player,
-          text: this.sighting(value),
+          text: sighting(value, name),
           evidence: value,
           what: { look: value.look },
           boxes: value.detections?.boxes,
@@ -57,9 +67,12 @@ export class Log {
       case "retracted":
         return this.readRetraction(value);
       case "rejected":
-        return { text: `Rejected ${place(value, this.scene)}` };
+        this.strike(CONFIRMATION);
+        this.rejections.push({ rejection: name ? { target: value } : { absent: true } });
+        return { text: `Rejected ${name || "absent"}`, what: this.rejections.at(-1) };
       case "confirmed":
-        return { text: value.target ? `Confirmed ${place(value.target, this.scene)}` : "Confirmed absent" };
+        this.strike(CONFIRMATION);
+        return { text: `Confirmed ${name || value.name || "absent"}`, what: CONFIRMATION };
       case "stopped":
         return { text: `Stopped: ${OUTCOMES[value].toLowerCase()}` };
     }
@@ -79,22 +92,17 @@ export class Log {
     };
   }
 
-  readRetraction({ question_id, look, player }) {
-    const key = JSON.stringify(question_id ? { question: { id: question_id } } : { look });
-    const struck = player
-      ? [...this.counting].filter(([, line]) => line.player === player)
-      : [[key, this.counting.get(key)]];
-    for (const [name, line] of struck) {
-      this.counting.delete(name);
-      if (line) Object.assign(line, { struck: true, element: null });
-    }
-    return player && { player, text: "was retracted" };
+  readRetraction({ question_id, rejection, player, ...other }) {
+    if (rejection !== undefined) return this.strike(...this.rejections.splice(rejection, 1));
+    if (!player) return this.strike(question_id ? { question: { id: question_id } } : other);
+    for (const line of [...this.counting.values()]) if (line.player === player) this.strike(line.what);
+    return { player, text: "was retracted" };
   }
 
-  sighting({ click, detections, score_map }) {
-    if (click) return `pointed at ${place(click, this.scene)}`;
-    if (detections) return `reported ${count(detections.boxes.length, "detection")}`;
-    return score_map ? "sent a score map" : "sent class probabilities";
+  strike(what) {
+    const key = JSON.stringify(what);
+    if (this.counting.has(key)) Object.assign(this.counting.get(key), { struck: true, element: null });
+    this.counting.delete(key);
   }
 
   draw() {

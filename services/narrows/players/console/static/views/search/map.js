@@ -2,10 +2,10 @@
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { action, busy, check, notice } from "../../lib/widgets.js";
-import { percent, place, sentence } from "../../lib/words.js";
+import { sentence } from "../../lib/words.js";
 import { Frame } from "../../viewer/frame.js";
 import { drawHeat, heat } from "../../viewer/heat.js";
-import { COLOURS, drawBoxes, drawLabel, drawSight } from "../../viewer/marks.js";
+import { COLOURS, drawBoxes, drawCrossed, drawLabel, drawSight } from "../../viewer/marks.js";
 import { prepare } from "../../viewer/tiles.js";
 import { toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
@@ -32,7 +32,10 @@ export class HeatMap {
       clearTimeout(this.timer);
       this.timer = setTimeout(() => this.readHeat().catch(() => {}), SETTLE);
     };
-    const onpick = frame.axes <= 2 ? (pixel) => this.mark(pixel) : undefined;
+    const onpick =
+      frame.axes <= 2
+        ? (pixel) => this.mark(String(pixel) === String(this.marked) ? null : pixel)
+        : undefined;
     this.viewer = new Viewer(frame, {
       label: "Where the target may be",
       marks: (context) => this.draw(context),
@@ -52,21 +55,19 @@ export class HeatMap {
       layer("marks", "Marks"),
     ];
     const key = (kind, label) => h("span", h(`i.${kind}`), label);
+    const legend = h(
+      "div.legend",
+      key("warm", "Likelier"),
+      key("asked", "Being asked"),
+      key("seen", "Evidence"),
+      key("rejected", "Rejected"),
+      frame.axes > 2 && "First two axes",
+    );
     fill(
       this.element,
       this.trouble && notice(`The image cannot be shown. ${sentence(this.trouble.message)}`, "error"),
-      h(
-        "div.view",
-        this.viewer.element,
-        h(
-          "div.legend",
-          key("warm", "Likelier"),
-          key("asked", "Being asked"),
-          key("seen", "Evidence"),
-          frame.axes > 2 && "First two axes",
-        ),
-        this.prompt,
-      ),
+      h("div.caption", legend, this.prompt),
+      h("div.view", this.viewer.element),
       toolbar(() => [this.viewer], frame.image, extras),
     );
   }
@@ -121,11 +122,8 @@ export class HeatMap {
 
   /** The confirmed target, or else the likeliest; nothing if it is absent. */
   get best() {
-    const { status } = this.state.search.summary;
-    if (status.outcome === "OUTCOME_ABSENT") return null;
-    return this.viewer.frame.pixel(
-      (status.confirmed ? status.result.target : this.state.estimate.best).point.coordinates,
-    );
+    const { target } = this.state.summary.result;
+    return target && this.viewer.frame.pixel(target);
   }
 
   goToBest() {
@@ -139,12 +137,12 @@ export class HeatMap {
     this.prompt.hidden = !pixel;
     this.viewer.redraw();
     if (!pixel) return this.viewer.element.focus();
-    const target = { point: { coordinates: this.viewer.frame.coordinates(pixel) } };
-    const confirm = () => this.steering.confirm(target).then(() => this.mark(null));
+    const place = { target: this.viewer.frame.coordinates(pixel), name: "the place that you marked" };
+    const confirm = () => this.steering.confirm(place).then(() => this.mark(null));
     fill(
       this.prompt,
-      action(`Confirm ${place(target, this.scene)}`, confirm, { kind: "primary" }),
-      action("Cancel", () => this.mark(null)),
+      action("Confirm this place", confirm, { kind: "primary.small" }),
+      action("Cancel", () => this.mark(null), { kind: "small" }),
     );
   }
 
@@ -169,6 +167,17 @@ export class HeatMap {
         state.search.pending.flatMap(({ region }) => region.boxes),
         COLOURS.region,
       );
+      const around = ([x, y]) => [
+        x - frame.tolerance,
+        y - frame.tolerance,
+        x + frame.tolerance,
+        y + frame.tolerance,
+      ];
+      drawCrossed(
+        context,
+        viewer,
+        state.search.rejected.flatMap(({ point }) => (point ? [around(frame.pixel(point.coordinates))] : [])),
+      );
       this.drawGuesses(context);
     }
     if (this.highlighted) boxes(this.highlighted, COLOURS.best, 2);
@@ -177,25 +186,18 @@ export class HeatMap {
 
   drawGuesses(context) {
     const { viewer, best } = this;
-    const { probability, runners_up } = this.state.estimate;
+    const { result, others } = this.state.summary;
     const { confirmed } = this.state.search.summary.status;
-    if (!best || (!confirmed && probability < WORTH_MARKING)) return;
+    if (!best || (!confirmed && result.probability < WORTH_MARKING)) return;
     const taken = [best];
-    for (const guess of confirmed ? [] : runners_up.filter((each) => each.probability >= WORTH_MARKING)) {
-      const pixel = viewer.frame.pixel(guess.target.point.coordinates);
+    for (const guess of confirmed ? [] : others.filter((each) => each.probability >= WORTH_MARKING)) {
+      const pixel = viewer.frame.pixel(guess.target);
       if (taken.some(([x, y]) => Math.hypot(x - pixel[0], y - pixel[1]) * viewer.scale < 70)) continue;
       taken.push(pixel);
-      drawLabel(context, viewer, pixel, percent(guess.probability), COLOURS.plain, 16);
+      drawLabel(context, viewer, pixel, guess.percent, COLOURS.plain, 16);
     }
     const radius = Math.min(120, Math.max(16, 1.5 * viewer.frame.tolerance * viewer.scale));
     drawSight(context, viewer, best, COLOURS.best, radius);
-    drawLabel(
-      context,
-      viewer,
-      best,
-      confirmed ? "Confirmed" : percent(probability),
-      COLOURS.best,
-      radius + 12,
-    );
+    drawLabel(context, viewer, best, confirmed ? "Confirmed" : result.percent, COLOURS.best, radius + 12);
   }
 }

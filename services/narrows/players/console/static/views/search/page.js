@@ -7,8 +7,8 @@ import { chart } from "./chart.js";
 import { Log } from "./log.js";
 import { HeatMap } from "./map.js";
 import { Ranking } from "./ranking.js";
-import { drawRoster } from "./roster.js";
-import { Steering } from "./steering.js";
+import { drawHindrance, drawRoster } from "./roster.js";
+import { deleteSearch, Steering } from "./steering.js";
 import { drawVerdict } from "./verdict.js";
 
 const LEAST_PAUSE = 250;
@@ -26,9 +26,14 @@ export default async function (root, { path: [id = "-"], me, signal }) {
   const belief = scene ? new HeatMap(path, scene, steering, signal) : new Ranking(path, settings, signal);
   const log = new Log(scene, steering, (boxes) => belief.highlight?.(boxes));
   const [badge, verdict, uncertainty, roster] = [h("span"), h("div.stack"), h("div"), h("ul.roster")];
+  const [hindrance, priority] = [h("div.stack.slot"), h("span")];
   const show = {
     badge: live(badge, outcomeBadge),
-    verdict: live(verdict, (data) => drawVerdict(data, scene, steering)),
+    priority: live(priority, (value) =>
+      action(`Priority ${value}`, () => steering.setPriority(), { key: "priority" }),
+    ),
+    verdict: live(verdict, (data) => drawVerdict(data, settings, steering)),
+    hindrance: live(hindrance, (data) => drawHindrance(data, steering)),
     uncertainty: live(uncertainty, chart),
     roster: live(roster, (data) => drawRoster(data, id, steering)),
   };
@@ -37,13 +42,13 @@ export default async function (root, { path: [id = "-"], me, signal }) {
     root,
     h(
       "div.page.broad",
-      heading(id, settings, badge, steering),
+      heading(id, settings, state.labels, badge, priority),
       h(
         "div.search",
         h("div.stack", belief.element, h("section.card.flush.events", h("h2", "Log"), log.element)),
         h(
           "div.stack.side",
-          h("section.card.verdict", { "aria-label": "Result" }, verdict),
+          h("section.card.verdict", { "aria-label": "Result" }, verdict, hindrance),
           card("Uncertainty", uncertainty),
           h("section.card.flush.players", h("div.heading", h("h2", "Players"), add), roster),
         ),
@@ -72,20 +77,18 @@ export default async function (root, { path: [id = "-"], me, signal }) {
     }
     const { summary, players, retracted_players, pending } = state.search;
     show.badge(summary.status);
-    show.verdict({
-      status: summary.status,
-      estimate: state.estimate,
-      confidence: settings.confidence,
-      children: news.children,
-    });
+    show.priority(summary.settings.priority);
+    const { identifications, abandoned, people } = news;
+    show.verdict({ status: summary.status, summary: state.summary, identifications, abandoned });
+    show.hindrance({ search: state.search, people });
     // Evidence may have come since the last answer, so the last point is the present.
-    show.uncertainty([log.startingBits, ...progress.entropy_bits].with(-1, state.estimate.entropy_bits));
+    show.uncertainty([log.startingBits, ...progress.entropy_bits].with(-1, state.entropy_bits));
     const asked = pending.map(({ player }) => player);
     show.roster({
       names: players.map(({ name }) => name),
       retracted_players,
       asked,
-      present: news.present,
+      present: people.present,
       contributions: progress.contributions,
     });
     // The costlier a search is to read, the less often it is, so that watching never crowds out playing.
@@ -94,7 +97,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
   }
 }
 
-function heading(id, { description, labels, parent, space }, badge, steering) {
+function heading(id, { description, parent, space }, labels, badge, priority) {
   const details = [
     badge,
     description && h("code", id),
@@ -107,8 +110,9 @@ function heading(id, { description, labels, parent, space }, badge, steering) {
     h("div", h("h1.clamped", description || id), h("div.details", details)),
     h(
       "div.row",
+      priority,
       action("Download the report", () => download(`${searchPath(id)}/report`, `${id}.html`)),
-      action("Delete", () => steering.delete(), { kind: "quiet" }),
+      action("Delete", () => deleteSearch(id), { kind: "quiet" }),
     ),
   );
 }

@@ -1,7 +1,29 @@
 // A search's players: who is here, and what each gave and cost.
 import { h } from "../../lib/dom.js";
-import { action } from "../../lib/widgets.js";
+import { action, notice } from "../../lib/widgets.js";
 import { count, duration, number } from "../../lib/words.js";
+import { invite } from "../invitations.js";
+
+/** Why nobody is answering an open search's questions, if that is so. */
+export function drawHindrance({ search, people }, steering) {
+  const { summary, players, retracted_players, pending } = search;
+  const able = players
+    .filter(({ name, max_questions }) => max_questions !== "0" && !retracted_players.includes(name))
+    .map(({ name }) => name);
+  if (summary.status.outcome !== "OUTCOME_UNSPECIFIED" || pending.length) return null;
+  if (!able.length) return notice("Nobody can answer this search. Add an analyst.", "warning");
+  if (able.some((name) => Object.hasOwn(people.present, name))) return null;
+  const unlinked = able.filter((name) => !people.invited.includes(name) && name !== steering.me.name);
+  const text = "None of its players is here, so nothing is being asked.";
+  if (!unlinked.length) return notice(text);
+  return [
+    notice(`${text} These have no sign-in link: ${unlinked.join(", ")}.`, "warning"),
+    h(
+      "div.row",
+      action("Make links", () => invite(unlinked), { kind: "small" }),
+    ),
+  ];
+}
 
 export function drawRoster({ names, retracted_players, asked, present, contributions }, id, steering) {
   const parts = new Map(contributions.map((part) => [part.player, part]));

@@ -1,71 +1,94 @@
-// What a supervisor can do to a search. Whatever cannot be taken back is asked about first.
+// What a supervisor can do to a search. Each is asked about first, and cancelling stops it from being sent.
 import { deliver, get, newId, remove, searchPath } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { go } from "../../lib/router.js";
-import { check, dialog, field, toast } from "../../lib/widgets.js";
+import { dialog, field, notice } from "../../lib/widgets.js";
 import { analystPicker, invite } from "../invitations.js";
 import { catalogPicker } from "../start/catalog.js";
+import { removal } from "./naming.js";
+
+/** A target of the summary, as the API takes it. */
+const encoded = (target) => (Array.isArray(target) ? { point: { coordinates: target } } : { object: target });
 
 export class Steering {
   constructor(id, me, state) {
     Object.assign(this, { id, me, state });
   }
 
-  send(verb, body) {
-    return deliver(`${searchPath(this.id)}/${verb}`, { request_id: newId(), ...body });
+  send(verb, body, signal) {
+    const { search_uid } = this.state().search.summary;
+    return deliver(`${searchPath(this.id)}/${verb}`, { request_id: newId(), search_uid, ...body }, signal);
+  }
+
+  ask(title, text, label, verb, body, kind = "danger") {
+    return dialog(title, text, { submit: (_, signal) => this.send(verb, body, signal), label, kind });
   }
 
   /** The target is always the one on screen, since the best guess may change under the pointer. */
-  confirm(target) {
-    return this.send("confirm", target ? { target } : { absent: true });
+  confirm({ target, name, percent }, unsettled = false) {
+    const text = [
+      unsettled && notice(`The search has not settled on this. It is only ${percent} sure.`, "warning"),
+      h("p", "This ends the search, and players’ records learn from it. You can take it back."),
+      removal(this.state()),
+    ];
+    const [title, body] =
+      target === null
+        ? ["Confirm that it is absent?", { absent: true }]
+        : [`Confirm ${name}?`, { target: encoded(target) }];
+    return this.ask(title, text, "Confirm", "confirm", body, "primary");
   }
 
-  reject(target, name) {
+  reject({ target, name }) {
+    const text = h("p", "The search goes on without it. You can retract this in the log.");
+    return this.ask(`Reject ${name}?`, text, "Reject", "reject", { target: encoded(target) });
+  }
+
+  rejectAbsence() {
     const text = h(
       "p",
-      "The search goes on without it. This cannot be undone, though you can still confirm it later.",
+      "The search goes on, and can no longer conclude that the target is absent. You can retract this in the log.",
     );
-    return dialog(`Reject ${name}?`, text, {
-      submit: () => this.send("reject", { target }),
-      label: "Reject",
-      kind: "danger",
-    });
+    return this.ask(
+      "Is the target there after all?",
+      text,
+      "Search on",
+      "reject",
+      { absent: true },
+      "primary",
+    );
   }
 
-  confirmAbsent() {
-    const text = h("p", "This ends the search, and players’ records learn that the target was not there.");
-    return dialog("Confirm that it is absent?", text, { submit: () => this.confirm(null), label: "Confirm" });
+  setPriority() {
+    const value = this.state().search.summary.settings.priority;
+    const input = h("input", { type: "number", value, min: -1e6, max: 1e6, required: true });
+    const submit = (_, signal) => this.send("priority", { priority: input.valueAsNumber }, signal);
+    const body = field("Priority", input, "Analysts are asked first about the searches with the highest.");
+    return dialog("Change the priority", body, { submit, label: "Change" });
   }
 
-  /** In a catalog: the truth is another object, or one that it lacks. */
-  nameObject() {
-    const named = this.state().search.summary.settings.space.catalog.name;
-    const submit = async ({ object, missing }) => {
-      if (!missing?.checked) return this.confirm({ object: object.value.trim() });
-      await deliver(`${searchPath(this.id)}/objects`, { object: object.value.trim() });
-      await this.confirm(null);
-      toast(`Added to ${named}.`);
-    };
-    const input = h("input", { name: "object", required: true, autocomplete: "off" });
-    const missing = named && check("The catalog lacks it: add it, with these answers", { name: "missing" });
-    return dialog("What was it?", [field("Object", input), missing], { submit, label: "Confirm" });
+  retractConfirmation() {
+    const text =
+      "The search goes back to its own conclusion, and what was learnt from the confirmation is withdrawn.";
+    return this.retract({ confirmation: true }, "Take back the confirmation?", text, "Take back");
   }
 
-  retract(what, title, text) {
-    return dialog(title, h("p", text), {
-      submit: () => this.send("retract", what),
-      label: "Retract",
-      kind: "danger",
-    });
+  retract(what, title, text, label = "Retract") {
+    return this.ask(
+      title,
+      [h("p", text), what.confirmation && removal(this.state())],
+      label,
+      "retract",
+      what,
+    );
   }
 
   async addAnalysts() {
     const { players, retracted_players } = this.state().search;
-    const seated = players.map(({ name }) => name).filter((name) => !retracted_players.includes(name));
-    const picker = analystPicker(await get("/players"), this.me, seated);
+    const except = players.map(({ name }) => name).filter((name) => !retracted_players.includes(name));
+    const picker = analystPicker(await get("/players"), this.me, { except });
     let added = [];
-    const submit = async () => {
-      await deliver(`${searchPath(this.id)}/analysts`, { analysts: picker.names() });
+    const submit = async (_, signal) => {
+      await this.send("analysts", { analysts: picker.names() }, signal);
       added = picker.strangers();
     };
     await dialog("Add analysts", picker.element, { submit, label: "Add" });
@@ -74,13 +97,11 @@ export class Steering {
 
   async identify() {
     const [catalogs, players] = await Promise.all([get("/catalogs"), get("/players")]);
-    const [catalog, analysts] = [catalogPicker(catalogs), analystPicker(players, this.me)];
-    const seated = this.state().search.players.map(({ name }) => name);
-    for (const box of analysts.element.querySelectorAll("[type=checkbox]"))
-      box.checked = seated.includes(box.value);
-    const submit = async () => {
-      const body = { catalog: catalog.name(), analysts: analysts.names() };
-      const { search_id } = await deliver(`${searchPath(this.id)}/identify`, body);
+    const chosen = this.state().search.players.map(({ name }) => name);
+    const [catalog, analysts] = [catalogPicker(catalogs), analystPicker(players, this.me, { chosen })];
+    const search_id = `${this.id.slice(0, 100)}.what-${newId().slice(0, 8)}`;
+    const submit = async (_, signal) => {
+      await this.send("identify", { search_id, catalog: catalog.name(), analysts: analysts.names() }, signal);
       go(`/search/${search_id}`);
       await invite(analysts.strangers());
     };
@@ -90,10 +111,10 @@ export class Steering {
     );
     await dialog("Identify this", [about, catalog.element, analysts.element], { submit, label: "Start" });
   }
+}
 
-  delete() {
-    const submit = () => remove(searchPath(this.id)).then(() => go("/searches"));
-    const text = h("p", "Its log is removed for good. What it taught of players and catalogs stays.");
-    return dialog("Delete this search?", text, { submit, label: "Delete", kind: "danger" });
-  }
+export function deleteSearch(id) {
+  const submit = () => remove(searchPath(id)).then(() => go("/searches"));
+  const text = h("p", "Its log is removed for good. What it taught of players and catalogs stays.");
+  return dialog("Delete this search?", text, { submit, label: "Delete", kind: "danger" });
 }

@@ -1,80 +1,71 @@
-// What a search concludes, how sure it is, and the supervisor's say in that.
+// What a search concludes, how sure it is, and the supervisor's say in that. The words are the server's summary.
 import { h } from "../../lib/dom.js";
 import { action, meter, notice, outcomeBadge } from "../../lib/widgets.js";
-import { percent, place } from "../../lib/words.js";
+import { number } from "../../lib/words.js";
+import { nameObject } from "./naming.js";
 
 const SHORT_OF = {
   OUTCOME_BUDGET: "The questions or the players’ time ran out before it was sure.",
   OUTCOME_EXHAUSTED: "Its players have nothing more to add. Another analyst may settle it.",
 };
+const ABANDONED = "The search that located this has given up the place, so analysts are not asked about it.";
 
-export function drawVerdict({ status, estimate, confidence, children }, scene, steering) {
-  const absent = status.outcome === "OUTCOME_ABSENT";
-  const found = status.outcome === "OUTCOME_FOUND";
-  const target = status.confirmed ? status.result?.target : estimate.best;
-  const name = absent ? (scene ? "Not in the scene" : "Not in the catalog") : place(target, scene);
-  const sure = absent ? estimate.absent : estimate.probability;
-  const button = (label, work, kind = "") => action(label, work, { kind });
-  const child = ({ search_id, status }) =>
-    h(
-      "li",
-      h(
-        "a",
-        { href: `/search/${search_id}` },
-        status.outcome === "OUTCOME_FOUND" ? `Identified: ${status.result.target.object}` : "Identification",
-      ),
-      outcomeBadge(status),
-    );
+export function drawVerdict({ status, summary, identifications, abandoned }, settings, steering) {
+  const { headline, cautions } = summary;
+  const warnings = [abandoned && ABANDONED, SHORT_OF[status.outcome], ...cautions].filter(Boolean);
+  const current = identifications.find(({ current }) => current);
   return [
-    h(
-      "div",
-      h("h2", status.confirmed ? "Confirmed" : found || absent ? "Result" : "Best guess so far"),
-      h("p.answer", name),
-    ),
-    !status.confirmed && [
+    h("div", h("h2", status.confirmed ? "Confirmed" : "Result"), h("p.answer", headline)),
+    !status.confirmed && sureness(summary, settings.confidence),
+    warnings.map((text) => notice(text, "warning")),
+    identifications.length > 0 &&
       h(
-        "div.sureness",
-        h(
-          "p",
-          h("strong", percent(sure)),
-          " sure",
-          confidence && !found && !absent && h("span.muted", `; it stops at ${percent(confidence)}`),
-        ),
-        meter(sure),
-        !absent &&
-          h(
-            "small",
-            `${percent(estimate.absent)} that it is not ${scene ? "in the scene" : "in the catalog"}`,
-          ),
+        "ul.plain.linked",
+        identifications.map((each) => identification(each, each === current)),
       ),
-      !absent &&
-        estimate.group.length > 1 &&
-        notice(
-          `No question tells these apart: ${estimate.group.slice(0, 12).join(", ")}${estimate.group.length > 12 ? "…" : "."}`,
-        ),
-      SHORT_OF[status.outcome] && notice(SHORT_OF[status.outcome], "warning"),
-      estimate.rests_on &&
-        (status.outcome !== "OUTCOME_UNSPECIFIED" || sure > 0.5) &&
-        notice(
-          [
-            "This rests on ",
-            h("strong", estimate.rests_on),
-            " alone. Nothing can reveal a mistake that one person persists in.",
-          ],
-          "warning",
-        ),
-    ],
-    children.length > 0 && h("ul.plain.linked", children.map(child)),
+    h("div.row", buttons(status, summary, settings.space, steering, Boolean(current))),
+  ];
+}
+
+function sureness({ settled, result, absent }, confidence) {
+  return h(
+    "div.sureness",
+    !settled && h("p", h("span.muted", "Best guess: "), result.name),
     h(
-      "div.row",
-      !status.confirmed &&
-        button("Confirm", () => steering.confirm(absent ? null : target), found || absent ? "primary" : ""),
-      scene?.image &&
-        found &&
-        button("Identify this", () => steering.identify(), status.confirmed ? "primary" : ""),
-      !absent && button("Reject", () => steering.reject(target, name)),
-      !absent && button("Absent", () => steering.confirmAbsent(), "quiet"),
-      !scene && button("Another…", () => steering.nameObject(), "quiet"),
+      "p",
+      h("strong", result.percent),
+      " sure",
+      confidence && !settled && h("span.muted", `; it stops at ${number(100 * confidence, 3)}%`),
     ),
+    meter(result.probability),
+    absent && h("small", `${absent.name}: ${absent.percent}`),
+  );
+}
+
+function identification({ search_id, status, result, current }, reported) {
+  const link = (text) => h("a", { href: `/search/${search_id}` }, text);
+  if (!current) return h("li", link("Identification of an earlier place"), h("span.badge", "Abandoned"));
+  if (!reported) return h("li", link("Earlier identification"), outcomeBadge(status));
+  return h("li", link(result ? `Identified: ${result}` : "Identification"), outcomeBadge(status));
+}
+
+function buttons({ confirmed }, { settled, result }, { scene, catalog }, steering, identified) {
+  const button = (label, work, kind = "") => action(label, work, { kind });
+  const present = result.target !== null;
+  return [
+    !confirmed && button("Confirm", () => steering.confirm(result, !settled), settled ? "primary" : ""),
+    scene?.image &&
+      settled &&
+      present &&
+      button(
+        identified ? "Identify again" : "Identify this",
+        () => steering.identify(),
+        confirmed && !identified ? "primary" : "",
+      ),
+    confirmed && button("Take back", () => steering.retractConfirmation()),
+    present && button("Reject", () => steering.reject(result)),
+    !present && !confirmed && button("It is there", () => steering.rejectAbsence()),
+    present && button("Absent", () => steering.confirm({ target: null }), "quiet"),
+    catalog && button("Another…", () => nameObject(steering), "quiet"),
   ];
 }

@@ -2,11 +2,16 @@
 import { ApiError, deliver, get, newId, upload } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { go } from "../../lib/router.js";
-import { field, filePicker, form, toast } from "../../lib/widgets.js";
+import { field, filePicker, form, segments, toast } from "../../lib/widgets.js";
 import { pairs, sentence } from "../../lib/words.js";
 import { analystPicker, invite } from "../invitations.js";
 import { catalogPart } from "./catalog.js";
 import { scenePart } from "./scene.js";
+
+const KINDS = [
+  ["scene", "Where is it?"],
+  ["catalog", "What is it?"],
+];
 
 export default async function (root, { me, signal }) {
   const [players, catalogs] = await Promise.all([get("/players", {}, signal), get("/catalogs", {}, signal)]);
@@ -32,20 +37,9 @@ export default async function (root, { me, signal }) {
     fill(preview, part.preview);
   };
   const first = wanted === null ? "scene" : "catalog";
-  const kind = (name, label) =>
-    h(
-      "label",
-      h("input", { type: "radio", name: "kind", checked: name === first, onchange: () => choose(name) }),
-      h("span", label),
-    );
   const numeric = (name, attributes) => h("input", { type: "number", name, ...attributes });
   const fields = [
-    h(
-      "div.segments.wide",
-      { role: "radiogroup", "aria-label": "Kind of search" },
-      kind("scene", "Where is it?"),
-      kind("catalog", "What is it?"),
-    ),
+    segments("Kind of search", KINDS, first, choose),
     own,
     field(
       "Description",

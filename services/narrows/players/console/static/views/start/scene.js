@@ -16,7 +16,7 @@ export function scenePart(me, signal) {
   let shown = { boxes: [], scores: [] };
 
   const preview = h("div.card.flush.map");
-  const caption = h("span.muted.caption");
+  const caption = h("span.muted");
   const trouble = h("div.slot");
   const size = h("input", { type: "number", min: 1, step: "any" });
   const classes = h("input", { placeholder: "All", onchange: () => readDetections() });

@@ -1,9 +1,9 @@
 // The stored catalogs.
-import { download, get, post, remove } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { action, dialog, empty, table } from "../lib/widgets.js";
-import { count, number } from "../lib/words.js";
-import uploadTable from "./table-upload.js";
+import { download, get, post, remove } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { action, dialog, empty, table } from "../../lib/widgets.js";
+import { count, number } from "../../lib/words.js";
+import uploadTable from "./upload.js";
 
 export default async function (root, context) {
   if (context.path[0] === "upload") return uploadTable(root, context);

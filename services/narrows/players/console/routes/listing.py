@@ -1,0 +1,87 @@
+"""The list of searches."""
+
+from collections.abc import Mapping
+
+from narrows.client import AsyncClient
+from narrows.engine import checks
+from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Outcome
+from narrows.formats.findings import own_labels
+from narrows.formats.report import summary
+from narrows.runtime.caller import Role
+from narrows.runtime.pages import Route, Visit
+from narrows.wire import pb
+from narrows.wire.geometry import decode_target
+from narrows.wire.questions import encode_outcome
+
+_PAGE = 50
+_COUNTED = 1000
+"""How many matches are counted, where fusion does not know their number."""
+_EMPTY_PAGES = 10
+"""Fusion examines only so many searches for a page, and a narrow filter may pass none of them."""
+_OUTCOMES = {"open": None, **{str(outcome): outcome for outcome in Outcome}}
+
+
+class Listing:
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+
+    def routes(self) -> list[Route]:
+        return [Route("GET", "/searches", Role.SUPERVISOR, self.page)]
+
+    async def page(self, visit: Visit) -> object:
+        """`total` is how many searches pass the filters, and `more` says that there may be others."""
+        request = _filters(visit.query)
+        request.page_size, request.page_token = _PAGE, visit.query.get("page_token", "")
+        for _ in range(_EMPTY_PAGES):
+            page = await self._client.call(request)
+            if page.searches or not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        counted = page
+        if not page.HasField("total") and (page.next_page_token or request.page_token):
+            request.page_size, request.page_token = _COUNTED, ""
+            counted = await self._client.call(request)
+        return {
+            "searches": [row(search) for search in page.searches],
+            "next": page.next_page_token,
+            "total": page.total or len(counted.searches),
+            "more": not page.HasField("total") and bool(counted.next_page_token),
+        }
+
+
+def _filters(query: Mapping[str, str]) -> pb.ListSearchesRequest:
+    request = pb.ListSearchesRequest(
+        labels={key.removeprefix("label."): query[key] for key in query if key.startswith("label.")},
+        player=query.get("player", ""),
+        text=query.get("text", ""),
+    )
+    outcome = query.get("outcome")
+    if outcome == "finished":
+        request.finished = True
+    elif outcome in _OUTCOMES:
+        request.outcome = encode_outcome(_OUTCOMES[outcome])
+    elif outcome:
+        raise InvalidInput(str(checks.unknown("outcome", outcome, [*_OUTCOMES, "finished"])))
+    return request
+
+
+def row(search: pb.SearchSummary) -> dict[str, object]:
+    """What is shown of a search beside others, in the words of its own page."""
+    settings, status = search.settings, search.status
+    space, result = settings.space, ""
+    if status.name:
+        result = summary.absence(False, status.name)
+    elif status.outcome == pb.OUTCOME_FOUND and (target := decode_target(status.result.target)):
+        result = summary.name_of(target, space.scene.tolerance)
+    return {
+        "search_id": search.search_id,
+        "description": settings.description,
+        "unreadable": search.error,
+        "space": f"Catalog {space.catalog.name}" if space.HasField("catalog") else "Scene",
+        "labels": own_labels(settings.labels),
+        "status": status,
+        "result": result,
+        "percent": "" if status.confirmed else summary.percent(status.result.probability),
+        "update_time": search.update_time,
+    }
