@@ -26,10 +26,13 @@ if TYPE_CHECKING:
     from narrows.engine.evidence import Detections as Detections
     from narrows.engine.evidence import ScoreMap as ScoreMap
     from narrows.engine.marks import Mark as Mark
+    from narrows.engine.objects.evidence import Accepted as Accepted
+    from narrows.engine.objects.survey.space import Survey as Survey
     from narrows.engine.player import Player as Player
     from narrows.engine.record import Record as Record
     from narrows.engine.region import Region as Region
     from narrows.engine.search import Search as Search
+    from narrows.engine.survey_evidence import AddedImages as AddedImages
     from narrows.formats.classifications import read_classification as read_classification
     from narrows.formats.detections.reading import read_detections as read_detections
     from narrows.formats.images import read_image as read_image
@@ -40,6 +43,8 @@ if TYPE_CHECKING:
     from narrows.spaces import Scene as Scene
 
 _HOMES = {
+    "Accepted": "engine.objects.evidence",
+    "AddedImages": "engine.survey_evidence",
     "Calibration": "engine.evidence",
     "Catalog": "spaces",
     "Classification": "engine.evidence",
@@ -59,6 +64,7 @@ _HOMES = {
     "Scene": "spaces",
     "ScoreMap": "engine.evidence",
     "Search": "engine.search",
+    "Survey": "engine.objects.survey.space",
     "Unauthenticated": "engine.errors",
     "Unavailable": "engine.errors",
     "connect": "client",

@@ -1,6 +1,7 @@
 """What a search believes, summed up."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -28,11 +29,20 @@ RUNNERS_UP = 4
 
 
 class Located(NamedTuple):
-    """A target with a size: the key of its image, its box, and the probability that it is real."""
+    """A target with a size.
+
+    Attributes:
+        image: In a survey, the key of its image.
+        probability: That it is real or, in a scene, that it is the one that is sought.
+        marked_by: How many people marked it. In a survey, 0 means that it was listed unseen.
+        accepted: Whether a supervisor vouched for it.
+    """
 
     image: str
     box: Box
     probability: float
+    marked_by: int = 0
+    accepted: bool = False
 
 
 class Count(NamedTuple):
@@ -59,8 +69,18 @@ class Estimate:
         group: In a catalog, the objects that no question tells from `best`, with it; else empty.
         rests_on: The person whose answers alone stand behind this, if there is only one. Nothing can
             reveal a mistake that they persist in.
-        targets: Where targets have a size, those that have been found.
-        count: In a survey, how many targets there are.
+        targets: Where targets have a size, those that have been found. More than one in a scene means that
+            it holds several things that people take for the target.
+
+    In a survey, `probability` is that its goal has been reached, and `absent` that it holds no target. These
+    are given too:
+
+    Attributes:
+        count: How many targets there are. `counts` has the same by each label's name and value.
+        doubtful: What somebody marked, but is more likely not a target.
+        seconds_left: A rough forecast of the players' seconds until the goal is reached.
+        swept: The share of the images' area that somebody has looked at.
+        unshown: How many candidates nobody has looked at.
     """
 
     best: Target
@@ -75,3 +95,8 @@ class Estimate:
     rests_on: str | None = None
     targets: tuple[Located, ...] = ()
     count: Count | None = None
+    counts: Mapping[str, Mapping[str, Count]] = field(default_factory=dict, hash=False)
+    doubtful: tuple[Located, ...] = ()
+    seconds_left: float | None = None
+    swept: float = 0.0
+    unshown: int = 0

@@ -1,19 +1,19 @@
 """Questions and answers."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from narrows.engine.errors import InvalidInput
 from narrows.engine.marks import Mark
-from narrows.engine.region import Box, Point, Region, Tile
+from narrows.engine.region import Box, Region, Tile
 
 Topic = Hashable
 """What a question is about. Each space has its own kind: a catalog's is the index of a column."""
 
-Target = str | Point
-"""What a search looks for: a name, as in a catalog, or coordinates, as in a scene."""
+Target = str | tuple[Any, ...]
+"""What a search looks for: a name, as in a catalog, coordinates, as in a scene, or a `Tile` in a survey."""
 
 
 class Question(NamedTuple):

@@ -11,6 +11,7 @@ from narrows.engine import checks, limits
 from narrows.engine.arrays import Floats, Ints, frozen
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Calibration, Detections, Evidence
+from narrows.engine.objects.survey.images import check_images
 from narrows.engine.scene.space import Scene
 
 
@@ -26,17 +27,7 @@ class AddedImages(Evidence):
     transforms: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.scenes, Mapping) or not self.scenes:
-            raise InvalidInput("scenes: give a mapping from each new image's key to its Scene")
-        for key, scene in self.scenes.items():
-            checks.name("scenes", key)
-            if not isinstance(scene, Scene) or scene.dimensions != 2:
-                raise InvalidInput(f"scenes: give a Scene of two dimensions for {key!r}")
-        labels = {key: dict(sorted(self.labels[key].items())) for key in self.scenes if self.labels.get(key)}
-        transforms = {
-            key: tuple(map(float, self.transforms[key])) for key in self.scenes if key in self.transforms
-        }
-        checks.settle(self, scenes=dict(self.scenes), labels=labels, transforms=transforms)
+        checks.settle(self, **check_images(self.scenes, self.labels, self.transforms)._asdict())
         self._identify()
 
     def _values(self) -> list[Any]:

@@ -1,0 +1,1 @@
+"""A scene that holds at most one target, which has a size."""

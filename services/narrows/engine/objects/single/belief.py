@@ -1,0 +1,178 @@
+"""The belief about one target that has a size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from narrows.engine import checks, limits
+from narrows.engine.arrays import Floats
+from narrows.engine.estimate import CREDIBLE, RUNNERS_UP, Estimate, Guess, Located, Outcome
+from narrows.engine.evidence import Detections
+from narrows.engine.objects import boxes
+from narrows.engine.objects.belief import ObjectBelief
+from narrows.engine.objects.single.posterior import Place, ScenePosterior
+from narrows.engine.objects.single.questions import Chooser
+from narrows.engine.objects.single.review import SceneReview
+from narrows.engine.objects.sites import ACCEPTED, CELL, OPEN
+from narrows.engine.protocols import Observation, Ranking, Rejection, Setup, Turn
+from narrows.engine.question import Answer, Topic
+from narrows.engine.region import Region, as_box
+from narrows.engine.scene.geometry import Geometry
+
+_LIKELY_FOUND, _LIKELY_ABSENT = 0.75, 0.5
+"""What a conclusion needs when the team can do no more to test it."""
+_MOST_CREDIBLE = 200
+
+
+class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
+    """At most one of a scene's sites holds the target."""
+
+    def __init__(self, scene: Geometry, setup: Setup) -> None:
+        super().__init__(setup, scene.target_size is None)
+        self.scene = scene
+        self._detections = 0
+
+    def new_review(self) -> SceneReview:
+        rejected = [seen.target for seen in self.observations if isinstance(seen, Rejection) and seen.target]
+        misleading = np.array(rejected, dtype=np.float64).reshape(-1, 2)
+        return SceneReview(self.scene, self.size_in(self.scene), self.setup.players, misleading)
+
+    def infer(self) -> ScenePosterior:
+        return ScenePosterior(self.review, self.setup.absent)
+
+    def admit(self, observation: Observation) -> None:
+        if isinstance(observation, Detections):
+            total = self._detections + len(observation.boxes)
+            checks.at_most("boxes (in all the search's looks)", total, limits.SEARCH_DETECTIONS)
+        elif isinstance(observation, Answer):
+            checks.at_most("boxes", len(observation.question.region.array), limits.MARKS)
+
+    def observe(self, observation: Observation) -> None:
+        super().observe(observation)
+        if isinstance(observation, Detections):
+            self._detections += len(observation.boxes)
+        answers = (seen for seen in self.observations if isinstance(seen, Answer))
+        if isinstance(observation, Rejection) and any(answer.marks is None for answer in answers):
+            self.start_again()
+
+    @property
+    def absent(self) -> float:
+        return self.posterior.absent
+
+    def best(self) -> Guess:
+        return self._guess(self.posterior.places[0])
+
+    def _guess(self, place: Place) -> Guess:
+        point = boxes.centres(place.box).clip(*self.scene.extent.T)
+        return Guess(tuple(point.tolist()), min(place.probability, 1.0))
+
+    def verdict(self) -> Outcome | None:
+        """A conclusion that has the confidence, or else the likely one once the team can add nothing.
+
+        One person cannot rule out a target that they are unable to see, nor see through a look-alike that
+        fools them. The search then ends all the same, and its estimate states the lower probability.
+        """
+        posterior, confidence = self.posterior, self.setup.confidence
+        if confidence is None:
+            return None
+        if posterior.impossible:
+            return Outcome.EXHAUSTED
+        best = posterior.places[0]
+        if best.probability >= confidence:
+            return Outcome.FOUND
+        if posterior.absent >= self.setup.absent_threshold:
+            return Outcome.ABSENT
+        if not any(isinstance(seen, Answer) for seen in reversed(self.observations)):
+            return None
+        doubt = float(posterior.doubts.sum())
+        if best.probability >= _LIKELY_FOUND:
+            if best.row is None or not self.review.sites.marked[best.row]:
+                doubt += posterior.unfooled - float(posterior.doubts[best.rows].sum())
+            within_reach = best.probability >= confidence * (1 - doubt)
+            return Outcome.FOUND if doubt <= (1 - confidence) / (5 if within_reach else 1) else None
+        if doubt > self.setup.slack:
+            return None
+        return Outcome.ABSENT if posterior.absent >= _LIKELY_ABSENT else Outcome.EXHAUSTED
+
+    def entropy_bits(self) -> float:
+        """Counted in places of one target size."""
+        review, masses = self.review, self.posterior.masses
+        places = np.where(review.sites.kind == CELL, boxes.areas(review.sites.box) / review.size**2, 1.0)
+        masses, places = np.append(masses, self.absent), np.append(np.maximum(places, 1), 1)
+        return float(-(masses * np.log2(np.maximum(masses, 1e-300) / places)).sum())
+
+    def likeliest(self, limit: int) -> list[Guess]:
+        return [self._guess(place) for place in self.posterior.places[:limit]]
+
+    def raster(self, shape: Sequence[int] = (), box: ArrayLike | None = None) -> Floats:
+        cells, view = self.scene.grid(shape, box)
+        outlines, shares = boxes.clipped(self.review.sites.box, self.scene.extent), []
+        for axis, edges in enumerate(boxes.edges(view, cells)):
+            low, high = outlines[:, axis].T[..., None]
+            shares.append(np.diff(((edges - low) / (high - low)).clip(0, 1)))
+        result: Floats = (shares[0].T * self.posterior.masses) @ shares[1]
+        return result
+
+    def estimate(self) -> Estimate:
+        posterior, sites = self.posterior, self.review.sites
+        best, *others = posterior.places
+        masses, outlines = posterior.masses + 1e-300, boxes.clipped(sites.box, self.scene.extent)
+        order = np.argsort(-masses / np.maximum(boxes.areas(outlines), 1e-300), kind="stable")
+        credible = outlines[order[: np.searchsorted(masses[order].cumsum(), CREDIBLE * masses.sum()) + 1]]
+        if len(credible) > _MOST_CREDIBLE:
+            credible = np.stack([credible[..., 0].min(axis=0), credible[..., 1].max(axis=0)], axis=1)[None]
+        median = np.quantile(boxes.centres(outlines), 0.5, axis=0, weights=masses, method="inverted_cdf")
+        guess, box = self._guess(best), as_box(boxes.clipped(best.box, self.scene.extent))
+        return Estimate(
+            guess.target,
+            guess.probability,
+            posterior.absent,
+            tuple(self._guess(place) for place in others[:RUNNERS_UP]),
+            self.scene.region(credible),
+            self.entropy_bits(),
+            median=tuple(median.tolist()),
+            box=box,
+            targets=self._targets(),
+        )
+
+    def _targets(self) -> tuple[Located, ...]:
+        """The likely result, and whatever else people marked and would mark again."""
+        posterior, review, sites = self.posterior, self.review, self.review.sites
+        best, found = posterior.places[0], []
+        chances = {
+            row: float(posterior.masses[row])
+            for row, sighting in sites.sightings.items()
+            if sites.status[row] == OPEN
+            and len(sighting.people) == (sites.lookers[row] >= 0).sum()
+            and (posterior.masses[row] > 0.1 or posterior.look_alikes[row].sum() > 0.9)
+        }
+        if best.probability >= _LIKELY_ABSENT:
+            if best.row is None:
+                found.append(
+                    Located("", as_box(boxes.clipped(best.box, self.scene.extent)), best.probability)
+                )
+            else:
+                chances[best.row] = min(best.probability, 1.0)
+        for row, chance in chances.items():
+            people = len(sites.sightings[row].people) if sites.marked[row] else 0
+            found.append(
+                Located("", review.outline(row), chance, people, bool(sites.status[row] == ACCEPTED))
+            )
+        return tuple(sorted(found, key=lambda target: -target.probability))
+
+    def rank(self, turn: Turn, per_second: bool) -> Ranking:
+        """For a player who points, scores are expected finds and not bits."""
+        offers = Chooser(self.posterior, turn, self.setup.slack).offers()
+        scores = {offer.sheet: offer.gain / (offer.seconds if per_second else 1) for offer in offers}
+        return [
+            (sheet, scores[sheet])
+            for sheet in sorted(scores, key=lambda sheet: -scores[sheet])
+            if sheet not in turn.barred
+        ]
+
+    def gain_bits(self, turn: Turn, topic: Topic) -> float:
+        """The probability that the tiles hold the target, which is what decides if a question stays open."""
+        assert isinstance(topic, Region)
+        rows = np.arange(self.review.sites.count)
+        return float(self.posterior.masses @ self.review.in_view(rows, topic.array).max(axis=1))

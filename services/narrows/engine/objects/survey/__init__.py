@@ -1,0 +1,1 @@
+"""A set of images that holds any number of targets."""

@@ -1,0 +1,91 @@
+"""What a survey assumes about its strata before anybody has looked. Every prior has a heavy tail."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.engine.arrays import Array, Floats
+from narrows.engine.objects.survey import strata
+
+INCIDENTAL_INTENSITY = 0.003
+"""The targets without a box in a unit of area beside a candidate. Little depends on it, so it is fixed."""
+
+_TOP_SPREAD, _STEP_SPREAD, _SLOPE, _OVERLAP_PENALTY = 1.8, 0.7, 0.9, 1.5
+
+_SHAPES = {strata.GROUND: 0.6, strata.OTHER_CLASS: 0.2}
+_TAIL, _UNSCANNED_TAIL = 1.5, 0.5
+_LEAST_SCALE = 1.0
+_USUAL_MISS = 0.2
+_NEAR_WEIGHT, _FLAG_WEIGHT = 4.0, 3.0
+_UNSCANNED_INTENSITY = 0.002
+
+
+class Tallies(NamedTuple):
+    """For each stratum: its candidates or its area, how much of that was looked at, and the marked sites."""
+
+    strata: list[int]
+    totals: Array
+    looked: Array
+    marked: Array
+
+
+def top_bin(stratum: int, edges: Floats) -> Floats:
+    """The log odds of a detector's highest bin are about those of its scores."""
+    centre = float(np.clip(strata.log_odds_of(stratum), -4, 2))
+    centre -= _OVERLAP_PENALTY * (strata.family_of(stratum) == strata.OVERLAPPING)
+    return _between((edges - centre) / _TOP_SPREAD)
+
+
+def next_bin(above: int, stratum: int, nodes_above: Floats, edges: Floats) -> Floats:
+    """[node above, node]: a bin's log odds fall from those of the bin above, about as its scores' do."""
+    gap = min(strata.log_odds_of(above) - strata.log_odds_of(stratum), 3.0)
+    return _between((edges - nodes_above[:, None] + _SLOPE * gap) / (_STEP_SPREAD * gap**0.5))
+
+
+def _between(edges: Floats) -> Floats:
+    """The mass of Student's t with four degrees of freedom between edges. The ends take the tails."""
+    sines = edges / np.sqrt(4 + edges**2)
+    totals = sines * (3 - sines**2) / 4
+    totals[..., 0], totals[..., -1] = -0.5, 0.5
+    return np.diff(totals)
+
+
+def count_priors(tallies: Tallies, edges: Mapping[int, Floats], stated_miss: float) -> dict[int, Floats]:
+    """The priors of the strata that have no box of the sought class, on their grids.
+
+    A stratum's expected number of targets, over a scale, has a beta prime distribution. The scale is the sum
+    of 1 - score over the targets that the detector did find: one that only just found many has missed many.
+    The strata of a family share a total shape, so dividing them more finely changes little.
+    """
+    from scipy.special import betainc, expit
+
+    weak = 0.0
+    families: dict[tuple[int, bool], dict[int, tuple[float, float]]] = {}
+    for key, total, looked, marked in zip(*tallies, strict=True):
+        family, flags = strata.family_of(key), strata.bin_of(key)
+        if family <= strata.OVERLAPPING:
+            score = float(expit(np.clip(strata.log_odds_of(key), -7, 2.5)))
+            weak += (1 - score) * (marked + (total - looked) * (marked + score / 2) / (looked + 1))
+        elif family in _SHAPES:
+            weight = (
+                total
+                * (_NEAR_WEIGHT if flags & strata.NEAR else 1)
+                * (_FLAG_WEIGHT if flags & strata.BLANK else 1)
+            )
+            families.setdefault((family, bool(flags & strata.UNSCANNED)), {})[key] = (
+                max(total, 1e-9),
+                weight + 1e-9,
+            )
+    found = {}
+    for (family, unscanned), members in families.items():
+        area, weight = np.sum(list(members.values()), axis=0)
+        scale, tail = _LEAST_SCALE + weak * max(stated_miss / _USUAL_MISS, 0.25), _TAIL
+        if unscanned:
+            scale, tail = _LEAST_SCALE + _UNSCANNED_INTENSITY * area, _UNSCANNED_TAIL
+        for key, (total, own_weight) in members.items():
+            counts = total * (np.exp(edges[key]) if family == strata.GROUND else expit(edges[key]))
+            totals = betainc(_SHAPES[family] * own_weight / weight, tail, counts / (counts + scale))
+            totals[0] = 0
+            found[key] = np.diff(totals) / totals[-1]
+    return found

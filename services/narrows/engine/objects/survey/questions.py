@@ -1,0 +1,162 @@
+"""Choosing what to show in a survey: a sheet of crops or a sweep of ground, by its worth each second.
+
+Groups are ranked, and sites are drawn at random within a group. That keeps the looks a fair sample of it.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.engine.arrays import Floats
+from narrows.engine.marks import Sheet
+from narrows.engine.objects import boxes, perception
+from narrows.engine.objects.survey.posterior import SurveyPosterior
+from narrows.engine.objects.survey.review import SurveyReview
+from narrows.engine.protocols import Turn
+from narrows.engine.region import Box, Region
+
+_CROP_AREA = 5.0
+_LONGEST_SECONDS = 25.0
+"""A sheet takes no more tiles once it is expected to last this long."""
+_WEAKEST_TILE = 0.15
+"""No tile joins a sheet if it is worth less than this share of the best, for each second."""
+_WORTH_WAITING = 0.01
+"""A player waits for others' answers if all that is left is worth less than this share of their questions."""
+_FAINTEST = 1e-9
+
+
+class _Item(NamedTuple):
+    rate: float
+    seconds: float
+    row: int
+
+
+class Chooser:
+    """The questions that are open to one player at one turn."""
+
+    def __init__(self, review: SurveyReview, posterior: SurveyPosterior, turn: Turn, counting: bool) -> None:
+        self.review, self.posterior, self.player = review, posterior, turn.player
+        self.analyst, self.random = review.analysts[turn.player.name], turn.random()
+        self.worth = posterior.worth(counting)
+        self.span, self.rates, self.seconds = group_rates(review, posterior, self.analyst, self.worth)
+        self.floor = max(_FAINTEST, _WORTH_WAITING * self.rates.max() * bool(turn.pending))
+        self.taken: dict[str, list[Box]] = defaultdict(list)
+        for topic in (*turn.barred, *(question.topic for question in turn.pending)):
+            for tile in topic.tiles if isinstance(topic, Region) else ():
+                self.taken[tile.image].append(tile.box)
+
+    def offers(self, only_best: bool) -> list[tuple[Sheet, float, float]]:
+        """A sheet of crops and a sweep, each with its worth and its seconds."""
+        groups, offers, best = self.posterior.groups, [], 0.0
+        kinds = sorted((False, True), key=lambda cells: -self.rates[groups.is_cell == cells].max(initial=0))
+        for cells in kinds:
+            if only_best and self.rates[groups.is_cell == cells].max(initial=0) <= best:
+                break
+            if items := self._items(cells):
+                offers.append(self._offer(items, cells))
+                best = max(best, offers[-1][1] / offers[-1][2])
+        return offers
+
+    def _items(self, cells: bool) -> list[_Item]:
+        """The best sites of one kind. A group's rate is a guess, which is put right for each site drawn."""
+        posterior, sites, most = self.posterior, self.review.sites, self.player.max_tiles
+        items: list[_Item] = []
+        places = np.flatnonzero(posterior.groups.is_cell == cells)
+        for place in places[np.argsort(-self.rates[places], kind="stable")].tolist():
+            bound = self.rates[place]
+            if bound < self.floor or (items and bound < _WEAKEST_TILE * items[0].rate):
+                break
+            if len(items) >= 2 * most and bound <= items[2 * most - 1].rate * 1.001:
+                break
+            rows = self.review.groups.draw(
+                posterior.groups.numbers[place], 4 * most + len(self.taken), self.random
+            )
+            perceives = perception.perceives(sites.log_ratios_of(rows, self.analyst.number))
+            telling = perceives @ posterior.telling[place]
+            rates = self.worth[place] * telling * self.seconds.efficiency[place]
+            chosen = 0
+            for index in np.argsort(-rates.round(12), kind="stable").tolist():
+                if rates[index] < self.floor or chosen == 3 * most:
+                    break
+                if self._is_free(int(rows[index])):
+                    items.append(
+                        _Item(float(rates[index]), float(self.seconds.tile[place]), int(rows[index]))
+                    )
+                    chosen += 1
+            items.sort(key=lambda item: -item.rate)
+        return items
+
+    def _is_free(self, row: int) -> bool:
+        sites = self.review.sites
+        taken, coverage = self.taken.get(self.review.keys[sites.image[row]]), self.player.coverage
+        if not taken and not coverage:
+            return True
+        (left, right), (top, bottom) = sites.box[row].tolist()
+        x, y = (left + right) / 2, (top + bottom) / 2
+        if coverage and not boxes.hold(np.array(coverage), np.array([x, y])):
+            return False
+        return not any(across[0] <= x < across[1] and down[0] <= y < down[1] for across, down in taken or ())
+
+    def _offer(self, items: list[_Item], cells: bool) -> tuple[Sheet, float, float]:
+        review, sites, analyst = self.review, self.review.sites, self.analyst
+        shown: list[tuple[int, Floats]] = []
+        asked, gain, seconds = [], 0.0, float(analyst.costs[0])
+        for item in items:
+            if item.rate < _WEAKEST_TILE * items[0].rate:
+                break
+            image, box = int(sites.image[item.row]), sites.box[item.row]
+            others = [tile for number, tile in shown if number == image]
+            asked.append(item.row)
+            if others and (sites.visibility(np.array([item.row]), np.array(others)) == 1).any():
+                gain += 0 if cells else item.rate * item.seconds
+                continue
+            tile = self._block(image, box) if cells else review.crops(box, review.sizes[image], self.player)
+            shown.append((image, boxes.clipped(tile, review.view(image, self.player))))
+            own = float(analyst.tile_seconds(boxes.areas(shown[-1][1]) / review.sizes[image] ** 2))
+            gain += item.rate * ((own if cells else item.seconds) + analyst.costs[0] / self.player.max_tiles)
+            seconds += own
+            if len(shown) == self.player.max_tiles or seconds > _LONGEST_SECONDS:
+                break
+        groups = self.posterior.groups
+        settled = np.zeros(len(review.groups.keys), bool)
+        settled[groups.numbers] = self.posterior.listed
+        return review.sheet(shown, lambda rows: settled[sites.group[rows]], asked), gain, seconds
+
+    def _block(self, image: int, cell: Floats) -> Floats:
+        """The tile of `span` by `span` cells that holds a cell."""
+        extent, lengths = self.review.scenes[image].extent, boxes.sides(cell)
+        longest = np.minimum(
+            perception.LARGEST_SIDE * self.review.sizes[image], self.player.largest or np.inf
+        )
+        lengths = lengths * np.clip((longest / lengths + 1e-9).astype(int), 1, self.span)
+        low = extent[:, 0] + (boxes.centres(cell) - extent[:, 0]) // lengths * lengths
+        return np.stack([low, low + lengths], axis=1)
+
+
+class Costs(NamedTuple):
+    """For each group: the seconds of one tile, and the candidates or area that are seen well in a second."""
+
+    tile: Floats
+    efficiency: Floats
+
+
+def group_rates(
+    review: SurveyReview, posterior: SurveyPosterior, analyst: perception.Analyst, worth: Floats
+) -> tuple[int, Floats, Costs]:
+    """The best span of a sweep's tiles in cells, each group's worth a second to an analyst, and its costs."""
+    groups, size = posterior.groups, review.sizes[0]
+    cell = float(review.sites.area[0])
+    areas = np.array([_CROP_AREA, cell, cell * np.minimum(review.shapes[0], 2).prod()])
+    seconds = analyst.tile_seconds(areas)
+    efficiency = analyst.detection(areas, size) @ posterior.care * (1, *areas[1:])
+    efficiency /= seconds + analyst.costs[0] / analyst.player.max_tiles
+    span = 1 + int(efficiency[2] >= efficiency[1])
+    costs = Costs(seconds[groups.is_cell * span], efficiency[groups.is_cell * span])
+    again = (
+        np.nan_to_num(perception.perceives(groups.log_ratios) * posterior.telling[:, None])
+        .sum(axis=2)
+        .max(axis=1)
+    )
+    afresh = posterior.telling @ perception.SALIENCE * (groups.lookers < posterior.team)
+    return span, worth * np.maximum(again, afresh) * costs.efficiency, costs
