@@ -24,6 +24,7 @@ class Tool(NamedTuple):
 
 TOOLS = (
     Tool("redis-server", debian="redis-server", conda="redis-server>=7"),
+    Tool("valkey-server", conda="valkey-server"),
     Tool("git", debian="git", conda="git"),
     Tool("chromium", debian="chromium"),
     Tool("firefox-esr", debian="firefox-esr"),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from narrows.client import connect_async as connect_async
     from narrows.engine import models as models
     from narrows.engine import policies as policies
+    from narrows.engine.any_search import AnySearch as AnySearch
     from narrows.engine.catalog.space import Column as Column
     from narrows.engine.errors import Conflict as Conflict
     from narrows.engine.errors import Forbidden as Forbidden
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from narrows.spaces import Scene as Scene
 
 _HOMES = {
+    "AnySearch": "engine.any_search",
     "Accepted": "engine.objects.evidence",
     "AddedImages": "engine.survey_evidence",
     "Calibration": "engine.evidence",

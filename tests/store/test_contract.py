@@ -5,13 +5,33 @@ import random
 from contextlib import AsyncExitStack
 
 import pytest
+import redis
 
+from narrows.runtime.processes import PrivateRedis
 from narrows.store.blobs import CHUNK_BYTES, Upload
 from narrows.store.interface import Append, Head, Listed, Result, Tail, Write, blob_id
 from narrows.store.urls import open_store
 from tests.support.waiting import eventually
 
 COMMITTED, STALE, BLOB_MISSING = Result
+
+
+@pytest.fixture(scope="module")
+def valkey(tmp_path_factory):
+    with PrivateRedis(tmp_path_factory.mktemp("valkey"), name="valkey-server") as server:
+        yield server
+
+
+@pytest.fixture
+def valkey_url(valkey):
+    with redis.Redis(host="127.0.0.1", port=valkey.port) as client:
+        client.flushall()
+    return valkey.url
+
+
+@pytest.fixture(params=["sqlite", "redis", "valkey"])
+def store_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
 
 
 async def add(store, log, *entries, **rest):

@@ -1,8 +1,10 @@
 """What only Redis can get wrong: its settings, its memory, its connections and its secrets."""
 
 import asyncio
+import re
 import signal
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
+from pathlib import Path
 
 import pytest
 import redis
@@ -158,6 +160,54 @@ async def test_a_replica_is_unready_until_it_is_promoted(start_redis, connect):
     await store.ping()
 
 
+async def replicate(primary, replica):
+    admin(replica, "REPLICAOF", "127.0.0.1", primary.port)
+    await eventually(lambda: admin(primary, "INFO", "replication").get("slave0", {}).get("state") == "online")
+    await eventually(lambda: admin(primary, "WAIT", 1, 100))
+
+
+async def test_what_was_acknowledged_survives_a_failover(start_redis, connect, monkeypatch):
+    primary, replica = start_redis("--repl-diskless-sync-delay", "0"), start_redis()
+    store = await connect(primary.url)
+    await store.ping()
+    await replicate(primary, replica)
+    await store.ping()
+    first = Append("a", Head(), [b"1"])
+    second = Append("a", first.head, [b"2"])
+    assert await store.append([first]) == [Result.COMMITTED]
+
+    monkeypatch.setattr(connections, "REPLICA_SECONDS", 0.1)
+    replica.child.send_signal(signal.SIGSTOP)
+    for unsafe in (
+        lambda: store.append([second]),
+        lambda: store.append([second]),
+        lambda: store.read([("a", 0)]),
+    ):
+        with pytest.raises(Unavailable, match="no replica"):
+            await unsafe()
+    primary.kill()
+    replica.child.send_signal(signal.SIGCONT)
+    admin(replica, "REPLICAOF", "NO", "ONE")
+    promoted = await connect(replica.url)
+    assert await promoted.append([second]) == [Result.COMMITTED]
+    assert (await promoted.read([("a", 0)]))[0].entries == [b"1", b"2"]
+
+
+@pytest.mark.parametrize("managed", [False, True])
+async def test_without_its_replica_redis_is_used_only_if_it_has_a_file(
+    start_redis, connect, monkeypatch, managed
+):
+    options = ("--appendonly", "no", "--rename-command", "CONFIG", "") if managed else ()
+    primary, replica = start_redis("--repl-diskless-sync-delay", "0", *options), start_redis()
+    await replicate(primary, replica)
+    await (store := await connect(primary.url)).ping()
+    replica.kill()
+    await eventually(lambda: not admin(primary, "INFO", "replication")["connected_slaves"])
+    monkeypatch.setattr(connections, "REPLICA_SECONDS", 0.1)
+    with pytest.raises(Unavailable, match="no replica") if managed else nullcontext():
+        await store.ping()
+
+
 async def test_subscriptions_share_one_connection_and_lapse(start_redis, connect):
     server = start_redis()
     store = await connect(server.url)
@@ -211,12 +261,31 @@ async def test_a_bad_url_is_refused_without_repeating_it(url):
     assert "secret" not in str(refusal.value)
 
 
-async def test_a_user_confined_to_our_keys_and_channels_is_enough(start_redis, connect):
+def documented_acl():
+    manual = Path(__file__).parents[2].joinpath("docs/access.md").read_text()
+    (rules,) = re.findall(r"^ACL SETUSER narrows on >PASSWORD (.*)", manual, re.MULTILINE)
+    return ["ACL", "SETUSER", "app", "on", ">pw", *rules.split()]
+
+
+async def test_a_user_without_our_channels_is_refused_before_any_write(start_redis, connect):
     server = start_redis()
-    admin(server, "ACL", "SETUSER", "app", "on", ">pw", "~narrows:*", "&narrows:*", "+@all", "-@dangerous")
+    admin(server, *documented_acl(), "resetchannels")
+    store = await connect(server.url.replace("//", "//app@"), password="pw")
+    with pytest.raises(Unsuitable, match="channels"):
+        await store.append([Append("a", Head(), [b"1"], wake=["t"])])
+    assert admin(server, "DBSIZE") == 0
+
+
+async def test_the_documented_user_is_enough(start_redis, connect, caplog):
+    server = start_redis("--repl-diskless-sync-delay", "0")
+    await replicate(server, replica := start_redis())
+    admin(server, *documented_acl())
     store = await connect(server.url.replace("//", "//app@") + "/1", password="pw")
     async with store.subscribe("t") as subscription:
         assert await subscription.wait(30)
         assert await store.append([Append("a", Head(), [b"1"], wake=["t"])]) == [Result.COMMITTED]
         assert await subscription.wait(30)
-    assert admin(server, "DBSIZE") == 0
+    await store.ping()
+    assert (await store.usage())[0] and admin(server, "DBSIZE") == 0
+    assert admin(server, "ACL", "LOG") == [] and "could not check" not in caplog.text
+    replica.kill()  # It would not stop until its first file was written.

@@ -20,7 +20,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 1000),
     # Without pings, a call waits for ever on a host that has vanished.
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
-    ("grpc.keepalive_timeout_ms", 2 * KEEPALIVE_MS),
+    ("grpc.http2.ping_timeout_ms", KEEPALIVE_MS),  # `grpc.keepalive_timeout_ms` has no effect.
     ("grpc.http2.max_pings_without_data", 0),
     # A name with several addresses, such as a headless Kubernetes service, is spread over all of them.
     ("grpc.lb_policy_name", "round_robin"),
@@ -36,7 +36,8 @@ class Endpoint:
 
     Anything beyond loopback is called over TLS, so that a token never crosses a network in the clear unless
     the address starts with `http://`, as inside a service mesh. On loopback, `ca` or `https://` asks for TLS.
-    `cert` and `key` are the caller's own, for mutual TLS.
+    `cert` and `key` are the caller's own, for mutual TLS. `proxy` says whether to go through the HTTP proxy
+    that the environment names. Services do not, since Docker gives every container its host's.
     """
 
     address: str
@@ -44,6 +45,7 @@ class Endpoint:
     ca: File | None = None
     cert: File | None = None
     key: File | None = None
+    proxy: bool = True
 
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
@@ -61,7 +63,7 @@ class Endpoint:
 
     def aio_channel(self, *, pings: bool = True) -> grpc.aio.Channel:
         target, credentials, options = self._route()
-        options = [option for option in options if pings or "keepalive" not in option[0]]
+        options = [option for option in options if pings or option[0] != "grpc.keepalive_time_ms"]
         if credentials is None:
             return grpc.aio.insecure_channel(target, options)
         return grpc.aio.secure_channel(target, credentials, options)
@@ -71,7 +73,7 @@ class Endpoint:
         if scheme not in ("", "http", "https"):
             raise InvalidInput(f"server: write HOST:PORT, with http:// or https:// if any, not {scheme}://")
         local = target.startswith("unix:") or Address.parse(target, "server").is_loopback
-        options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
+        options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(self.proxy and not local))]
         if scheme == "http" or (local and not (scheme or self.ca or self.cert)):
             return target, None, options
         if (self.cert is None) != (self.key is None):

@@ -89,14 +89,14 @@ class Process:
 class PrivateRedis(Process):
     """A durable `redis-server` with its data in a folder. `options` are its own, and override these."""
 
-    def __init__(self, folder: Path, *options: str) -> None:
-        program = shutil.which("redis-server")
+    def __init__(self, folder: Path, *options: str, name: str = "redis-server") -> None:
+        program = shutil.which(name)
         if program is None:
-            raise Unavailable("redis-server is not on PATH; install Redis 7.0 or later")
+            raise Unavailable(f"{name} is not on PATH; install Redis 7.0 or later")
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         settings = {"bind": "127.0.0.1", "port": self.port, "dir": folder, "save": "", **DURABLE_SETTINGS}
-        flags = [word for name, value in settings.items() for word in (f"--{name}", str(value))]
+        flags = [word for key, value in settings.items() for word in (f"--{key}", str(value))]
         super().__init__([program, *flags, *options])
 
     def is_ready(self) -> bool:

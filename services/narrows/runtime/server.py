@@ -30,6 +30,7 @@ _SERVER_OPTIONS = (
     # By default a second server on the same port would silently take a share of the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.keepalive_time_ms", 6 * KEEPALIVE_MS),
+    ("grpc.http2.ping_timeout_ms", 2 * KEEPALIVE_MS),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
     ("grpc.http2.max_pings_without_data", 0),

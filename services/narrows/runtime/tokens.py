@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 
+from cachetools import TTLCache
+
 from narrows.engine import limits
 from narrows.engine.errors import InvalidInput, NotFound, Unauthenticated
 from narrows.runtime.caller import ANYONE, Caller, Role
@@ -54,7 +56,7 @@ class Tokens:
             self._configured.setdefault(
                 _digest(supervisor_token.strip()), Caller("supervisor", Role.SUPERVISOR)
             )
-        self._trusted: dict[str, tuple[float, Caller]] = {}
+        self._trusted: TTLCache[str, Caller] = TTLCache(_CACHED, TRUSTED_SECONDS)
 
     async def create(
         self,
@@ -107,13 +109,9 @@ class Tokens:
             if self.required:
                 raise Unauthenticated("token: this server needs one; `narrows token create` makes it")
             return ANYONE
-        now = time.monotonic()
-        if (trusted := self._trusted.get(token)) and now < trusted[0]:
-            return trusted[1]
-        caller = await self._look_up(token)
-        if len(self._trusted) >= _CACHED:
-            self._trusted.clear()
-        self._trusted[token] = now + TRUSTED_SECONDS, caller
+        caller = self._trusted.get(token)
+        if caller is None:
+            caller = self._trusted[token] = await self._look_up(token)
         return caller
 
     async def _look_up(self, token: str) -> Caller:

@@ -25,9 +25,10 @@ class RemoteSensor(Sensor):
         super().__init__(spec)
         for name in spec.parameters.keys() - _FILES:
             raise checks.unknown(spec.option, name, ("concurrency", "deadline", *_FILES))
-        files = {name: str(path) for name, path in spec.parameters.items()}
+        ca, cert, key = (spec.parameters.get(name) and str(spec.parameters[name]) for name in _FILES)
+        endpoint = Endpoint(spec.source.removeprefix("grpc://"), None, ca, cert, key, proxy=False)
         # Stock servers hang up on a client that pings during a long call. Deadlines do the same job here.
-        self._channel = Endpoint(spec.source.removeprefix("grpc://"), **files).aio_channel(pings=False)
+        self._channel = endpoint.aio_channel(pings=False)
         self._stub: Any = SensorServiceStub(self._channel)
 
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:

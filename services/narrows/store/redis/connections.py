@@ -6,6 +6,7 @@ These are redis-py's connections without its client and pool, which take longer 
 import asyncio
 import logging
 import re
+import secrets
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +22,9 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
 MAX_CONNECTIONS = 32
+REPLICA_SECONDS = 2.0
+_PROBE = "narrows:probe"
+"""A channel to which nobody listens."""
 _FORMAT = "narrows:format"
 
 
@@ -49,9 +53,15 @@ class Connections:
         self._idle: list[AbstractConnection] = []
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
         self._warned: set[str] = set()
+        self._has_replicas = False
+        self._relies_on_replicas = False
+        """Whether this is a managed Redis with no append-only file, whose only safeguard is a replica."""
 
     async def call(self, *command: Any) -> Any:
-        """Run a command that is safe to repeat. Only a missing script is raised as redis-py's own error."""
+        """Run a command that is safe to repeat. Only a missing script is raised as redis-py's own error.
+
+        Where Redis has replicas, this returns only once one of them holds all that the command wrote or read.
+        """
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS), self._slots:
                 if self._idle:
@@ -78,7 +88,12 @@ class Connections:
     async def _call_on(self, connection: AbstractConnection, command: tuple[Any, ...]) -> Any:
         # redis-py closes a connection that fails or is cancelled in mid-command, so no reply goes astray.
         try:
-            return await _ask(connection, *command)
+            reply = await _ask(connection, *command)
+            if command[0] == b"INFO":
+                self._note_replicas(parse_info(reply))
+            elif self._has_replicas or self._relies_on_replicas:
+                await _wait_for_replica(connection)
+            return reply
         finally:
             if connection.is_connected:
                 self._idle.append(connection)
@@ -89,6 +104,7 @@ class Connections:
         try:
             await connection.connect()  # type: ignore[no-untyped-call]
             await self._check_settings(connection)
+            await _check_channels(connection)
             version = await _ask(connection, "GET", _FORMAT)
             if version is None:
                 await _ask(connection, "SET", _FORMAT, FORMAT_VERSION, "NX")
@@ -106,12 +122,20 @@ class Connections:
             info = parse_info(await _ask(connection, "INFO"))
         if problem := safety.why_incompatible(info):
             raise Unsuitable(f"store: {problem}")
-        with suppress(exceptions.ResponseError):
+        self._note_replicas(info)
+        managed = False
+        try:
             words = [
                 word.decode() for word in await _ask(connection, "CONFIG", "GET", *safety.DURABLE_SETTINGS)
             ]
             config = dict(zip(words[::2], words[1::2], strict=True))
+        except exceptions.ResponseError as error:
+            managed = not isinstance(error, exceptions.NoPermissionError)  # Providers remove the command.
         settings = safety.visible_settings(info, config)
+        if managed and settings.get("appendonly") == "no" and not self._allow_volatile:
+            self._warn_once("this Redis has no append-only file, so it is used only while it has a replica")
+            self._relies_on_replicas = True
+            settings = safety.DURABLE_SETTINGS | settings | {"appendonly": "yes"}
         if problem := safety.why_volatile(settings):
             if not self._allow_volatile:
                 raise Unsuitable(f"store: {problem}, or accept the risk with --allow-volatile-store")
@@ -122,6 +146,12 @@ class Connections:
         if hidden:
             self._warn_once(f"this Redis hides its settings; could not check that it has {', '.join(hidden)}")
 
+    def _note_replicas(self, info: dict[str, str]) -> None:
+        if "role" in info and not self._allow_volatile:
+            had, self._has_replicas = self._has_replicas, safety.live_replicas(info) > 0
+            if had and not self._has_replicas:
+                log.warning("Redis has lost its replicas; a failover now would lose acknowledged answers")
+
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -130,6 +160,30 @@ class Connections:
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().disconnect(nowait=True)
+
+
+async def _wait_for_replica(connection: AbstractConnection) -> None:
+    """Reads wait too, since a retried request is acknowledged by reading what its first attempt wrote.
+
+    WAIT covers only what came before this connection's last write, so a message is published to be that.
+    """
+    await _ask(connection, "PUBLISH", _PROBE, "")
+    if not await _ask(connection, "WAIT", 1, int(REPLICA_SECONDS * 1000)):
+        raise Unavailable(
+            f"store: no replica of Redis answered within {REPLICA_SECONDS:g} s; add or mend one"
+        )
+
+
+async def _check_channels(connection: AbstractConnection) -> None:
+    """Without these rights an append would be written, and then fail as it announced itself."""
+    own = f"{_PROBE}/{secrets.token_hex(8)}"  # Nobody else publishes here, so only replies are read.
+    try:
+        for command in (("PUBLISH", own, ""), ("SUBSCRIBE", own), ("UNSUBSCRIBE",)):
+            await _ask(connection, *command)
+    except exceptions.NoPermissionError:
+        raise Unsuitable(
+            "store: this Redis user may not use our channels; add `&narrows:* +@pubsub`"
+        ) from None
 
 
 def parse_info(reply: bytes) -> dict[str, str]:

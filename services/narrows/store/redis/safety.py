@@ -1,5 +1,6 @@
 """Whether a Redis will keep what it acknowledges."""
 
+import re
 from collections.abc import Mapping
 
 DURABLE_SETTINGS = {
@@ -9,6 +10,7 @@ DURABLE_SETTINGS = {
     "maxmemory-policy": "noeviction",
 }
 OLDEST_MAJOR_VERSION = 7
+_SILENT_SECONDS = 10
 
 
 def visible_settings(info: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
@@ -28,6 +30,15 @@ def why_incompatible(info: Mapping[str, str]) -> str | None:
     if info.get("cluster_enabled") == "1":
         return "Redis Cluster is not supported; use a single Redis, with replicas if you like"
     return None
+
+
+def live_replicas(info: Mapping[str, str]) -> int:
+    """How many replicas are in step with this primary, and have reported lately."""
+    lines = (line for name, line in info.items() if re.fullmatch(r"slave\d+", name))
+    replicas = (dict(part.split("=", 1) for part in line.split(",")) for line in lines)
+    return sum(
+        replica["state"] == "online" and int(replica["lag"]) <= _SILENT_SECONDS for replica in replicas
+    )
 
 
 def why_volatile(settings: Mapping[str, str]) -> str | None:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import msgpack
 from redis.exceptions import NoScriptError
 
+from narrows.engine.errors import Unavailable
 from narrows.store.blobs import StoreWithBlobs, Upload
 from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import Anything, Append, Head, Listed, Result, Tail, Write
@@ -131,6 +133,8 @@ class RedisStore(StoreWithBlobs):
         return Waiter(self._wakeups, topics)
 
     async def ping(self) -> None:
+        with suppress(Unavailable):  # An ACL may forbid it. Any other trouble shows in the sweep.
+            await self._connections.call(b"INFO", b"replication")
         await self._run(_SHRINK, b"sweep")
 
     async def usage(self) -> tuple[int, int]:
