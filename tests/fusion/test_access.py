@@ -10,7 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from narrows import Calibration, Click, Detections, InvalidInput, Player, Search, connect
+from narrows import Calibration, Click, Detections, InvalidInput, Player, Search, Survey, connect
 from narrows.client.transport import finish
 from narrows.engine.errors import Forbidden
 from narrows.runtime.caller import Role
@@ -41,7 +41,7 @@ LEAST = {
         [
             *("CreateSearch", "GetSearch", "ListSearches", "GetEstimate", "GetBelief", "GetProgress"),
             *("ListAnswers", "RankQuestions", "WatchSearch", "PutBlob", "LinkBlob", "FindMissingBlobs"),
-            *("GetCatalog", "ListCatalogs", "ListPlayers"),
+            *("GetCatalog", "ListCatalogs", "ListPlayers", "ListImages"),
         ],
         (SERVICE, {}),
     ),
@@ -329,9 +329,10 @@ def fields_of(descriptor):
     for field in descriptor.fields:
         if field.message_type and field.message_type.GetOptions().map_entry:
             value = field.message_type.fields_by_name["value"]
-            optional[field.name] = st.dictionaries(WORDS, SCALARS.get(value.cpp_type, WORDS), max_size=2)
+            one = fields_of(value.message_type) if value.message_type else SCALARS.get(value.cpp_type, WORDS)
+            optional[field.name] = st.dictionaries(WORDS, one, max_size=2)
         elif field.name == "search_id" and descriptor.name != "CreateSearchRequest":
-            required[field.name] = st.sampled_from(["fuzzed-scene", "fuzzed-catalog"])
+            required[field.name] = st.sampled_from(["fuzzed-scene", "fuzzed-catalog", "fuzzed-survey"])
         elif field.name not in ("wait_seconds", "request_id"):
             one = fields_of(field.message_type) if field.message_type else SCALARS.get(field.cpp_type, WORDS)
             one = st.binary(max_size=4) if field.type == FieldDescriptor.TYPE_BYTES else one
@@ -346,7 +347,8 @@ UNARY = [m for m in OURS if not (m.client_streaming or m.server_streaming or m.n
 def test_any_request_succeeds_or_is_refused_as_bad_input(server, method):
     client = server.clients[SUPERVISOR]
     searches = []
-    for name, space in (("fuzzed-scene", SCENE), ("fuzzed-catalog", CATALOG)):
+    survey = Survey({"ana": SCENE, "bo": SCENE}, target_size=10)
+    for name, space in (("fuzzed-scene", SCENE), ("fuzzed-catalog", CATALOG), ("fuzzed-survey", survey)):
         client.delete_search(name)
         searches.append(client.create_search(space, [Player("ana"), careful("bo")], id=name))
         searches[-1].ask("ana")

@@ -15,6 +15,7 @@ from narrows import (
     Click,
     Column,
     Detections,
+    Mark,
     Player,
     Record,
     Scene,
@@ -22,11 +23,15 @@ from narrows import (
     models,
 )
 from narrows.engine import events
-from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.estimate import Count, Estimate, Guess, Located, Outcome
 from narrows.engine.image import Image
+from narrows.engine.marks import Sheet, Tile
+from narrows.engine.objects.evidence import Accepted
+from narrows.engine.objects.survey.space import Survey
 from narrows.engine.question import Question
 from narrows.engine.region import Region
 from narrows.engine.settings import Settings
+from narrows.engine.survey_evidence import AddedImages, SurveyDetections, gather
 from narrows.wire import pb
 from narrows.wire.events import decode_event, event_fields
 from narrows.wire.evidence import decode_evidence, encode_evidence
@@ -44,6 +49,9 @@ boxes = st.tuples(intervals, intervals)
 points = st.tuples(st.floats(-1e6, 1e6), st.floats(-1e6, 1e6))
 regions = st.lists(boxes, min_size=1, max_size=3).map(lambda some: Region(np.array(some), CEILING))
 ids = st.integers(1, 2**32 - 1)
+tiles = st.builds(Tile, names | st.just(""), boxes)
+sheets = st.builds(Sheet, st.lists(tiles, min_size=1, max_size=3), st.lists(tiles, max_size=2))
+marks = st.lists(st.builds(Mark, points, st.none() | boxes, names), max_size=2).map(tuple)
 
 
 def maybe(values):
@@ -78,6 +86,7 @@ players = st.builds(
     coverage=maybe(boxes),
     clear_area=maybe(lengths),
     min_gain=shares,
+    points=st.booleans(),
     max_questions=maybe(st.integers(0, 2**63 - 1)),
     budget_seconds=maybe(lengths),
     record=st.just(Record()) | st.builds(Record, lengths, lengths, lengths, lengths),
@@ -86,6 +95,7 @@ source = {"look": names, "player": maybe(names)}
 scan = source | {
     "area": maybe(boxes),
     "recall": shares,
+    "image": names | st.just(""),
     "calibration": maybe(st.builds(Calibration, lengths, shares)),
 }
 wide_scan = scan | {"area": maybe(st.just(((-2e6, 2e6), (-2e6, 2e6))))}
@@ -95,9 +105,14 @@ evidence = st.one_of(
     ),
     st.lists(boxes, max_size=3).flatmap(
         lambda some: st.builds(
-            Detections, st.just(some), arrays(float, len(some), elements=shares), **wide_scan
+            Detections,
+            st.just(some),
+            arrays(float, len(some), elements=shares),
+            maybe(st.lists(names, min_size=len(some), max_size=len(some))),
+            **wide_scan,
         )
     ),
+    st.builds(Accepted, boxes, names, maybe(boxes), **source),
     st.builds(Click, points, maybe(lengths | st.tuples(lengths, lengths)), shares, **source),
     st.dictionaries(names, shares, min_size=1, max_size=2).flatmap(
         lambda said: st.builds(Classification, st.just(said), maybe(st.just(said)), shares, **source)
@@ -127,6 +142,7 @@ spaces = (
     catalogs()
     | st.builds(Scene, boxes, maybe(lengths | st.tuples(lengths, lengths)), maybe(rasters(float)))
     | st.builds(Scene, boxes, lengths, image=st.builds(Image.of, st.binary(max_size=4), ids, ids))
+    | st.builds(Scene, boxes, target_size=lengths, crs=names)
 )
 
 
@@ -169,6 +185,9 @@ def test_a_space(space):
             "labels": st.dictionaries(names, st.text(max_size=3), max_size=3),
             "priority": st.integers(-(10**6), 10**6),
             "parent": names,
+            "recall": maybe(shares),
+            "count_within": maybe(shares),
+            "budget_seconds": maybe(lengths),
         }
     )
 )
@@ -185,12 +204,12 @@ options = st.lists(names, min_size=1, max_size=3).map(tuple)
     st.one_of(
         st.builds(
             events.Asked,
-            st.builds(Question, ids, names, regions, options, st.just(""))
+            st.builds(Question, ids, names, regions | sheets, options, st.just(""))
             | st.builds(Question, ids, names, st.integers(0, 9999), options, names),
             maybe(st.floats(1, 4e9)),
             st.booleans(),
         ),
-        st.builds(events.Answered, ids, names, lengths),
+        st.builds(events.Answered, ids, names, lengths, maybe(marks)),
         st.builds(events.Skipped, ids, lengths),
         st.builds(events.Expired, ids),
         st.builds(events.Joined, players),
@@ -198,7 +217,7 @@ options = st.lists(names, min_size=1, max_size=3).map(tuple)
         st.builds(events.Retracted, ids, st.none(), st.none()),
         st.builds(events.Retracted, st.none(), names, st.none()),
         st.builds(events.Retracted, st.none(), st.none(), names),
-        st.builds(events.Rejected, names | points),
+        st.builds(events.Rejected, names | points | tiles),
         st.builds(events.Confirmed, maybe(names | points)),
         st.builds(events.Stopped, st.sampled_from(Outcome)),
     )
@@ -206,7 +225,10 @@ options = st.lists(names, min_size=1, max_size=3).map(tuple)
 def test_an_event(event):
     message = pb.Event(**event_fields(event, uploads := {}))
     ceiling = CEILING if message.asked.question.HasField("region") else ()
-    assert decode_event(sent(message), ceiling, fetched(uploads)) == event
+    decoded = decode_event(sent(message), ceiling, fetched(uploads))
+    assert decoded == event
+    if message.asked.question.HasField("region"):
+        assert decoded.question.settled == event.question.settled
 
 
 def estimates(targets, credible, median, box, group):
@@ -225,6 +247,61 @@ def test_an_estimate(estimate):
     assert decode_estimate(sent(encode_estimate(estimate)), ceiling) == estimate
 
 
+def test_a_surveys_estimate():
+    found, count = Located("a.jpg", ((0.0, 4.0), (1.0, 5.0)), 0.9, 2, True), Count(3.5, 2, 6)
+    estimate = Estimate(
+        Tile(found.image, found.box),
+        0.5,
+        0.1,
+        targets=(found,),
+        doubtful=(found._replace(marked_by=1),),
+        count=count,
+        counts={"site": {"31": count}},
+        seconds_left=0.0,
+        swept=0.25,
+        unshown=7,
+    )
+    assert decode_estimate(sent(encode_estimate(estimate)), ()) == estimate
+
+
+def test_a_survey_and_the_images_that_join_it_travel_beside_the_message():
+    scenes = {f"{n}.jpg": Scene([(0, 9), (0, 6)], image=Image.of(bytes([n]), 9, 6)) for n in range(200)}
+    scenes["plain"] = Scene([(0, 9), (0, 9)], prior=np.arange(6400.0).reshape(80, 80), target_size=2)
+    parts = {"labels": {"1.jpg": {"site": "31"}}, "transforms": {"2.jpg": (1.0, 0.0, 5.0, 0.0, 1.0, 0.0)}}
+    message = encode_space(Survey(scenes, seeking="fox", target_size=3, **parts), uploads := {})
+    survey = decode_space(sent(message), fetched(uploads))
+    assert message.ByteSize() < 200 and len(uploads) == 201
+    assert list(survey.scenes.items()) == list(scenes.items())
+    assert (survey.seeking, survey.target_size, survey.transforms) == ("fox", 3, parts["transforms"])
+    assert survey.labels["1.jpg"] == {"site": "31"}
+    added = AddedImages(scenes, **parts)
+    message = encode_evidence(added, uploads := {})
+    assert decode_evidence(sent(message), fetched(uploads)) == added
+
+
+@pytest.mark.parametrize("images", [2, 3000])
+def test_detections_of_many_images_travel_as_one_look(images):
+    box = [(1, 2), (3, 5)]
+    looks = [Detections([box] * (n % 3), labels=["fox", "cow"][: n % 3], image=str(n)) for n in range(images)]
+    (look,) = gather(looks)
+    message = encode_evidence(look, uploads := {})
+    decoded = decode_evidence(sent(message), fetched(uploads))
+    assert message.ByteSize() < 200 and decoded == look
+    assert [(one.image, one.labels, one.boxes.tolist()) for one in decoded] == [
+        (one.image, one.labels, one.boxes.tolist()) for one in looks
+    ]
+
+
+def test_an_analyst_and_an_images_tolerance_have_the_librarys_defaults():
+    assert decode_player(pb.Player(name="ana", analyst=True, max_tiles=4)) == Player.analyst(
+        "ana", max_tiles=4
+    )
+    scene = pb.Scene(
+        bounds={"low": [0, 0], "high": [800, 600]}, image={"digest": "0" * 64, "width": 800, "height": 600}
+    )
+    assert decode_space(pb.Space(scene=scene), {}).tolerance == (8, 8)
+
+
 @pytest.mark.parametrize(
     ("value", "messages"),
     [
@@ -236,10 +313,13 @@ def test_an_estimate(estimate):
         (Estimate, [pb.Estimate]),
         (ScoreMap, [pb.Evidence, pb.Scan, pb.ScoreMap]),
         (Detections, [pb.Evidence, pb.Scan, pb.Detections]),
+        (SurveyDetections, [pb.Evidence, pb.Scan, pb.SurveyDetections, pb.Detections]),
+        (Accepted, [pb.Evidence, pb.Accepted]),
+        (Mark, [pb.Mark]),
         (Click, [pb.Evidence, pb.Click]),
         (Classification, [pb.Evidence, pb.Classification]),
     ],
 )
 def test_no_field_is_left_behind(value, messages):
     carried = {name for message in messages for name in message.DESCRIPTOR.fields_by_name}
-    assert {field.name for field in fields(value) if field.init} - carried <= {"credible", "data"}
+    assert {field.name for field in fields(value) if field.init} - carried <= {"credible", "data", "file"}

@@ -5,7 +5,7 @@ includes the images that were used in place, so an archive needs nothing else.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from hashlib import file_digest
 from pathlib import Path
@@ -23,7 +23,7 @@ from narrows.engine.image import format_of
 from narrows.formats.destinations import writable
 from narrows.runtime.endpoint import File
 from narrows.wire import pb
-from narrows.wire.blobs import referenced
+from narrows.wire.blobs import all_referenced
 
 _SEARCHES, _BLOBS = "searches/", "blobs/"
 _LOG_BYTES, _BLOB_BYTES = 1280 << 20, 64 << 30
@@ -40,7 +40,8 @@ async def write(transport: Transport, search_ids: Iterable[str], path: File) -> 
                     entry async for _, entry in AsyncSearch(transport, search_id, ()).watch(follow=False)
                 ]
                 archive.writestr(_SEARCHES + search_id, pb.Log(entries=entries).SerializeToString())
-                for digest in sorted(_digests(entries) - written):
+                needed = await _digests(entries, partial(blobs.get_blob, transport))
+                for digest in sorted(needed - written):
                     await _add_blob(transport, archive, digest)
                     written.add(digest)
         partial_file.replace(target)
@@ -58,7 +59,10 @@ async def read(transport: Transport, path: File) -> dict[str, bool]:
                 raise BadZipFile("it holds no search")
             for name in names:
                 log = archive.read(name)
-                needed = _digests(pb.Log.FromString(log).entries)
+                needed = await _digests(
+                    pb.Log.FromString(log).entries,
+                    lambda digest: transport.compute(lambda: archive.read(_BLOBS + digest)),
+                )
                 async for digest, _ in blobs.missing(transport, needed):
                     await _upload_blob(transport, archive, digest)
                 search_id, digest = name.removeprefix(_SEARCHES), await blobs.put_blob(transport, log)
@@ -79,8 +83,8 @@ async def read(transport: Transport, path: File) -> dict[str, bool]:
     return created
 
 
-def _digests(entries: Iterable[pb.Entry]) -> set[str]:
-    return referenced(event for entry in entries for event in entry.events)
+async def _digests(entries: Iterable[pb.Entry], read: Callable[[str], Awaitable[bytes]]) -> set[str]:
+    return await all_referenced((event for entry in entries for event in entry.events), read)
 
 
 async def _add_blob(transport: Transport, archive: ZipFile, digest: str) -> None:

@@ -95,7 +95,7 @@ class AsyncClient(ExperimentCalls):
         if isinstance(space, str):
             return pb.Space(catalog=pb.CatalogReference(name=space))
         if not isinstance(space, Space):
-            raise InvalidInput(f"space: {space!r} is not one; give a Scene, a Catalog or a catalog's name")
+            raise InvalidInput(f"space: {space!r} is not one; give a Scene, a Survey, a Catalog or its name")
         if space.nbytes > 1 << 20:
             return await self.transport.compute(lambda: encode_space(space, uploads))
         return encode_space(space, uploads)

@@ -121,6 +121,7 @@ class RemoteSearch:
     retract_confirmation = _method(AsyncSearch.retract_confirmation)
     set_priority = _method(AsyncSearch.set_priority)
     add_object = _method(AsyncSearch.add_object)
+    images = _method(AsyncSearch.images)
     heat_map = _method(AsyncSearch.heat_map)
     likeliest = _method(AsyncSearch.likeliest)
     progress = _method(AsyncSearch.progress)

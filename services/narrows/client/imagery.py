@@ -17,8 +17,8 @@ from narrows.formats import geo
 from narrows.formats.findings import LOCATED, Finding, heat_shape
 from narrows.formats.pictures import Picture
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, space_blob
-from narrows.wire.outlines import cut_settings, decode_outline
+from narrows.wire.blobs import Uploads
+from narrows.wire.outlines import cut_settings, decode_outline, outline_blobs
 
 
 async def add_once(
@@ -44,7 +44,7 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
     search = await client.get_search(search_id)
     cut_settings(settings := (await search.describe()).summary.settings)
     messages = [event async for _, entry in search.watch(follow=False) for event in entry.events]
-    downloads = await get_blobs(client.transport, [space_blob(settings.space)])
+    downloads = await get_blobs(client.transport, outline_blobs(settings, messages))
     log = await client.transport.compute(lambda: decode_outline(settings, messages[1:], downloads))
     found = replace(Finding.from_log(log, await search.estimate()), id=search_id)
     if found.picture:

@@ -2,11 +2,10 @@
 
 import secrets
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from narrows.client.blobs import call_with, get_blobs
@@ -17,11 +16,12 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.evidence import Evidence
 from narrows.engine.limits import PRIORITY
+from narrows.engine.marks import Mark
+from narrows.engine.objects.survey.images import Images
 from narrows.engine.player import Player
 from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target
 from narrows.engine.region import Point, as_box
-from narrows.engine.scale import YES_NO
 from narrows.engine.scoring import Progress
 from narrows.engine.settings import Settings
 from narrows.wire import pb
@@ -29,6 +29,7 @@ from narrows.wire.blobs import Uploads, decode_array, event_blobs, space_blob
 from narrows.wire.events import decode_event
 from narrows.wire.evidence import encode_evidence
 from narrows.wire.geometry import encode_box, encode_given_target
+from narrows.wire.marks import reply_fields
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
     decode_answer,
@@ -39,6 +40,7 @@ from narrows.wire.questions import (
     encode_own_question,
     encode_question,
 )
+from narrows.wire.scenes import decode_survey_images
 from narrows.wire.settings import decode_settings
 from narrows.wire.spaces import decode_space
 from narrows.wire.views import decode_progress
@@ -106,11 +108,10 @@ class AsyncSearch:
         return self._asked
 
     async def tell(
-        self, question: Question, answer: str | bool | float, seconds: float | None = None
+        self, question: Question, answer: str | bool | float | Sequence[Mark], seconds: float | None = None
     ) -> None:
         """Count an answer, however late. Telling the same again changes nothing."""
-        text = YES_NO[bool(answer)] if isinstance(answer, bool | np.bool_) else str(answer)
-        await self._reply(question, seconds, answer=text)
+        await self._reply(question, seconds, **reply_fields(answer))
 
     async def skip(self, question: Question, seconds: float | None = None) -> None:
         """The player cannot tell. This is no answer, and they are not asked it again."""
@@ -269,6 +270,15 @@ class AsyncSearch:
 
     async def space(self) -> Space:
         return (await self.settings()).space
+
+    async def images(self, keys: Iterable[str] | None = None) -> Images:
+        """A survey's images, added ones included, or only those with these keys. They have no priors."""
+        wanted = None if keys is None else [checks.text("keys", key) for key in dict.fromkeys(keys)]
+        request = pb.ListImagesRequest(search_id=self.id, keys=wanted, page_size=10_000)
+        pages = [] if wanted == [] else [page async for page in self.transport.pages(request)]
+        return await self.transport.compute(
+            lambda: decode_survey_images(image for page in pages for image in page.images)
+        )
 
     async def log(self) -> list[events.Event]:
         """Every event so far, from which `Search.replay` makes a local copy."""

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from narrows.engine import events
 from narrows.engine.errors import Forbidden
 from narrows.engine.evidence import Click, Evidence, Scan
+from narrows.engine.objects.evidence import Accepted
 from narrows.engine.state import State
+from narrows.engine.survey_evidence import AddedImages
 from narrows.runtime.caller import Caller, Role
 
 
@@ -32,6 +34,10 @@ def require_giver(player: str | None, caller: Caller) -> None:
 
 def require_default_trust(evidence: Evidence, caller: Caller) -> None:
     """A player who could declare their own evidence infallible could outvote everyone else with it."""
+    if isinstance(evidence, Accepted):
+        caller.require(Role.SUPERVISOR)
+    if isinstance(evidence, AddedImages):
+        caller.require(Role.SERVICE)
     if caller.role is not Role.PLAYER:
         return
     for field, raised in (

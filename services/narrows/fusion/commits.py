@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from narrows.engine import checks, events
@@ -11,11 +11,12 @@ from narrows.engine.estimate import Guess
 from narrows.engine.search import Search
 from narrows.fusion import indexes, learning, metrics
 from narrows.fusion.listing import OPENINGS, opening_record
+from narrows.replica.blob_cache import check_digest
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.batches import Batches
-from narrows.store.interface import Append, Head, Result, Store, Write
+from narrows.store.interface import Append, Head, Result, Store, Write, no_such_blob
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, referenced
+from narrows.wire.blobs import Uploads, all_referenced
 from narrows.wire.events import FORMAT, event_fields
 from narrows.wire.questions import encode_guess, encode_outcome
 
@@ -65,7 +66,7 @@ class Commits:
             if await self._append(append) is not Result.COMMITTED:
                 return False
         else:
-            append.blobs = list(referenced(entry.events))
+            append.blobs = await self._blobs(entry.events)
             listings = _update_indexes(cached, append, entry, entry)
             had_truth = cached.outcome and (cached.status.confirmed or search.settings.known is not None)
             teaches = teaches and bool(logged) and bool(had_truth or learning.has_truth(state))
@@ -85,8 +86,8 @@ class Commits:
         status = await cached.run(_result)
         if (status.outcome, status.confirmed) != (cached.status.outcome, cached.status.confirmed):
             raise InvalidInput("log: its status does not follow from its events; export it again")
-        blobs = referenced(event for entry in entries for event in entry.events)
-        append = Append(cached.id, Head(), stored, wake=[indexes.log_topic(cached.id)], blobs=list(blobs))
+        blobs = await self._blobs(event for entry in entries for event in entry.events)
+        append = Append(cached.id, Head(), stored, wake=[indexes.log_topic(cached.id)], blobs=blobs)
         _update_indexes(cached, append, entries[0], entries[-1])
         teaches = learning.has_truth(cached.search.state)
         credits = not await learning.may_have_been_credited(self._store, cached)
@@ -109,10 +110,24 @@ class Commits:
         """The uncommitted events' fields. Their large parts go to the store as blobs, unless it has them."""
         uploads: Uploads = {}
         fields = await cached.run(lambda _: [event_fields(event, uploads) for event in cached.uncommitted])
-        for digest, make in uploads.items():
-            if await self._store.blob_size(digest) is None:
-                await self._store.put_blob(await asyncio.to_thread(make))
+        await put_missing(self._store, uploads)
         return fields
+
+    async def _blobs(self, logged: Iterable[pb.Event]) -> list[str]:
+        """The blobs that the store must keep for as long as it keeps these events."""
+
+        async def read(digest: str) -> bytes:
+            if (data := await self._store.get_blob(check_digest(digest))) is None:
+                raise no_such_blob(digest)
+            return data
+
+        return list(map(check_digest, await all_referenced(logged, read)))
+
+
+async def put_missing(store: Store, uploads: Uploads) -> None:
+    for digest, make in uploads.items():
+        if await store.blob_size(digest) is None:
+            await store.put_blob(await asyncio.to_thread(make))
 
 
 def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last: pb.Entry) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput, Unavailable
+from narrows.engine.marks import Mark
 from narrows.engine.search import Search
 from narrows.fusion import access, limits, metrics, questions
 from narrows.fusion.dispatcher import Dispatcher, check_expiry
@@ -18,9 +19,10 @@ from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.runtime.streams import Streams
 from narrows.wire import pb
-from narrows.wire.blobs import array_blobs
+from narrows.wire.blobs import evidence_blobs
 from narrows.wire.evidence import decode_evidence
 from narrows.wire.geometry import decode_target
+from narrows.wire.marks import decode_marks
 from narrows.wire.questions import encode_question
 
 log = logging.getLogger(__name__)
@@ -51,9 +53,7 @@ class PlayService:
 
     async def Tell(self, request: pb.TellRequest, caller: Caller) -> pb.TellResponse:
         caller = access.acting_for(request.on_behalf_of, caller)
-        if not request.skip and not request.HasField("answer"):
-            raise InvalidInput("answer: give one of the question's options, or set skip")
-        answer = None if request.skip else checks.text("answer", request.answer)
+        answer = _reply(request)
         seconds = request.seconds if request.HasField("seconds") else None
         expiry_seconds, then = check_expiry(request.expiry_seconds), request.next
 
@@ -119,7 +119,7 @@ class PlayService:
     async def AddEvidence(self, request: pb.AddEvidenceRequest, caller: Caller) -> pb.AddEvidenceResponse:
         caller = access.acting_for(request.on_behalf_of, caller)
         access.require_giver(request.evidence.player, caller)
-        digests = array_blobs(request.evidence)
+        digests = evidence_blobs(request.evidence)
         nbytes = await stored_bytes(self._writer.store, digests)
 
         def check_room(cached: CachedSearch) -> None:
@@ -190,3 +190,12 @@ class PlayService:
         async with aclosing(self._dispatcher.follow(request.player, caller)) as briefs:
             async for brief in briefs:
                 yield pb.FollowSearchesResponse(brief=brief)
+
+
+def _reply(request: pb.TellRequest) -> str | tuple[Mark, ...] | None:
+    """The word or the marks that a player gave, or None for a skip."""
+    if request.HasField("answer"):
+        return checks.text("answer", request.answer)
+    if not (request.skip or request.HasField("marks")):
+        raise InvalidInput("answer: give one of the question's options or some marks, or set skip")
+    return decode_marks(request)

@@ -10,7 +10,7 @@ from narrows.fusion.log_writer import Snapshot
 from narrows.runtime.caller import Caller, Role
 from narrows.wire import pb
 from narrows.wire.questions import ceiling_of, decode_about, decode_topic, encode_outcome, question_fields
-from narrows.wire.views import encode_brief
+from narrows.wire.views import encode_brief, images_shown
 
 
 def resolve(search: Search, message: pb.Question) -> Question:
@@ -35,7 +35,12 @@ def turn(snapshot: Snapshot, player: str) -> Any:
     """The fields of a `Turn`."""
     state, fields = snapshot.state, {"revision": snapshot.revision, "search_uid": snapshot.uid}
     if asked := state.open.get(player):
-        return {"question": question_fields(asked.question), "deadline": asked.deadline, **fields}
+        return {
+            "question": question_fields(asked.question),
+            "deadline": asked.deadline,
+            "images": images_shown(state, asked.question),
+            **fields,
+        }
     return {"outcome": encode_outcome(state.outcome), **fields}
 
 

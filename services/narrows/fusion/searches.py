@@ -19,6 +19,7 @@ from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.fusion import limits, listing, progress
 from narrows.fusion.catalogs import CatalogService
+from narrows.fusion.commits import put_missing
 from narrows.fusion.log_writer import LogWriter, Snapshot, fingerprint
 from narrows.fusion.players import PlayerService
 from narrows.fusion.waits import Waits
@@ -28,7 +29,7 @@ from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store
 from narrows.wire import pb
-from narrows.wire.blobs import event_blobs, referenced
+from narrows.wire.blobs import Uploads, event_blobs, referenced
 from narrows.wire.geometry import decode_target, encode_target
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
@@ -40,7 +41,7 @@ from narrows.wire.questions import (
 )
 from narrows.wire.settings import encode_settings
 from narrows.wire.spaces import resolve_defaults
-from narrows.wire.views import encode_belief, encode_progress
+from narrows.wire.views import encode_belief, encode_progress, list_images
 
 
 async def revise(
@@ -88,7 +89,9 @@ class SearchService:
                 check_digest(digest)
             await self._players.fill_in(settings.players)
             await cached.begin(settings)
-            resolve_defaults(settings.space, cached.search.space)
+            uploads: Uploads = {}
+            await cached.run(lambda search: resolve_defaults(settings.space, search.space, uploads))
+            await put_missing(self._writer.store, uploads)
             cached.settings = encode_settings(cached.search.settings, settings.space, {})
             await cached.run(Search.review)
 
@@ -148,6 +151,13 @@ class SearchService:
         log, revision = cached.search.log[:], cached.head.revision
         state = await self._writer.cache.workers.run(lambda: State.of(log))
         return encode_progress(await progress.replay(state), revision)
+
+    async def ListImages(self, request: pb.ListImagesRequest, caller: Caller) -> pb.ListImagesResponse:
+        caller.require(Role.SERVICE)
+        response, _ = await self._writer.compute(
+            request.search_id, lambda search: list_images(search.state, request)
+        )
+        return response
 
     async def ListAnswers(self, request: pb.ListAnswersRequest, caller: Caller) -> pb.ListAnswersResponse:
         caller.require(Role.SERVICE)

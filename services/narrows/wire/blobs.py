@@ -2,11 +2,12 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from google.protobuf.message import DecodeError, Message
 
 from narrows.engine.arrays import Array, Bytes
 from narrows.engine.errors import InvalidInput
@@ -17,6 +18,8 @@ Uploads = dict[str, Callable[[], bytes]]
 """The blobs that a message refers to. Each is made only if the store turns out not to have it."""
 
 Downloads = Mapping[str, bytes | Bytes]
+
+Stored = TypeVar("Stored", bound=Message)
 
 CHUNK_BYTES = 1 << 20
 _INLINE_VALUES = 4096
@@ -37,6 +40,16 @@ class ImageUpload:
     def __call__(self) -> bytes:
         with self.image.open() as file:
             return file.read()
+
+
+def read_message(kind: type[Stored], data: bytes | Bytes, field: str) -> Stored:
+    """The message that a blob holds."""
+    try:
+        return kind.FromString(cast(bytes, np.frombuffer(data, np.uint8).data))
+    except DecodeError:
+        raise InvalidInput(
+            f"{field}: that blob is not a serialized {kind.__name__} message; upload one"
+        ) from None
 
 
 def encode_array(array: Array | None, uploads: Uploads, digest: str = "") -> pb.Array | None:
@@ -93,29 +106,48 @@ def decode_image(message: pb.Image, field: str) -> Image | None:
     return Image(message.digest, message.width, message.height)
 
 
-def array_blobs(evidence: pb.Evidence) -> list[str]:
+def evidence_blobs(evidence: pb.Evidence) -> list[str]:
     """The blobs without which this cannot be decoded."""
-    return [array.blob for array in (evidence.score_map.scores, evidence.score_map.looked) if array.blob]
+    parts = (
+        evidence.score_map.scores,
+        evidence.score_map.looked,
+        evidence.survey_detections,
+        evidence.added_images,
+    )
+    return [part.blob for part in parts if part.blob]
 
 
 def event_blobs(event: pb.Event) -> list[str]:
     """The blobs without which an event, other than the first, cannot be decoded."""
     if event.HasField("observed"):
-        return array_blobs(event.observed)
+        return evidence_blobs(event.observed)
     return [event.estimate_blob] if event.estimate_blob else []
 
 
 def space_blob(space: pb.Space) -> str:
     """The blob without which this cannot be decoded, if there is one."""
-    return space.catalog.digest or space.scene.prior.blob
+    return space.catalog.digest or space.scene.prior.blob or space.survey.images.blob
 
 
 def referenced(events: Iterable[pb.Event]) -> set[str]:
-    """Every blob that these events refer to."""
+    """The blobs that these events name themselves. `all_referenced` adds the images of a survey."""
     digests: set[str] = set()
     for event in events:
         digests.update(event_blobs(event))
         if event.HasField("created"):
             space = event.created.space
             digests.update((space_blob(space), space.scene.image.digest, event.created.picture.digest))
+    return digests - {""}
+
+
+async def all_referenced(
+    events: Iterable[pb.Event], read: Callable[[str], Awaitable[bytes | Bytes]]
+) -> set[str]:
+    """Every blob that these events need. A survey's images are listed in a blob, which `read` fetches."""
+    events = list(events)
+    digests = referenced(events)
+    for event in events:
+        for listed in (event.created.space.survey.images, event.observed.added_images):
+            whole = read_message(pb.ImageList, await read(listed.blob), "images") if listed.blob else listed
+            digests.update(image.scene.image.digest for image in whole.images)
     return digests - {""}

@@ -16,6 +16,7 @@ from narrows.wire import pb
 from narrows.wire.blobs import Downloads, Uploads
 from narrows.wire.evidence import decode_evidence, encode_evidence
 from narrows.wire.geometry import decode_target, encode_target
+from narrows.wire.marks import decode_marks, encode_marks
 from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
     decode_estimate,
@@ -36,9 +37,8 @@ def event_fields(event: events.Event, uploads: Uploads) -> Any:
     """The fields of an `Event`, which a parent's constructor takes in its place."""
     match event:
         case events.Answered():
-            return {
-                "answered": {"question_id": event.question_id, "value": event.value, "seconds": event.seconds}
-            }
+            fields = {"question_id": event.question_id, "value": event.value, "seconds": event.seconds}
+            return {"answered": fields | {"marks": encode_marks(event.marks)}}
         case events.Asked():
             question = question_fields(event.question)
             return {"asked": {"question": question, "deadline": event.deadline, "own": event.own}}
@@ -68,7 +68,9 @@ def decode_event(message: pb.Event, ceiling: Point, downloads: Downloads) -> eve
     match message.WhichOneof("kind"):
         case "answered":
             answered = message.answered
-            return events.Answered(answered.question_id, answered.value, answered.seconds)
+            return events.Answered(
+                answered.question_id, answered.value, answered.seconds, decode_marks(answered)
+            )
         case "asked":
             asked = message.asked
             return events.Asked(decode_question(asked.question, ceiling), asked.deadline or None, asked.own)
@@ -132,10 +134,11 @@ def check_event(state: State, event: events.Event) -> None:
     """Refuse an event that could not come next. The engine trusts its log, so one from outside needs this."""
     space = state.settings.space
     match event:
-        case events.Answered(question_id, value, seconds):
+        case events.Answered(question_id, value, seconds, marks):
             checks.number("seconds", seconds, 0)
             if value not in state.question(question_id).options or state.replies.get(question_id):
                 raise InvalidInput(f"answer: question {question_id} cannot take {value!r}; check the log")
+            space.read_reply(state.question(question_id), value if marks is None else marks)
         case events.Asked(question, deadline):
             player, topic = state.seat(question.player).player, space.topic(question.topic)
             new = question.id == len(state.questions) + 1

@@ -8,8 +8,9 @@ import numpy as np
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Located
 from narrows.engine.question import Target
-from narrows.engine.region import Box, Point
+from narrows.engine.region import Box, Point, Tile, as_box
 from narrows.wire import pb
 
 
@@ -37,11 +38,21 @@ def decode_boxes(messages: Sequence[pb.Box], field: str) -> Floats:
         raise InvalidInput(f"{field}: give every box the same number of axes") from None
 
 
+def encode_tile(tile: Tile) -> pb.Tile:
+    return pb.Tile(image=tile.image, box=encode_box(tile.box))
+
+
+def decode_tile(message: pb.Tile, field: str) -> Tile:
+    return Tile(message.image, decode_box(message.box, field))
+
+
 def encode_target(target: Target | None) -> pb.Target | None:
     if target is None:
         return None
     if isinstance(target, str):
         return pb.Target(object=target)
+    if isinstance(target, Tile):
+        return pb.Target(tile=encode_tile(target))
     return pb.Target(point=pb.Point(coordinates=target))
 
 
@@ -49,6 +60,9 @@ def encode_given_target(target: Any) -> pb.Target | None:
     """A target as a user gives it, for the server's space to check."""
     if target is None or isinstance(target, str):
         return encode_target(target)
+    if isinstance(target, Tile | Located):
+        box = as_box(checks.boxes("box", target.box)[0])
+        return pb.Target(tile=encode_tile(Tile(checks.text("image", target.image), box)))
     return encode_target(tuple(checks.finite("point", target).ravel().tolist()))
 
 
@@ -56,6 +70,8 @@ def decode_target(message: pb.Target) -> Target | None:
     kind = message.WhichOneof("kind")
     if kind is None:
         return None
+    if kind == "tile":
+        return decode_tile(message.tile, "target")
     return message.object if kind == "object" else tuple(message.point.coordinates)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from narrows.engine import events
 from narrows.engine.catalog.space import Catalog
 from narrows.wire import pb
-from narrows.wire.blobs import Downloads
+from narrows.wire.blobs import Downloads, evidence_blobs, space_blob
 from narrows.wire.events import decode_event
 from narrows.wire.questions import ceiling_of
 from narrows.wire.settings import decode_settings
@@ -27,6 +27,12 @@ def cut_settings(settings: pb.Settings) -> None:
         settings.space.scene.ClearField("prior")
 
 
+def outline_blobs(settings: pb.Settings, messages: Sequence[pb.Event]) -> list[str]:
+    """The blobs that `decode_outline` needs. Only a survey has any."""
+    looks = (message.observed for message in messages if not message.observed.HasField("score_map"))
+    return [space_blob(settings.space), *(digest for look in looks for digest in evidence_blobs(look))]
+
+
 def decode_outline(
     settings: pb.Settings, messages: Sequence[pb.Event], downloads: Downloads
 ) -> list[events.Event]:
@@ -40,5 +46,5 @@ def decode_outline(
             message.joined.ClearField("model")
         elif message.observed.HasField("score_map"):
             message.observed.score_map.CopyFrom(pb.ScoreMap(scores=pb.Array(shape=[1], values=[0])))
-        log.append(decode_event(message, ceiling_of(space), {}))
+        log.append(decode_event(message, ceiling_of(space), downloads))
     return log

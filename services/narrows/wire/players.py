@@ -95,6 +95,7 @@ def encode_player(player: Player) -> pb.Player:
         name=player.name,
         model=encode_method(MODELS, player.model),
         fresh=bool(player.fresh),
+        points=bool(player.points),
         largest=encode_lengths(player.largest),
         smallest=encode_lengths(player.smallest),
         coverage=encode_box(player.coverage),
@@ -104,10 +105,11 @@ def encode_player(player: Player) -> pb.Player:
 
 
 def decode_player(message: pb.Player) -> Player:
-    return Player(
+    return (Player.analyst if message.analyst else Player)(
         message.name,
-        decode_method(MODELS, message.model),
-        message.fresh,
+        model=decode_method(MODELS, message.model),
+        fresh=message.fresh,
+        points=message.points or message.analyst,
         largest=decode_lengths(message.largest),
         smallest=decode_lengths(message.smallest),
         coverage=decode_box(message.coverage, "coverage") if message.HasField("coverage") else None,

@@ -1,12 +1,13 @@
 """Questions, outcomes and estimates. A scene's regions need its `ceiling`; a catalog's is empty."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
 from narrows.engine import checks, limits
 from narrows.engine.errors import InvalidInput
-from narrows.engine.estimate import Estimate, Guess, Outcome
+from narrows.engine.estimate import Count, Estimate, Guess, Located, Outcome
+from narrows.engine.marks import Sheet, Tile
 from narrows.engine.protocols import Space
 from narrows.engine.question import Answer, Question, Target, Topic
 from narrows.engine.region import Point, Region
@@ -20,6 +21,7 @@ from narrows.wire.geometry import (
     encode_boxes,
     encode_target,
 )
+from narrows.wire.marks import decode_marks, decode_sheet, encode_marks, encode_sheet
 
 _OUTCOMES: dict[Outcome | None, pb.Outcome.ValueType] = {
     None: pb.OUTCOME_UNSPECIFIED,
@@ -40,7 +42,8 @@ def question_fields(question: Question) -> Any:
     """A parent's constructor takes these in place of the message, and is then twice as fast."""
     question_id, player, topic, options, header = question
     if isinstance(topic, Region):
-        return {"id": question_id, "player": player, "region": _region_fields(topic), "options": options}
+        fields = {"id": question_id, "player": player, "region": _region_fields(topic), "options": options}
+        return fields | {"sheet": encode_sheet(topic), "text": header} if isinstance(topic, Sheet) else fields
     return {"id": question_id, "player": player, "column": topic, "text": header, "options": options}
 
 
@@ -54,35 +57,53 @@ def decode_question(message: pb.Question, ceiling: Point) -> Question:
 
 
 def decode_topic(message: pb.Question, ceiling: Point) -> Topic:
+    if message.HasField("sheet"):
+        return decode_sheet(message)
     return _decode_region(message.region, ceiling) if message.HasField("region") else message.column
 
 
 def encode_own_question(player: str, about: Any) -> pb.Question:
-    """A question of a player's own choosing: about a column, by its header or its index, or about boxes."""
+    """A question of a player's own choosing: about a column, by its header or its index, or about tiles."""
     if isinstance(about, str):
         return pb.Question(player=player, text=about)
     if isinstance(about, Integral):
         return pb.Question(player=player, column=checks.whole("question", about, 0, 2**32 - 1))
+    tiles = [about] if isinstance(about, Tile) else about
+    if isinstance(tiles, list | tuple) and tiles and all(isinstance(tile, Tile) for tile in tiles):
+        checks.boxes("boxes", [tile.box for tile in tiles])
+        about = Sheet(tiles)
     boxes = checks.boxes("boxes", about.array if isinstance(about, Region) else about)
-    return pb.Question(player=player, region=pb.Region(boxes=encode_boxes(boxes)))
+    sheet = encode_sheet(about) if isinstance(about, Sheet) else None
+    return pb.Question(player=player, region=pb.Region(boxes=encode_boxes(boxes)), sheet=sheet)
 
 
 def decode_about(message: pb.Question) -> Any:
     """What a question of a player's own choosing is about, for the space to check."""
     if message.HasField("region"):
         checks.at_most("boxes", len(message.region.boxes), limits.REGION_BOXES)
-        return decode_boxes(message.region.boxes, "boxes")
+        return (
+            decode_sheet(message)
+            if message.HasField("sheet")
+            else decode_boxes(message.region.boxes, "boxes")
+        )
     if not (message.text or message.HasField("column")):
         raise InvalidInput("question: give the id of one that was asked, or a player and what it is about")
     return message.text or message.column
 
 
 def encode_answer(answer: Answer) -> pb.Answer:
-    return pb.Answer(question=question_fields(answer.question), value=answer.value, seconds=answer.seconds)
+    return pb.Answer(
+        question=question_fields(answer.question),
+        value=answer.value,
+        seconds=answer.seconds,
+        marks=encode_marks(answer.marks),
+    )
 
 
 def decode_answer(message: pb.Answer, ceiling: Point) -> Answer:
-    return Answer(decode_question(message.question, ceiling), message.value, message.seconds)
+    return Answer(
+        decode_question(message.question, ceiling), message.value, message.seconds, decode_marks(message)
+    )
 
 
 def encode_ranking(ranking: Iterable[tuple[Question, float]]) -> list[pb.RankedQuestion]:
@@ -111,6 +132,13 @@ def encode_estimate(estimate: Estimate) -> pb.Estimate:
         box=encode_box(estimate.box),
         group=estimate.group,
         rests_on=estimate.rests_on,
+        targets=map(_encode_located, estimate.targets),
+        doubtful=map(_encode_located, estimate.doubtful),
+        count=pb.Count(**estimate.count._asdict()) if estimate.count else None,
+        counts={label: encode_counts(counts) for label, counts in estimate.counts.items()},
+        seconds_left=estimate.seconds_left,
+        swept=estimate.swept,
+        unshown=estimate.unshown,
     )
 
 
@@ -122,7 +150,7 @@ def decode_estimate(message: pb.Estimate, ceiling: Point) -> Estimate:
         runners_up=tuple(map(decode_guess, message.runners_up)),
         credible=(
             _decode_region(message.credible_region, ceiling)
-            if ceiling
+            if message.HasField("credible_region")
             else tuple(message.credible_objects[:])
         ),
         entropy_bits=message.entropy_bits,
@@ -130,7 +158,38 @@ def decode_estimate(message: pb.Estimate, ceiling: Point) -> Estimate:
         box=decode_box(message.box, "box") if message.HasField("box") else None,
         group=tuple(message.group),
         rests_on=message.rests_on or None,
+        targets=tuple(map(_decode_located, message.targets)),
+        doubtful=tuple(map(_decode_located, message.doubtful)),
+        count=_decode_count(message.count) if message.HasField("count") else None,
+        counts={label: decode_counts(counts) for label, counts in sorted(message.counts.items())},
+        seconds_left=message.seconds_left if message.HasField("seconds_left") else None,
+        swept=message.swept,
+        unshown=message.unshown,
     )
+
+
+def encode_counts(counts: Mapping[str, Count]) -> pb.Counts:
+    return pb.Counts(counts={value: pb.Count(**count._asdict()) for value, count in counts.items()})
+
+
+def decode_counts(message: pb.Counts) -> dict[str, Count]:
+    return {value: _decode_count(count) for value, count in sorted(message.counts.items())}
+
+
+def _decode_count(message: pb.Count) -> Count:
+    return Count(message.expected, message.low, message.high)
+
+
+def _encode_located(target: Located) -> pb.Located:
+    image, box, probability, marked_by, accepted = target
+    return pb.Located(
+        image=image, box=encode_box(box), probability=probability, marked_by=marked_by, accepted=accepted
+    )
+
+
+def _decode_located(message: pb.Located) -> Located:
+    box = decode_box(message.box, "box")
+    return Located(message.image, box, message.probability, message.marked_by, message.accepted)
 
 
 def _target(message: pb.Target) -> Target:

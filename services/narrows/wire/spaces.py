@@ -1,35 +1,37 @@
-"""Scenes and catalogs."""
+"""The three kinds of space, and the blob that holds a catalog."""
 
 import hashlib
-from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Bytes
 from narrows.engine.catalog.space import FIVE_LEVELS, Catalog, Column
 from narrows.engine.errors import InvalidInput
+from narrows.engine.objects.survey.space import Survey
 from narrows.engine.protocols import Space
 from narrows.engine.scale import YES_NO
 from narrows.engine.scene.space import Scene
 from narrows.wire import pb
-from narrows.wire.blobs import Downloads, Uploads, decode_array, decode_image, encode_array, encode_image
-from narrows.wire.geometry import decode_box, decode_lengths, encode_box
+from narrows.wire.blobs import (
+    Downloads,
+    Uploads,
+    read_message,
+)
+from narrows.wire.scenes import decode_image_list, encode_image_list, encode_scene
+from narrows.wire.scenes import decode_scene as decode_scene
 
 _DIGESTS: WeakKeyDictionary[Catalog, str] = WeakKeyDictionary()
 
 
 def encode_space(space: Space, uploads: Uploads) -> pb.Space:
     if isinstance(space, Scene):
-        scene = pb.Scene(
-            bounds=encode_box(space.bounds),
-            tolerance=space.tolerance,
-            prior=encode_array(space.prior, uploads, space.prior_digest),
-            image=encode_image(space.image, uploads),
-        )
-        return pb.Space(scene=scene)
+        return pb.Space(scene=encode_scene(space, uploads))
+    if isinstance(space, Survey):
+        survey = describe_survey(space, len(space.scenes))
+        survey.images.CopyFrom(encode_image_list(space, uploads))
+        return pb.Space(survey=survey)
     if not isinstance(space, Catalog):
         raise InvalidInput(f"space: a server cannot hold a {type(space).__name__}; search it with `Search`")
     if space not in _DIGESTS:
@@ -38,27 +40,30 @@ def encode_space(space: Space, uploads: Uploads) -> pb.Space:
     return pb.Space(catalog=pb.CatalogReference(digest=_DIGESTS[space]))
 
 
-def resolve_defaults(message: pb.Space, space: Space) -> None:
+def resolve_defaults(message: pb.Space, space: Space, uploads: Uploads) -> None:
     """Write the defaults that a space has chosen into its message, so that a log does not depend on them."""
     if isinstance(space, Scene):
         message.scene.tolerance[:] = space.tolerance
+    elif isinstance(space, Survey):
+        message.CopyFrom(encode_space(space, uploads))
 
 
 def decode_space(message: pb.Space, downloads: Downloads) -> Space:
     if message.catalog.digest:
         return read_catalog_blob(downloads[message.catalog.digest])
+    if message.HasField("survey"):
+        survey = message.survey
+        size = survey.target_size if survey.HasField("target_size") else None
+        images = decode_image_list(survey.images, downloads)
+        return Survey(**images._asdict(), seeking=survey.seeking, target_size=size)
     if not message.HasField("scene"):
-        raise InvalidInput("space: give a scene, or a catalog's name or digest")
+        raise InvalidInput("space: give a scene, a survey, or a catalog's name or digest")
     return decode_scene(message.scene, downloads)
 
 
-def decode_scene(scene: pb.Scene, downloads: Downloads) -> Scene:
-    return Scene(
-        decode_box(scene.bounds, "bounds"),
-        decode_lengths(scene.tolerance),
-        decode_array(scene.prior, downloads, "prior") if scene.HasField("prior") else None,
-        decode_image(scene.image, "image"),
-    )
+def describe_survey(survey: Survey, image_count: int) -> pb.Survey:
+    """A survey without its images."""
+    return pb.Survey(seeking=survey.seeking, target_size=survey.target_size, image_count=image_count)
 
 
 def catalog_blob(catalog: Catalog) -> bytes:
@@ -73,10 +78,7 @@ def catalog_blob(catalog: Catalog) -> bytes:
 
 
 def read_catalog_blob(data: bytes | Bytes) -> Catalog:
-    try:
-        message = pb.Catalog.FromString(cast(bytes, np.frombuffer(data, np.uint8).data))
-    except DecodeError:
-        raise InvalidInput("catalog: that blob is not a serialized Catalog message; upload one") from None
+    message = read_message(pb.Catalog, data, "catalog")
     checks.at_most("objects", len(message.objects), limits.OBJECTS)
     checks.at_most("columns", len(message.columns), limits.COLUMNS)
     objects, columns, prior = (

@@ -32,7 +32,8 @@ class Geometry:
     Args:
         bounds: One (low, high) pair for each axis.
         tolerance: The target is found when it is within this of the estimate on every axis. One number,
-            or one for each axis; a thousandth of each side by default.
+            or one for each axis; by default a thousandth of each side or, with an image, a hundredth of
+            its longer side and at least 2 pixels.
         prior: Weights on a regular grid over the bounds, indexed like the axes: `prior[x, y]`. In a scene
             with an image, rasters are indexed like the image: `prior[row, column]`.
         image: What people are shown, stretched over the bounds with x to the right and y down.
@@ -62,7 +63,8 @@ class Geometry:
         self.bounds: Box = as_box(self.extent)
         self.ceiling: Point = tuple(high for _, high in self.bounds)
         self.sides: Floats = checks.finite("bounds", self.extent[:, 1] - self.extent[:, 0])
-        reach = self.sides / 1000 if tolerance is None else self.per_axis("tolerance", tolerance)
+        self.image = check_image("image", image)
+        reach = self._usual_tolerance() if tolerance is None else self.per_axis("tolerance", tolerance)
         if (reach < _FINEST_TOLERANCE * np.abs(self.extent).max(axis=1)).any():
             raise InvalidInput("tolerance: it is too fine for coordinates this large; move the origin nearer")
         self.tolerance: Point = tuple(reach.tolist())
@@ -71,12 +73,18 @@ class Geometry:
                 raise InvalidInput(f"{field}: only a scene of two dimensions can have one")
         self.target_size = None if target_size is None else checks.positive("target_size", target_size)
         self.crs = checks.text("crs", crs)
-        self.image = check_image("image", image)
         self.prior: Floats | None = None
         if prior is not None:
             checks.at_most("prior (cells)", np.size(prior), limits.RASTER_CELLS)
             self.prior = frozen(checks.masses("prior", prior).copy())
             self.check_raster("prior", self.prior, self.extent)
+
+    def _usual_tolerance(self) -> Floats:
+        if self.image is None or self.dimensions != 2:
+            return self.sides / 1000
+        pixels = np.array([self.image.width, self.image.height])
+        result: Floats = self.sides / pixels * max(2.0, float(pixels.max()) / 100)
+        return result
 
     @cached_property
     def prior_digest(self) -> str:

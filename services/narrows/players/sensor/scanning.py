@@ -22,7 +22,7 @@ from narrows.formats.raster import Raster
 from narrows.players.sensor.base import ATTEMPTS, Fault, ReadBlob, Sensor, Unreachable, pause_seconds, persist
 from narrows.players.sensor.tiling import Tiling, place, tile_brief
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, array_blobs
+from narrows.wire.blobs import Uploads, evidence_blobs
 
 log = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ class Scanning:
         for number, look in enumerate(looks, 1):
             look.player, look.look = self._name, f"{prefix}{number}"
         return [
-            _Look(look, {digest: uploads[digest] for digest in array_blobs(look) if digest in uploads})
+            _Look(look, {digest: uploads[digest] for digest in evidence_blobs(look) if digest in uploads})
             for look in looks
         ]
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from narrows.wire.v1 import space_pb2 as narrows_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19narrows/v1/evidence.proto\x12\nnarrows.v1\x1a\x16narrows/v1/space.proto\"\xe3\x01\n\x08\x45vidence\x12\x0c\n\x04look\x18\x01 \x01(\t\x12\x0e\n\x06player\x18\x02 \x01(\t\x12)\n\tscore_map\x18\x03 \x01(\x0b\x32\x14.narrows.v1.ScoreMapH\x00\x12,\n\ndetections\x18\x04 \x01(\x0b\x32\x16.narrows.v1.DetectionsH\x00\x12\"\n\x05\x63lick\x18\x05 \x01(\x0b\x32\x11.narrows.v1.ClickH\x00\x12\x34\n\x0e\x63lassification\x18\x06 \x01(\x0b\x32\x1a.narrows.v1.ClassificationH\x00\x42\x06\n\x04kind\"/\n\x0b\x43\x61libration\x12\r\n\x05slope\x18\x01 \x01(\x01\x12\x11\n\tintercept\x18\x02 \x01(\x01\"s\n\x04Scan\x12\x1d\n\x04\x61rea\x18\x01 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\x13\n\x06recall\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12,\n\x0b\x63\x61libration\x18\x03 \x01(\x0b\x32\x17.narrows.v1.CalibrationB\t\n\x07_recall\"p\n\x08ScoreMap\x12\x1e\n\x04scan\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Scan\x12!\n\x06scores\x18\x02 \x01(\x0b\x32\x11.narrows.v1.Array\x12!\n\x06looked\x18\x03 \x01(\x0b\x32\x11.narrows.v1.Array\"\\\n\nDetections\x12\x1e\n\x04scan\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Scan\x12\x1e\n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x0f.narrows.v1.Box\x12\x0e\n\x06scores\x18\x03 \x03(\x01\"]\n\x05\x43lick\x12 \n\x05point\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Point\x12\x0e\n\x06spread\x18\x02 \x03(\x01\x12\x15\n\x08mistaken\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_mistaken\"\xad\x02\n\x0e\x43lassification\x12\x44\n\rprobabilities\x18\x01 \x03(\x0b\x32-.narrows.v1.Classification.ProbabilitiesEntry\x12\x45\n\x0etraining_prior\x18\x02 \x03(\x0b\x32-.narrows.v1.Classification.TrainingPriorEntry\x12\x15\n\x08mistaken\x18\x03 \x01(\x01H\x00\x88\x01\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x34\n\x12TrainingPriorEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0b\n\t_mistakenB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19narrows/v1/evidence.proto\x12\nnarrows.v1\x1a\x16narrows/v1/space.proto\"\xf7\x02\n\x08\x45vidence\x12\x0c\n\x04look\x18\x01 \x01(\t\x12\x0e\n\x06player\x18\x02 \x01(\t\x12)\n\tscore_map\x18\x03 \x01(\x0b\x32\x14.narrows.v1.ScoreMapH\x00\x12,\n\ndetections\x18\x04 \x01(\x0b\x32\x16.narrows.v1.DetectionsH\x00\x12\"\n\x05\x63lick\x18\x05 \x01(\x0b\x32\x11.narrows.v1.ClickH\x00\x12\x34\n\x0e\x63lassification\x18\x06 \x01(\x0b\x32\x1a.narrows.v1.ClassificationH\x00\x12(\n\x08\x61\x63\x63\x65pted\x18\x14 \x01(\x0b\x32\x14.narrows.v1.AcceptedH\x00\x12\x39\n\x11survey_detections\x18\x15 \x01(\x0b\x32\x1c.narrows.v1.SurveyDetectionsH\x00\x12-\n\x0c\x61\x64\x64\x65\x64_images\x18\x16 \x01(\x0b\x32\x15.narrows.v1.ImageListH\x00\x42\x06\n\x04kind\"/\n\x0b\x43\x61libration\x12\r\n\x05slope\x18\x01 \x01(\x01\x12\x11\n\tintercept\x18\x02 \x01(\x01\"\x82\x01\n\x04Scan\x12\x1d\n\x04\x61rea\x18\x01 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\x13\n\x06recall\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12,\n\x0b\x63\x61libration\x18\x03 \x01(\x0b\x32\x17.narrows.v1.Calibration\x12\r\n\x05image\x18\x14 \x01(\tB\t\n\x07_recall\"p\n\x08ScoreMap\x12\x1e\n\x04scan\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Scan\x12!\n\x06scores\x18\x02 \x01(\x0b\x32\x11.narrows.v1.Array\x12!\n\x06looked\x18\x03 \x01(\x0b\x32\x11.narrows.v1.Array\"l\n\nDetections\x12\x1e\n\x04scan\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Scan\x12\x1e\n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x0f.narrows.v1.Box\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0e\n\x06labels\x18\x14 \x03(\t\"\xa2\x01\n\x10SurveyDetections\x12\x1e\n\x04scan\x18\x01 \x01(\x0b\x32\x10.narrows.v1.Scan\x12\x0e\n\x06images\x18\x02 \x03(\t\x12\x0e\n\x06\x63ounts\x18\x03 \x03(\r\x12\x0f\n\x07\x63orners\x18\x04 \x03(\x01\x12\x0e\n\x06scores\x18\x05 \x03(\x01\x12\x0e\n\x06labels\x18\x06 \x03(\r\x12\x0f\n\x07\x63lasses\x18\x07 \x03(\t\x12\x0c\n\x04\x62lob\x18\x08 \x01(\t\"Z\n\x08\x41\x63\x63\x65pted\x12\x1c\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\r\n\x05image\x18\x02 \x01(\t\x12!\n\x08replaces\x18\x03 \x01(\x0b\x32\x0f.narrows.v1.Box\"]\n\x05\x43lick\x12 \n\x05point\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Point\x12\x0e\n\x06spread\x18\x02 \x03(\x01\x12\x15\n\x08mistaken\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_mistaken\"\xad\x02\n\x0e\x43lassification\x12\x44\n\rprobabilities\x18\x01 \x03(\x0b\x32-.narrows.v1.Classification.ProbabilitiesEntry\x12\x45\n\x0etraining_prior\x18\x02 \x03(\x0b\x32-.narrows.v1.Classification.TrainingPriorEntry\x12\x15\n\x08mistaken\x18\x03 \x01(\x01H\x00\x88\x01\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x34\n\x12TrainingPriorEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0b\n\t_mistakenB$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,21 +38,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._loaded_options = None
   _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._serialized_options = b'8\001'
   _globals['_EVIDENCE']._serialized_start=66
-  _globals['_EVIDENCE']._serialized_end=293
-  _globals['_CALIBRATION']._serialized_start=295
-  _globals['_CALIBRATION']._serialized_end=342
-  _globals['_SCAN']._serialized_start=344
-  _globals['_SCAN']._serialized_end=459
-  _globals['_SCOREMAP']._serialized_start=461
-  _globals['_SCOREMAP']._serialized_end=573
-  _globals['_DETECTIONS']._serialized_start=575
-  _globals['_DETECTIONS']._serialized_end=667
-  _globals['_CLICK']._serialized_start=669
-  _globals['_CLICK']._serialized_end=762
-  _globals['_CLASSIFICATION']._serialized_start=765
-  _globals['_CLASSIFICATION']._serialized_end=1066
-  _globals['_CLASSIFICATION_PROBABILITIESENTRY']._serialized_start=947
-  _globals['_CLASSIFICATION_PROBABILITIESENTRY']._serialized_end=999
-  _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._serialized_start=1001
-  _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._serialized_end=1053
+  _globals['_EVIDENCE']._serialized_end=441
+  _globals['_CALIBRATION']._serialized_start=443
+  _globals['_CALIBRATION']._serialized_end=490
+  _globals['_SCAN']._serialized_start=493
+  _globals['_SCAN']._serialized_end=623
+  _globals['_SCOREMAP']._serialized_start=625
+  _globals['_SCOREMAP']._serialized_end=737
+  _globals['_DETECTIONS']._serialized_start=739
+  _globals['_DETECTIONS']._serialized_end=847
+  _globals['_SURVEYDETECTIONS']._serialized_start=850
+  _globals['_SURVEYDETECTIONS']._serialized_end=1012
+  _globals['_ACCEPTED']._serialized_start=1014
+  _globals['_ACCEPTED']._serialized_end=1104
+  _globals['_CLICK']._serialized_start=1106
+  _globals['_CLICK']._serialized_end=1199
+  _globals['_CLASSIFICATION']._serialized_start=1202
+  _globals['_CLASSIFICATION']._serialized_end=1503
+  _globals['_CLASSIFICATION_PROBABILITIESENTRY']._serialized_start=1384
+  _globals['_CLASSIFICATION_PROBABILITIESENTRY']._serialized_end=1436
+  _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._serialized_start=1438
+  _globals['_CLASSIFICATION_TRAININGPRIORENTRY']._serialized_end=1490
 # @@protoc_insertion_point(module_scope)

@@ -31,6 +31,9 @@ class Evidence(_message.Message):
     DETECTIONS_FIELD_NUMBER: _builtins.int
     CLICK_FIELD_NUMBER: _builtins.int
     CLASSIFICATION_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    SURVEY_DETECTIONS_FIELD_NUMBER: _builtins.int
+    ADDED_IMAGES_FIELD_NUMBER: _builtins.int
     look: _builtins.str
     """Which pixels or which moment it came from. Each look is fused once, however often it is sent. By default
     it is a hash of the content, or for a click a random id.
@@ -45,6 +48,14 @@ class Evidence(_message.Message):
     def click(self) -> Global___Click: ...
     @_builtins.property
     def classification(self) -> Global___Classification: ...
+    @_builtins.property
+    def accepted(self) -> Global___Accepted: ...
+    @_builtins.property
+    def survey_detections(self) -> Global___SurveyDetections: ...
+    @_builtins.property
+    def added_images(self) -> _space_pb2.ImageList:
+        """Images that join a survey, under keys that it does not have yet."""
+
     def __init__(
         self,
         *,
@@ -54,12 +65,15 @@ class Evidence(_message.Message):
         detections: Global___Detections | None = ...,
         click: Global___Click | None = ...,
         classification: Global___Classification | None = ...,
+        accepted: Global___Accepted | None = ...,
+        survey_detections: Global___SurveyDetections | None = ...,
+        added_images: _space_pb2.ImageList | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["classification", b"classification", "click", b"click", "detections", b"detections", "kind", b"kind", "score_map", b"score_map"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "added_images", b"added_images", "classification", b"classification", "click", b"click", "detections", b"detections", "kind", b"kind", "score_map", b"score_map", "survey_detections", b"survey_detections"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classification", b"classification", "click", b"click", "detections", b"detections", "kind", b"kind", "look", b"look", "player", b"player", "score_map", b"score_map"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "added_images", b"added_images", "classification", b"classification", "click", b"click", "detections", b"detections", "kind", b"kind", "look", b"look", "player", b"player", "score_map", b"score_map", "survey_detections", b"survey_detections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["score_map", "detections", "click", "classification"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["score_map", "detections", "click", "classification", "accepted", "survey_detections", "added_images"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -98,8 +112,11 @@ class Scan(_message.Message):
     AREA_FIELD_NUMBER: _builtins.int
     RECALL_FIELD_NUMBER: _builtins.int
     CALIBRATION_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
     recall: _builtins.float
     """The chance that it responds to a target in that area. 0.8 by default."""
+    image: _builtins.str
+    """In a survey, the key of the image that it looked at."""
     @_builtins.property
     def area(self) -> _space_pb2.Box:
         """What it looked at; by default the whole scene. It says nothing of the rest."""
@@ -114,10 +131,11 @@ class Scan(_message.Message):
         area: _space_pb2.Box | None = ...,
         recall: _builtins.float | None = ...,
         calibration: Global___Calibration | None = ...,
+        image: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_recall", b"_recall", "area", b"area", "calibration", b"calibration", "recall", b"recall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recall", b"_recall", "area", b"area", "calibration", b"calibration", "recall", b"recall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recall", b"_recall", "area", b"area", "calibration", b"calibration", "image", b"image", "recall", b"recall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
     _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
@@ -166,6 +184,7 @@ class Detections(_message.Message):
     SCAN_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scan(self) -> Global___Scan: ...
     @_builtins.property
@@ -174,20 +193,119 @@ class Detections(_message.Message):
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """One for each box. Equal by default."""
 
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The class that the detector named for each box, or none at all."""
+
     def __init__(
         self,
         *,
         scan: Global___Scan | None = ...,
         boxes: _abc.Iterable[_space_pb2.Box] | None = ...,
         scores: _abc.Iterable[_builtins.float] | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scan", b"scan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "scan", b"scan", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "labels", b"labels", "scan", b"scan", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Detections: _TypeAlias = Detections  # noqa: Y015
+
+@_typing.final
+class SurveyDetections(_message.Message):
+    """One detector's boxes on many whole images of a survey, as one look. It means the same as a Detections for
+    each image, and is far quicker to store and to read back.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCAN_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    CORNERS_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
+    BLOB_FIELD_NUMBER: _builtins.int
+    blob: _builtins.str
+    """In place of all the other fields: the digest of a blob that holds them as a serialized SurveyDetections."""
+    @_builtins.property
+    def scan(self) -> Global___Scan:
+        """Without an area or an image."""
+
+    @_builtins.property
+    def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys of the images that it looked at, and how many boxes it reported in each."""
+
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Left, top, right and bottom for each box, one image after another."""
+
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each box."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Each box's label, as an index into `classes`, or none at all."""
+
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        scan: Global___Scan | None = ...,
+        images: _abc.Iterable[_builtins.str] | None = ...,
+        counts: _abc.Iterable[_builtins.int] | None = ...,
+        corners: _abc.Iterable[_builtins.float] | None = ...,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
+        labels: _abc.Iterable[_builtins.int] | None = ...,
+        classes: _abc.Iterable[_builtins.str] | None = ...,
+        blob: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scan", b"scan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "classes", b"classes", "corners", b"corners", "counts", b"counts", "images", b"images", "labels", b"labels", "scan", b"scan", "scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SurveyDetections: _TypeAlias = SurveyDetections  # noqa: Y015
+
+@_typing.final
+class Accepted(_message.Message):
+    """A supervisor vouches that there is a target with this box. Retracting the look takes that back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOX_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """In a survey, the image's key."""
+    @_builtins.property
+    def box(self) -> _space_pb2.Box: ...
+    @_builtins.property
+    def replaces(self) -> _space_pb2.Box:
+        """To correct a box, the one that was listed. By default the new box is matched by its place."""
+
+    def __init__(
+        self,
+        *,
+        box: _space_pb2.Box | None = ...,
+        image: _builtins.str | None = ...,
+        replaces: _space_pb2.Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "replaces", b"replaces"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "image", b"image", "replaces", b"replaces"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Accepted: _TypeAlias = Accepted  # noqa: Y015
 
 @_typing.final
 class Click(_message.Message):

@@ -235,19 +235,25 @@ class Answered(_message.Message):
     QUESTION_ID_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     question_id: _builtins.int
     value: _builtins.str
     seconds: _builtins.float
+    @_builtins.property
+    def marks(self) -> _space_pb2.Marks:
+        """Set if the player pointed."""
+
     def __init__(
         self,
         *,
         question_id: _builtins.int | None = ...,
         value: _builtins.str | None = ...,
         seconds: _builtins.float | None = ...,
+        marks: _space_pb2.Marks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question_id", b"question_id", "seconds", b"seconds", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "question_id", b"question_id", "seconds", b"seconds", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

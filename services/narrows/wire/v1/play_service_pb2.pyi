@@ -60,6 +60,7 @@ class Turn(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     SEARCH_UID_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     deadline: _builtins.float
     """When the question expires, in seconds since 1970."""
     outcome: _search_pb2.Outcome.ValueType
@@ -68,6 +69,10 @@ class Turn(_message.Message):
     """Send it back with the answer."""
     @_builtins.property
     def question(self) -> _search_pb2.Question: ...
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.SurveyImage]:
+        """In a survey, the images of the question's tiles, without their labels and priors."""
+
     def __init__(
         self,
         *,
@@ -76,10 +81,11 @@ class Turn(_message.Message):
         outcome: _search_pb2.Outcome.ValueType | None = ...,
         revision: _builtins.int | None = ...,
         search_uid: _builtins.str | None = ...,
+        images: _abc.Iterable[_space_pb2.SurveyImage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "outcome", b"outcome", "question", b"question", "revision", b"revision", "search_uid", b"search_uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "images", b"images", "outcome", b"outcome", "question", b"question", "revision", b"revision", "search_uid", b"search_uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__deadline: _TypeAlias = _typing.Literal["deadline"]  # noqa: Y015
     _WhichOneofArgType__deadline: _TypeAlias = _typing.Literal["_deadline", b"_deadline"]  # noqa: Y015
@@ -153,6 +159,7 @@ class TellRequest(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     SKIP_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
     NEXT_FIELD_NUMBER: _builtins.int
     EXPIRY_SECONDS_FIELD_NUMBER: _builtins.int
@@ -177,6 +184,10 @@ class TellRequest(_message.Message):
     def question(self) -> _search_pb2.Question:
         """Beside an id, a player or a topic is checked against the question that was asked."""
 
+    @_builtins.property
+    def marks(self) -> _space_pb2.Marks:
+        """In a scene or a survey, what they see in the question's boxes."""
+
     def __init__(
         self,
         *,
@@ -185,19 +196,20 @@ class TellRequest(_message.Message):
         question: _search_pb2.Question | None = ...,
         answer: _builtins.str | None = ...,
         skip: _builtins.bool | None = ...,
+        marks: _space_pb2.Marks | None = ...,
         seconds: _builtins.float | None = ...,
         next: Global___Next.ValueType | None = ...,
         expiry_seconds: _builtins.float | None = ...,
         search_uid: _builtins.str | None = ...,
         on_behalf_of: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "question", b"question", "reply", b"reply", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "marks", b"marks", "question", b"question", "reply", b"reply", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "expiry_seconds", b"expiry_seconds", "next", b"next", "on_behalf_of", b"on_behalf_of", "question", b"question", "reply", b"reply", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "answer", b"answer", "expiry_seconds", b"expiry_seconds", "marks", b"marks", "next", b"next", "on_behalf_of", b"on_behalf_of", "question", b"question", "reply", b"reply", "request_id", b"request_id", "search_id", b"search_id", "search_uid", b"search_uid", "seconds", b"seconds", "skip", b"skip"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seconds: _TypeAlias = _typing.Literal["seconds"]  # noqa: Y015
     _WhichOneofArgType__seconds: _TypeAlias = _typing.Literal["_seconds", b"_seconds"]  # noqa: Y015
-    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["answer", "skip"]  # noqa: Y015
+    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["answer", "skip", "marks"]  # noqa: Y015
     _WhichOneofArgType_reply: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds) -> _WhichOneofReturnType__seconds | None: ...

@@ -95,6 +95,8 @@ class Player(_message.Message):
     MAX_QUESTIONS_FIELD_NUMBER: _builtins.int
     BUDGET_SECONDS_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    ANALYST_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     fresh: _builtins.bool
     """Whether each answer comes from new data, so that repeats are independent."""
@@ -112,6 +114,12 @@ class Player(_message.Message):
     """How many answers they give in one search. With 0 they give only evidence."""
     budget_seconds: _builtins.float
     """How much of their time one search may take."""
+    points: _builtins.bool
+    """Whether they answer by marking the targets that they see, and not only with a word."""
+    analyst: _builtins.bool
+    """A person at the console, as Python's `Player.analyst` defines one: they point, and the fields that are
+    not set take an analyst's defaults. A log holds the resolved fields in place of this one.
+    """
     @_builtins.property
     def model(self) -> Global___Method:
         """How they err. By default their error rates are inferred along with the target."""
@@ -147,10 +155,12 @@ class Player(_message.Message):
         max_questions: _builtins.int | None = ...,
         budget_seconds: _builtins.float | None = ...,
         record: Global___Record | None = ...,
+        points: _builtins.bool | None = ...,
+        analyst: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_budget_seconds", b"_budget_seconds", "_clear_area", b"_clear_area", "_cost_seconds", b"_cost_seconds", "_max_questions", b"_max_questions", "_max_tiles", b"_max_tiles", "_min_gain", b"_min_gain", "_tile_seconds", b"_tile_seconds", "budget_seconds", b"budget_seconds", "clear_area", b"clear_area", "cost_seconds", b"cost_seconds", "coverage", b"coverage", "max_questions", b"max_questions", "max_tiles", b"max_tiles", "min_gain", b"min_gain", "model", b"model", "record", b"record", "tile_seconds", b"tile_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget_seconds", b"_budget_seconds", "_clear_area", b"_clear_area", "_cost_seconds", b"_cost_seconds", "_max_questions", b"_max_questions", "_max_tiles", b"_max_tiles", "_min_gain", b"_min_gain", "_tile_seconds", b"_tile_seconds", "budget_seconds", b"budget_seconds", "clear_area", b"clear_area", "cost_seconds", b"cost_seconds", "coverage", b"coverage", "fresh", b"fresh", "largest", b"largest", "max_questions", b"max_questions", "max_tiles", b"max_tiles", "min_gain", b"min_gain", "model", b"model", "name", b"name", "record", b"record", "smallest", b"smallest", "tile_seconds", b"tile_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget_seconds", b"_budget_seconds", "_clear_area", b"_clear_area", "_cost_seconds", b"_cost_seconds", "_max_questions", b"_max_questions", "_max_tiles", b"_max_tiles", "_min_gain", b"_min_gain", "_tile_seconds", b"_tile_seconds", "analyst", b"analyst", "budget_seconds", b"budget_seconds", "clear_area", b"clear_area", "cost_seconds", b"cost_seconds", "coverage", b"coverage", "fresh", b"fresh", "largest", b"largest", "max_questions", b"max_questions", "max_tiles", b"max_tiles", "min_gain", b"min_gain", "model", b"model", "name", b"name", "points", b"points", "record", b"record", "smallest", b"smallest", "tile_seconds", b"tile_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget_seconds: _TypeAlias = _typing.Literal["budget_seconds"]  # noqa: Y015
     _WhichOneofArgType__budget_seconds: _TypeAlias = _typing.Literal["_budget_seconds", b"_budget_seconds"]  # noqa: Y015

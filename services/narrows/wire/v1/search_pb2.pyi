@@ -95,6 +95,9 @@ class Settings(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     PARENT_FIELD_NUMBER: _builtins.int
+    BUDGET_SECONDS_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
+    COUNT_WITHIN_FIELD_NUMBER: _builtins.int
     confidence: _builtins.float
     """Stop when one target, or its absence, is this likely. 0.95 by default."""
     ignore_confidence: _builtins.bool
@@ -111,6 +114,12 @@ class Settings(_message.Message):
     """Of a player's searches, those with a higher priority are asked first."""
     parent: _builtins.str
     """The id of the search that located what this one identifies."""
+    budget_seconds: _builtins.float
+    """Stop once the players together have spent this long."""
+    recall: _builtins.float
+    """In a survey, stop when this share of all the targets has been found, with the confidence."""
+    count_within: _builtins.float
+    """In a survey, stop when the number of targets is known to within this share of it."""
     @_builtins.property
     def space(self) -> _space_pb2.Space: ...
     @_builtins.property
@@ -146,25 +155,40 @@ class Settings(_message.Message):
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         priority: _builtins.int | None = ...,
         parent: _builtins.str | None = ...,
+        budget_seconds: _builtins.float | None = ...,
+        recall: _builtins.float | None = ...,
+        count_within: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_absent", b"_absent", "_confidence", b"_confidence", "_max_questions", b"_max_questions", "_seed", b"_seed", "absent", b"absent", "confidence", b"confidence", "known", b"known", "max_questions", b"max_questions", "picture", b"picture", "policy", b"policy", "seed", b"seed", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_absent", b"_absent", "_budget_seconds", b"_budget_seconds", "_confidence", b"_confidence", "_count_within", b"_count_within", "_max_questions", b"_max_questions", "_recall", b"_recall", "_seed", b"_seed", "absent", b"absent", "budget_seconds", b"budget_seconds", "confidence", b"confidence", "count_within", b"count_within", "known", b"known", "max_questions", b"max_questions", "picture", b"picture", "policy", b"policy", "recall", b"recall", "seed", b"seed", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absent", b"_absent", "_confidence", b"_confidence", "_max_questions", b"_max_questions", "_seed", b"_seed", "absent", b"absent", "confidence", b"confidence", "description", b"description", "ignore_confidence", b"ignore_confidence", "known", b"known", "labels", b"labels", "max_questions", b"max_questions", "parent", b"parent", "picture", b"picture", "players", b"players", "policy", b"policy", "priority", b"priority", "seed", b"seed", "space", b"space"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absent", b"_absent", "_budget_seconds", b"_budget_seconds", "_confidence", b"_confidence", "_count_within", b"_count_within", "_max_questions", b"_max_questions", "_recall", b"_recall", "_seed", b"_seed", "absent", b"absent", "budget_seconds", b"budget_seconds", "confidence", b"confidence", "count_within", b"count_within", "description", b"description", "ignore_confidence", b"ignore_confidence", "known", b"known", "labels", b"labels", "max_questions", b"max_questions", "parent", b"parent", "picture", b"picture", "players", b"players", "policy", b"policy", "priority", b"priority", "recall", b"recall", "seed", b"seed", "space", b"space"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__absent: _TypeAlias = _typing.Literal["absent"]  # noqa: Y015
     _WhichOneofArgType__absent: _TypeAlias = _typing.Literal["_absent", b"_absent"]  # noqa: Y015
+    _WhichOneofReturnType__budget_seconds: _TypeAlias = _typing.Literal["budget_seconds"]  # noqa: Y015
+    _WhichOneofArgType__budget_seconds: _TypeAlias = _typing.Literal["_budget_seconds", b"_budget_seconds"]  # noqa: Y015
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__count_within: _TypeAlias = _typing.Literal["count_within"]  # noqa: Y015
+    _WhichOneofArgType__count_within: _TypeAlias = _typing.Literal["_count_within", b"_count_within"]  # noqa: Y015
     _WhichOneofReturnType__max_questions: _TypeAlias = _typing.Literal["max_questions"]  # noqa: Y015
     _WhichOneofArgType__max_questions: _TypeAlias = _typing.Literal["_max_questions", b"_max_questions"]  # noqa: Y015
+    _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
+    _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__absent) -> _WhichOneofReturnType__absent | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget_seconds) -> _WhichOneofReturnType__budget_seconds | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count_within) -> _WhichOneofReturnType__count_within | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_questions) -> _WhichOneofReturnType__max_questions | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recall) -> _WhichOneofReturnType__recall | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
 
@@ -184,6 +208,7 @@ class Question(_message.Message):
     REGION_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts from 1 within the search."""
     player: _builtins.str
@@ -199,6 +224,10 @@ class Question(_message.Message):
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The answers that it takes."""
 
+    @_builtins.property
+    def sheet(self) -> Global___Sheet:
+        """Set beside `region` where targets have a size. The region's boxes are then the tiles to show."""
+
     def __init__(
         self,
         *,
@@ -208,16 +237,47 @@ class Question(_message.Message):
         region: _space_pb2.Region | None = ...,
         text: _builtins.str | None = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
+        sheet: Global___Sheet | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "region", b"region", "topic", b"topic"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "region", b"region", "sheet", b"sheet", "topic", b"topic"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "id", b"id", "options", b"options", "player", b"player", "region", b"region", "text", b"text", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "id", b"id", "options", b"options", "player", b"player", "region", b"region", "sheet", b"sheet", "text", b"text", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_topic: _TypeAlias = _typing.Literal["column", "region"]  # noqa: Y015
     _WhichOneofArgType_topic: _TypeAlias = _typing.Literal["topic", b"topic"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_topic) -> _WhichOneofReturnType_topic | None: ...
 
 Global___Question: _TypeAlias = Question  # noqa: Y015
+
+@_typing.final
+class Sheet(_message.Message):
+    """What is needed, beside a region, to show its boxes as tiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGES_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In a survey, the key of each box's image."""
+
+    @_builtins.property
+    def settled(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Tile]:
+        """The known targets and rejected places in the tiles, which the player should pass over."""
+
+    def __init__(
+        self,
+        *,
+        images: _abc.Iterable[_builtins.str] | None = ...,
+        settled: _abc.Iterable[_space_pb2.Tile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "settled", b"settled"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sheet: _TypeAlias = Sheet  # noqa: Y015
 
 @_typing.final
 class Answer(_message.Message):
@@ -228,20 +288,26 @@ class Answer(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     value: _builtins.str
     seconds: _builtins.float
     @_builtins.property
     def question(self) -> Global___Question: ...
+    @_builtins.property
+    def marks(self) -> _space_pb2.Marks:
+        """Set if the player pointed. The value then says whether they marked anything."""
+
     def __init__(
         self,
         *,
         question: Global___Question | None = ...,
         value: _builtins.str | None = ...,
         seconds: _builtins.float | None = ...,
+        marks: _space_pb2.Marks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "seconds", b"seconds", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "question", b"question", "seconds", b"seconds", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -298,10 +364,139 @@ class Guess(_message.Message):
 Global___Guess: _TypeAlias = Guess  # noqa: Y015
 
 @_typing.final
+class Located(_message.Message):
+    """A target that has a size."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    MARKED_BY_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """In a survey, the image's key."""
+    probability: _builtins.float
+    """That it is real."""
+    marked_by: _builtins.int
+    """How many people marked it. With none, it is listed on the strength of its score alone."""
+    accepted: _builtins.bool
+    """Whether a supervisor has vouched for it."""
+    @_builtins.property
+    def box(self) -> _space_pb2.Box: ...
+    def __init__(
+        self,
+        *,
+        image: _builtins.str | None = ...,
+        box: _space_pb2.Box | None = ...,
+        probability: _builtins.float | None = ...,
+        marked_by: _builtins.int | None = ...,
+        accepted: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "box", b"box", "image", b"image", "marked_by", b"marked_by", "probability", b"probability"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Located: _TypeAlias = Located  # noqa: Y015
+
+@_typing.final
+class Count(_message.Message):
+    """How many targets there are, found or not, with a 95% interval."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    expected: _builtins.float
+    low: _builtins.float
+    high: _builtins.float
+    def __init__(
+        self,
+        *,
+        expected: _builtins.float | None = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "high", b"high", "low", b"low"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Count: _TypeAlias = Count  # noqa: Y015
+
+@_typing.final
+class Counts(_message.Message):
+    """A count for each value of one of the images' labels, or for each image."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Count: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: Global___Count | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def counts(self) -> _containers.MessageMap[_builtins.str, Global___Count]: ...
+    def __init__(
+        self,
+        *,
+        counts: _abc.Mapping[_builtins.str, Global___Count] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Counts: _TypeAlias = Counts  # noqa: Y015
+
+@_typing.final
 class Estimate(_message.Message):
     """A summary of the belief. Every probability allows for the target's being absent."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Counts: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: Global___Counts | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     BEST_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
@@ -314,12 +509,24 @@ class Estimate(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     RESTS_ON_FIELD_NUMBER: _builtins.int
+    TARGETS_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    SECONDS_LEFT_FIELD_NUMBER: _builtins.int
+    SWEPT_FIELD_NUMBER: _builtins.int
+    UNSHOWN_FIELD_NUMBER: _builtins.int
     probability: _builtins.float
     absent: _builtins.float
     entropy_bits: _builtins.float
     """What remains to be learnt. In a scene it is counted in cells of twice the tolerance."""
     rests_on: _builtins.str
     """The person whose answers alone stand behind this, if there is only one."""
+    seconds_left: _builtins.float
+    """In a survey: about how much more of the analysts' time it needs."""
+    swept: _builtins.float
+    """The share of the area that has been looked at, and how many candidates nobody has seen."""
+    unshown: _builtins.int
     @_builtins.property
     def best(self) -> _space_pb2.Target: ...
     @_builtins.property
@@ -344,6 +551,18 @@ class Estimate(_message.Message):
     def group(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """In a catalog, the objects that no question tells from `best`, with it."""
 
+    @_builtins.property
+    def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Located]:
+        """Where targets have a size: those that have been found, and those that were marked but are in doubt."""
+
+    @_builtins.property
+    def doubtful(self) -> _containers.RepeatedCompositeFieldContainer[Global___Located]: ...
+    @_builtins.property
+    def count(self) -> Global___Count:
+        """In a survey: how many targets there are, in all and by each of the images' labels."""
+
+    @_builtins.property
+    def counts(self) -> _containers.MessageMap[_builtins.str, Global___Counts]: ...
     def __init__(
         self,
         *,
@@ -358,12 +577,21 @@ class Estimate(_message.Message):
         box: _space_pb2.Box | None = ...,
         group: _abc.Iterable[_builtins.str] | None = ...,
         rests_on: _builtins.str | None = ...,
+        targets: _abc.Iterable[Global___Located] | None = ...,
+        doubtful: _abc.Iterable[Global___Located] | None = ...,
+        count: Global___Count | None = ...,
+        counts: _abc.Mapping[_builtins.str, Global___Counts] | None = ...,
+        seconds_left: _builtins.float | None = ...,
+        swept: _builtins.float | None = ...,
+        unshown: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "box", b"box", "credible_region", b"credible_region", "median", b"median"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "best", b"best", "box", b"box", "count", b"count", "credible_region", b"credible_region", "median", b"median", "seconds_left", b"seconds_left"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "best", b"best", "box", b"box", "credible_objects", b"credible_objects", "credible_region", b"credible_region", "entropy_bits", b"entropy_bits", "group", b"group", "median", b"median", "probability", b"probability", "rests_on", b"rests_on", "runners_up", b"runners_up"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "absent", b"absent", "best", b"best", "box", b"box", "count", b"count", "counts", b"counts", "credible_objects", b"credible_objects", "credible_region", b"credible_region", "doubtful", b"doubtful", "entropy_bits", b"entropy_bits", "group", b"group", "median", b"median", "probability", b"probability", "rests_on", b"rests_on", "runners_up", b"runners_up", "seconds_left", b"seconds_left", "swept", b"swept", "targets", b"targets", "unshown", b"unshown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__seconds_left: _TypeAlias = _typing.Literal["seconds_left"]  # noqa: Y015
+    _WhichOneofArgType__seconds_left: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds_left) -> _WhichOneofReturnType__seconds_left | None: ...
 
 Global___Estimate: _TypeAlias = Estimate  # noqa: Y015
 
@@ -467,6 +695,7 @@ class Brief(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     SEARCH_UID_FIELD_NUMBER: _builtins.int
+    SURVEY_FIELD_NUMBER: _builtins.int
     search_id: _builtins.str
     description: _builtins.str
     priority: _builtins.int
@@ -491,6 +720,10 @@ class Brief(_message.Message):
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Empty for a token with the player role."""
 
+    @_builtins.property
+    def survey(self) -> _space_pb2.Survey:
+        """In a survey: the survey without its images."""
+
     def __init__(
         self,
         *,
@@ -504,10 +737,11 @@ class Brief(_message.Message):
         outcome: Global___Outcome.ValueType | None = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         search_uid: _builtins.str | None = ...,
+        survey: _space_pb2.Survey | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "scene", b"scene"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "scene", b"scene", "survey", b"survey"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "description", b"description", "labels", b"labels", "looks", b"looks", "outcome", b"outcome", "picture", b"picture", "priority", b"priority", "scene", b"scene", "search_id", b"search_id", "search_uid", b"search_uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "description", b"description", "labels", b"labels", "looks", b"looks", "outcome", b"outcome", "picture", b"picture", "priority", b"priority", "scene", b"scene", "search_id", b"search_id", "search_uid", b"search_uid", "survey", b"survey"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -83,6 +83,11 @@ class SearchServiceStub:
                 request_serializer=narrows_dot_v1_dot_search__service__pb2.GetProgressRequest.SerializeToString,
                 response_deserializer=narrows_dot_v1_dot_search__service__pb2.GetProgressResponse.FromString,
                 _registered_method=True)
+        self.ListImages = channel.unary_unary(
+                '/narrows.v1.SearchService/ListImages',
+                request_serializer=narrows_dot_v1_dot_search__service__pb2.ListImagesRequest.SerializeToString,
+                response_deserializer=narrows_dot_v1_dot_search__service__pb2.ListImagesResponse.FromString,
+                _registered_method=True)
         self.ListAnswers = channel.unary_unary(
                 '/narrows.v1.SearchService/ListAnswers',
                 request_serializer=narrows_dot_v1_dot_search__service__pb2.ListAnswersRequest.SerializeToString,
@@ -192,6 +197,13 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListImages(self, request, context):
+        """Lists a survey's images, with those that were added since it began. Safe to retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAnswers(self, request, context):
         """Lists the answers that count. Safe to retry.
         """
@@ -289,6 +301,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.GetProgress,
                     request_deserializer=narrows_dot_v1_dot_search__service__pb2.GetProgressRequest.FromString,
                     response_serializer=narrows_dot_v1_dot_search__service__pb2.GetProgressResponse.SerializeToString,
+            ),
+            'ListImages': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImages,
+                    request_deserializer=narrows_dot_v1_dot_search__service__pb2.ListImagesRequest.FromString,
+                    response_serializer=narrows_dot_v1_dot_search__service__pb2.ListImagesResponse.SerializeToString,
             ),
             'ListAnswers': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAnswers,
@@ -534,6 +551,33 @@ class SearchService:
             '/narrows.v1.SearchService/GetProgress',
             narrows_dot_v1_dot_search__service__pb2.GetProgressRequest.SerializeToString,
             narrows_dot_v1_dot_search__service__pb2.GetProgressResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/narrows.v1.SearchService/ListImages',
+            narrows_dot_v1_dot_search__service__pb2.ListImagesRequest.SerializeToString,
+            narrows_dot_v1_dot_search__service__pb2.ListImagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -63,6 +63,8 @@ class SearchServiceStub:
     """Reads the belief itself: a heat map, or the likeliest objects. Safe to retry."""
     GetProgress: _grpc.UnaryUnaryMultiCallable[_search_service_pb2.GetProgressRequest, _search_service_pb2.GetProgressResponse]
     """Reads how the uncertainty fell, and what each player gave and cost. Safe to retry."""
+    ListImages: _grpc.UnaryUnaryMultiCallable[_search_service_pb2.ListImagesRequest, _search_service_pb2.ListImagesResponse]
+    """Lists a survey's images, with those that were added since it began. Safe to retry."""
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_search_service_pb2.ListAnswersRequest, _search_service_pb2.ListAnswersResponse]
     """Lists the answers that count. Safe to retry."""
     RankQuestions: _grpc.UnaryUnaryMultiCallable[_search_service_pb2.RankQuestionsRequest, _search_service_pb2.RankQuestionsResponse]
@@ -123,6 +125,8 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Reads the belief itself: a heat map, or the likeliest objects. Safe to retry."""
     GetProgress: _aio.UnaryUnaryMultiCallable[_search_service_pb2.GetProgressRequest, _search_service_pb2.GetProgressResponse]  # type: ignore[assignment]
     """Reads how the uncertainty fell, and what each player gave and cost. Safe to retry."""
+    ListImages: _aio.UnaryUnaryMultiCallable[_search_service_pb2.ListImagesRequest, _search_service_pb2.ListImagesResponse]  # type: ignore[assignment]
+    """Lists a survey's images, with those that were added since it began. Safe to retry."""
     ListAnswers: _aio.UnaryUnaryMultiCallable[_search_service_pb2.ListAnswersRequest, _search_service_pb2.ListAnswersResponse]  # type: ignore[assignment]
     """Lists the answers that count. Safe to retry."""
     RankQuestions: _aio.UnaryUnaryMultiCallable[_search_service_pb2.RankQuestionsRequest, _search_service_pb2.RankQuestionsResponse]  # type: ignore[assignment]
@@ -222,6 +226,14 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_search_service_pb2.GetProgressResponse, _abc.Awaitable[_search_service_pb2.GetProgressResponse]]:
         """Reads how the uncertainty fell, and what each player gave and cost. Safe to retry."""
+
+    @_abc_1.abstractmethod
+    def ListImages(
+        self,
+        request: _search_service_pb2.ListImagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_service_pb2.ListImagesResponse, _abc.Awaitable[_search_service_pb2.ListImagesResponse]]:
+        """Lists a survey's images, with those that were added since it began. Safe to retry."""
 
     @_abc_1.abstractmethod
     def ListAnswers(

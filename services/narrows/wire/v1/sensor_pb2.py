@@ -24,9 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from narrows.wire.v1 import evidence_pb2 as narrows_dot_v1_dot_evidence__pb2
 from narrows.wire.v1 import search_pb2 as narrows_dot_v1_dot_search__pb2
+from narrows.wire.v1 import space_pb2 as narrows_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17narrows/v1/sensor.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/search.proto\"Y\n\rAnswerRequest\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\x12&\n\x08question\x18\x02 \x01(\x0b\x32\x14.narrows.v1.Question\";\n\x0e\x41nswerResponse\x12\x10\n\x06\x61nswer\x18\x01 \x01(\tH\x00\x12\x0e\n\x04skip\x18\x02 \x01(\x08H\x00\x42\x07\n\x05reply\"J\n\x0bScanRequest\x12\"\n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.BriefH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"6\n\x0cScanResponse\x12&\n\x08\x65vidence\x18\x01 \x03(\x0b\x32\x14.narrows.v1.Evidence2\x8d\x01\n\rSensorService\x12?\n\x06\x41nswer\x12\x19.narrows.v1.AnswerRequest\x1a\x1a.narrows.v1.AnswerResponse\x12;\n\x04Scan\x12\x17.narrows.v1.ScanRequest\x1a\x18.narrows.v1.ScanResponse(\x01\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17narrows/v1/sensor.proto\x12\nnarrows.v1\x1a\x19narrows/v1/evidence.proto\x1a\x17narrows/v1/search.proto\x1a\x16narrows/v1/space.proto\"\x82\x01\n\rAnswerRequest\x12 \n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Brief\x12&\n\x08question\x18\x02 \x01(\x0b\x32\x14.narrows.v1.Question\x12\'\n\x06images\x18\x14 \x03(\x0b\x32\x17.narrows.v1.SurveyImage\"_\n\x0e\x41nswerResponse\x12\x10\n\x06\x61nswer\x18\x01 \x01(\tH\x00\x12\x0e\n\x04skip\x18\x02 \x01(\x08H\x00\x12\"\n\x05marks\x18\x14 \x01(\x0b\x32\x11.narrows.v1.MarksH\x00\x42\x07\n\x05reply\"J\n\x0bScanRequest\x12\"\n\x05\x62rief\x18\x01 \x01(\x0b\x32\x11.narrows.v1.BriefH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"6\n\x0cScanResponse\x12&\n\x08\x65vidence\x18\x01 \x03(\x0b\x32\x14.narrows.v1.Evidence2\x8d\x01\n\rSensorService\x12?\n\x06\x41nswer\x12\x19.narrows.v1.AnswerRequest\x1a\x1a.narrows.v1.AnswerResponse\x12;\n\x04Scan\x12\x17.narrows.v1.ScanRequest\x1a\x18.narrows.v1.ScanResponse(\x01\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +35,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'narrows.wire.v1.sensor_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nnarrows.v1P\001Z\024narrows/v1;narrowsv1'
-  _globals['_ANSWERREQUEST']._serialized_start=91
-  _globals['_ANSWERREQUEST']._serialized_end=180
-  _globals['_ANSWERRESPONSE']._serialized_start=182
-  _globals['_ANSWERRESPONSE']._serialized_end=241
-  _globals['_SCANREQUEST']._serialized_start=243
-  _globals['_SCANREQUEST']._serialized_end=317
-  _globals['_SCANRESPONSE']._serialized_start=319
-  _globals['_SCANRESPONSE']._serialized_end=373
-  _globals['_SENSORSERVICE']._serialized_start=376
-  _globals['_SENSORSERVICE']._serialized_end=517
+  _globals['_ANSWERREQUEST']._serialized_start=116
+  _globals['_ANSWERREQUEST']._serialized_end=246
+  _globals['_ANSWERRESPONSE']._serialized_start=248
+  _globals['_ANSWERRESPONSE']._serialized_end=343
+  _globals['_SCANREQUEST']._serialized_start=345
+  _globals['_SCANREQUEST']._serialized_end=419
+  _globals['_SCANRESPONSE']._serialized_start=421
+  _globals['_SCANRESPONSE']._serialized_end=475
+  _globals['_SENSORSERVICE']._serialized_start=478
+  _globals['_SENSORSERVICE']._serialized_end=619
 # @@protoc_insertion_point(module_scope)

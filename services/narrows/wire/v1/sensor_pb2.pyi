@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from narrows.wire.v1 import evidence_pb2 as _evidence_pb2
 from narrows.wire.v1 import search_pb2 as _search_pb2
+from narrows.wire.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -26,21 +27,27 @@ class AnswerRequest(_message.Message):
 
     BRIEF_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def brief(self) -> _search_pb2.Brief:
         """Without its candidates and looks."""
 
     @_builtins.property
     def question(self) -> _search_pb2.Question: ...
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.SurveyImage]:
+        """In a survey, the images of the question's tiles."""
+
     def __init__(
         self,
         *,
         brief: _search_pb2.Brief | None = ...,
         question: _search_pb2.Question | None = ...,
+        images: _abc.Iterable[_space_pb2.SurveyImage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "images", b"images", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -52,23 +59,29 @@ class AnswerResponse(_message.Message):
 
     ANSWER_FIELD_NUMBER: _builtins.int
     SKIP_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """One of the question's options; "yes" or "no" for a region or a graded question; or a number, for a
     numeric column.
     """
     skip: _builtins.bool
     """The sensor cannot tell, and is not asked this again."""
+    @_builtins.property
+    def marks(self) -> _space_pb2.Marks:
+        """In a scene or a survey, the targets that it sees in the question's boxes."""
+
     def __init__(
         self,
         *,
         answer: _builtins.str | None = ...,
         skip: _builtins.bool | None = ...,
+        marks: _space_pb2.Marks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "reply", b"reply", "skip", b"skip"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "marks", b"marks", "reply", b"reply", "skip", b"skip"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "reply", b"reply", "skip", b"skip"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "marks", b"marks", "reply", b"reply", "skip", b"skip"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["answer", "skip"]  # noqa: Y015
+    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["answer", "skip", "marks"]  # noqa: Y015
     _WhichOneofArgType_reply: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_reply) -> _WhichOneofReturnType_reply | None: ...
 

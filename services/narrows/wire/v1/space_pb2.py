@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16narrows/v1/space.proto\x12\nnarrows.v1\"\x1c\n\x05Point\x12\x13\n\x0b\x63oordinates\x18\x01 \x03(\x01\" \n\x03\x42ox\x12\x0b\n\x03low\x18\x01 \x03(\x01\x12\x0c\n\x04high\x18\x02 \x03(\x01\"(\n\x06Region\x12\x1e\n\x05\x62oxes\x18\x01 \x03(\x0b\x32\x0f.narrows.v1.Box\"F\n\x06Target\x12\x10\n\x06object\x18\x01 \x01(\tH\x00\x12\"\n\x05point\x18\x02 \x01(\x0b\x32\x11.narrows.v1.PointH\x00\x42\x06\n\x04kind\"6\n\x05Image\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\"c\n\x05\x41rray\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x62lob\x18\x03 \x01(\t\x12-\n\x0c\x65lement_type\x18\x04 \x01(\x0e\x32\x17.narrows.v1.ElementType\"\x7f\n\x05Scene\x12\x1f\n\x06\x62ounds\x18\x01 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\x11\n\ttolerance\x18\x02 \x03(\x01\x12 \n\x05prior\x18\x03 \x01(\x0b\x32\x11.narrows.v1.Array\x12 \n\x05image\x18\x04 \x01(\x0b\x32\x11.narrows.v1.Image\"]\n\x07\x43\x61talog\x12\x0f\n\x07objects\x18\x01 \x03(\t\x12#\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x12.narrows.v1.Column\x12\r\n\x05\x63\x65lls\x18\x03 \x01(\x0c\x12\r\n\x05prior\x18\x04 \x03(\x01\"\x81\x01\n\x06\x43olumn\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\x0e\n\x06levels\x18\x03 \x03(\x01\x12\r\n\x05\x65\x64ges\x18\x04 \x03(\x01\x12\x14\n\x0c\x63ost_seconds\x18\x05 \x01(\x01\x12\x12\n\nrestricted\x18\x06 \x01(\x08\x12\x0f\n\x07players\x18\x07 \x03(\t\"Q\n\x10\x43\x61talogReference\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0e\n\x06origin\x18\x04 \x01(\t\"d\n\x05Space\x12\"\n\x05scene\x18\x01 \x01(\x0b\x32\x11.narrows.v1.SceneH\x00\x12/\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x1c.narrows.v1.CatalogReferenceH\x00\x42\x06\n\x04kind*w\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x01\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x02\x12\x16\n\x12\x45LEMENT_TYPE_UINT8\x10\x03\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16narrows/v1/space.proto\x12\nnarrows.v1\"\x1c\n\x05Point\x12\x13\n\x0b\x63oordinates\x18\x01 \x03(\x01\" \n\x03\x42ox\x12\x0b\n\x03low\x18\x01 \x03(\x01\x12\x0c\n\x04high\x18\x02 \x03(\x01\"(\n\x06Region\x12\x1e\n\x05\x62oxes\x18\x01 \x03(\x0b\x32\x0f.narrows.v1.Box\"3\n\x04Tile\x12\r\n\x05image\x18\x01 \x01(\t\x12\x1c\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x0f.narrows.v1.Box\"U\n\x04Mark\x12 \n\x05point\x18\x01 \x01(\x0b\x32\x11.narrows.v1.Point\x12\x1c\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\r\n\x05image\x18\x03 \x01(\t\"(\n\x05Marks\x12\x1f\n\x05marks\x18\x01 \x03(\x0b\x32\x10.narrows.v1.Mark\"h\n\x06Target\x12\x10\n\x06object\x18\x01 \x01(\tH\x00\x12\"\n\x05point\x18\x02 \x01(\x0b\x32\x11.narrows.v1.PointH\x00\x12 \n\x04tile\x18\x14 \x01(\x0b\x32\x10.narrows.v1.TileH\x00\x42\x06\n\x04kind\"6\n\x05Image\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\"c\n\x05\x41rray\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x62lob\x18\x03 \x01(\t\x12-\n\x0c\x65lement_type\x18\x04 \x01(\x0e\x32\x17.narrows.v1.ElementType\"\xb6\x01\n\x05Scene\x12\x1f\n\x06\x62ounds\x18\x01 \x01(\x0b\x32\x0f.narrows.v1.Box\x12\x11\n\ttolerance\x18\x02 \x03(\x01\x12 \n\x05prior\x18\x03 \x01(\x0b\x32\x11.narrows.v1.Array\x12 \n\x05image\x18\x04 \x01(\x0b\x32\x11.narrows.v1.Image\x12\x18\n\x0btarget_size\x18\x14 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03\x63rs\x18\x15 \x01(\tB\x0e\n\x0c_target_size\"\xb3\x01\n\x0bSurveyImage\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05scene\x18\x02 \x01(\x0b\x32\x11.narrows.v1.Scene\x12\x33\n\x06labels\x18\x03 \x03(\x0b\x32#.narrows.v1.SurveyImage.LabelsEntry\x12\x11\n\ttransform\x18\x04 \x03(\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"B\n\tImageList\x12\'\n\x06images\x18\x01 \x03(\x0b\x32\x17.narrows.v1.SurveyImage\x12\x0c\n\x04\x62lob\x18\x02 \x01(\t\"\x7f\n\x06Survey\x12%\n\x06images\x18\x01 \x01(\x0b\x32\x15.narrows.v1.ImageList\x12\x0f\n\x07seeking\x18\x02 \x01(\t\x12\x18\n\x0btarget_size\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0bimage_count\x18\x04 \x01(\rB\x0e\n\x0c_target_size\"]\n\x07\x43\x61talog\x12\x0f\n\x07objects\x18\x01 \x03(\t\x12#\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x12.narrows.v1.Column\x12\r\n\x05\x63\x65lls\x18\x03 \x01(\x0c\x12\r\n\x05prior\x18\x04 \x03(\x01\"\x81\x01\n\x06\x43olumn\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\x0e\n\x06levels\x18\x03 \x03(\x01\x12\r\n\x05\x65\x64ges\x18\x04 \x03(\x01\x12\x14\n\x0c\x63ost_seconds\x18\x05 \x01(\x01\x12\x12\n\nrestricted\x18\x06 \x01(\x08\x12\x0f\n\x07players\x18\x07 \x03(\t\"Q\n\x10\x43\x61talogReference\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0e\n\x06origin\x18\x04 \x01(\t\"\x8a\x01\n\x05Space\x12\"\n\x05scene\x18\x01 \x01(\x0b\x32\x11.narrows.v1.SceneH\x00\x12/\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x1c.narrows.v1.CatalogReferenceH\x00\x12$\n\x06survey\x18\x14 \x01(\x0b\x32\x12.narrows.v1.SurveyH\x00\x42\x06\n\x04kind*w\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x01\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x02\x12\x16\n\x12\x45LEMENT_TYPE_UINT8\x10\x03\x42$\n\nnarrows.v1P\x01Z\x14narrows/v1;narrowsv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,28 +32,44 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'narrows.wire.v1.space_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nnarrows.v1P\001Z\024narrows/v1;narrowsv1'
-  _globals['_ELEMENTTYPE']._serialized_start=914
-  _globals['_ELEMENTTYPE']._serialized_end=1033
+  _globals['_SURVEYIMAGE_LABELSENTRY']._loaded_options = None
+  _globals['_SURVEYIMAGE_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_ELEMENTTYPE']._serialized_start=1604
+  _globals['_ELEMENTTYPE']._serialized_end=1723
   _globals['_POINT']._serialized_start=38
   _globals['_POINT']._serialized_end=66
   _globals['_BOX']._serialized_start=68
   _globals['_BOX']._serialized_end=100
   _globals['_REGION']._serialized_start=102
   _globals['_REGION']._serialized_end=142
-  _globals['_TARGET']._serialized_start=144
-  _globals['_TARGET']._serialized_end=214
-  _globals['_IMAGE']._serialized_start=216
-  _globals['_IMAGE']._serialized_end=270
-  _globals['_ARRAY']._serialized_start=272
-  _globals['_ARRAY']._serialized_end=371
-  _globals['_SCENE']._serialized_start=373
-  _globals['_SCENE']._serialized_end=500
-  _globals['_CATALOG']._serialized_start=502
-  _globals['_CATALOG']._serialized_end=595
-  _globals['_COLUMN']._serialized_start=598
-  _globals['_COLUMN']._serialized_end=727
-  _globals['_CATALOGREFERENCE']._serialized_start=729
-  _globals['_CATALOGREFERENCE']._serialized_end=810
-  _globals['_SPACE']._serialized_start=812
-  _globals['_SPACE']._serialized_end=912
+  _globals['_TILE']._serialized_start=144
+  _globals['_TILE']._serialized_end=195
+  _globals['_MARK']._serialized_start=197
+  _globals['_MARK']._serialized_end=282
+  _globals['_MARKS']._serialized_start=284
+  _globals['_MARKS']._serialized_end=324
+  _globals['_TARGET']._serialized_start=326
+  _globals['_TARGET']._serialized_end=430
+  _globals['_IMAGE']._serialized_start=432
+  _globals['_IMAGE']._serialized_end=486
+  _globals['_ARRAY']._serialized_start=488
+  _globals['_ARRAY']._serialized_end=587
+  _globals['_SCENE']._serialized_start=590
+  _globals['_SCENE']._serialized_end=772
+  _globals['_SURVEYIMAGE']._serialized_start=775
+  _globals['_SURVEYIMAGE']._serialized_end=954
+  _globals['_SURVEYIMAGE_LABELSENTRY']._serialized_start=909
+  _globals['_SURVEYIMAGE_LABELSENTRY']._serialized_end=954
+  _globals['_IMAGELIST']._serialized_start=956
+  _globals['_IMAGELIST']._serialized_end=1022
+  _globals['_SURVEY']._serialized_start=1024
+  _globals['_SURVEY']._serialized_end=1151
+  _globals['_CATALOG']._serialized_start=1153
+  _globals['_CATALOG']._serialized_end=1246
+  _globals['_COLUMN']._serialized_start=1249
+  _globals['_COLUMN']._serialized_end=1378
+  _globals['_CATALOGREFERENCE']._serialized_start=1380
+  _globals['_CATALOGREFERENCE']._serialized_end=1461
+  _globals['_SPACE']._serialized_start=1464
+  _globals['_SPACE']._serialized_end=1602
 # @@protoc_insertion_point(module_scope)

@@ -112,6 +112,90 @@ class Region(_message.Message):
 Global___Region: _TypeAlias = Region  # noqa: Y015
 
 @_typing.final
+class Tile(_message.Message):
+    """A box in one image."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """In a survey, the image's key. Empty in a scene."""
+    @_builtins.property
+    def box(self) -> Global___Box: ...
+    def __init__(
+        self,
+        *,
+        image: _builtins.str | None = ...,
+        box: Global___Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tile: _TypeAlias = Tile  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """A player's statement that a target is here."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POINT_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """In a survey, the image's key."""
+    @_builtins.property
+    def point(self) -> Global___Point:
+        """In the scene's coordinates, and not the tile's."""
+
+    @_builtins.property
+    def box(self) -> Global___Box:
+        """The target's outline, if the player drew one."""
+
+    def __init__(
+        self,
+        *,
+        point: Global___Point | None = ...,
+        box: Global___Box | None = ...,
+        image: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "point", b"point"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "image", b"image", "point", b"point"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
+
+@_typing.final
+class Marks(_message.Message):
+    """Every target that a player sees in a question's tiles, except the settled ones. With no marks, it means
+    "none".
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MARKS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]: ...
+    def __init__(
+        self,
+        *,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Marks: _TypeAlias = Marks  # noqa: Y015
+
+@_typing.final
 class Target(_message.Message):
     """What a search looks for."""
 
@@ -119,23 +203,29 @@ class Target(_message.Message):
 
     OBJECT_FIELD_NUMBER: _builtins.int
     POINT_FIELD_NUMBER: _builtins.int
+    TILE_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """In a catalog, an object's name."""
     @_builtins.property
     def point(self) -> Global___Point:
         """In a scene."""
 
+    @_builtins.property
+    def tile(self) -> Global___Tile:
+        """In a survey, one of its targets."""
+
     def __init__(
         self,
         *,
         object: _builtins.str | None = ...,
         point: Global___Point | None = ...,
+        tile: Global___Tile | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "object", b"object", "point", b"point"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "object", b"object", "point", b"point", "tile", b"tile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "object", b"object", "point", b"point"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "object", b"object", "point", b"point", "tile", b"tile"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["object", "point"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["object", "point", "tile"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -215,12 +305,18 @@ class Scene(_message.Message):
     TOLERANCE_FIELD_NUMBER: _builtins.int
     PRIOR_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
+    TARGET_SIZE_FIELD_NUMBER: _builtins.int
+    CRS_FIELD_NUMBER: _builtins.int
+    target_size: _builtins.float
+    """The typical length of a target, in a scene of two dimensions."""
+    crs: _builtins.str
+    """The coordinate reference system of a plane without an image, such as "EPSG:32633"."""
     @_builtins.property
     def bounds(self) -> Global___Box: ...
     @_builtins.property
     def tolerance(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The target is found when it is within this of the estimate. One number, or one for each axis. By
-        default a thousandth of each side.
+        default a thousandth of each side or, with an image, a hundredth of its longer side.
         """
 
     @_builtins.property
@@ -238,14 +334,146 @@ class Scene(_message.Message):
         tolerance: _abc.Iterable[_builtins.float] | None = ...,
         prior: Global___Array | None = ...,
         image: Global___Image | None = ...,
+        target_size: _builtins.float | None = ...,
+        crs: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "image", b"image", "prior", b"prior"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_target_size", b"_target_size", "bounds", b"bounds", "image", b"image", "prior", b"prior", "target_size", b"target_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "image", b"image", "prior", b"prior", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target_size", b"_target_size", "bounds", b"bounds", "crs", b"crs", "image", b"image", "prior", b"prior", "target_size", b"target_size", "tolerance", b"tolerance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__target_size: _TypeAlias = _typing.Literal["target_size"]  # noqa: Y015
+    _WhichOneofArgType__target_size: _TypeAlias = _typing.Literal["_target_size", b"_target_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target_size) -> _WhichOneofReturnType__target_size | None: ...
+
+Global___Scene: _TypeAlias = Scene  # noqa: Y015
+
+@_typing.final
+class SurveyImage(_message.Message):
+    """One image of a survey."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    KEY_FIELD_NUMBER: _builtins.int
+    SCENE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    TRANSFORM_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Its name, such as its file's, which is unique within the survey."""
+    @_builtins.property
+    def scene(self) -> Global___Scene:
+        """It has two dimensions. A prior must be given by its values, and not as a blob."""
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What the count is broken down by, such as a site."""
+
+    @_builtins.property
+    def transform(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For images that may overlap, six numbers (a, b, c, d, e, f) that put a place (x, y) in the scene at
+        (a x + b y + c, d x + e y + f) on the ground that they share.
+        """
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str | None = ...,
+        scene: Global___Scene | None = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        transform: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "labels", b"labels", "scene", b"scene", "transform", b"transform"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Scene: _TypeAlias = Scene  # noqa: Y015
+Global___SurveyImage: _TypeAlias = SurveyImage  # noqa: Y015
+
+@_typing.final
+class ImageList(_message.Message):
+    """Images, in the order of their capture if that is known. Give one of the two fields. A log always holds
+    the blob.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGES_FIELD_NUMBER: _builtins.int
+    BLOB_FIELD_NUMBER: _builtins.int
+    blob: _builtins.str
+    """For a list that is too long for one request: the digest of a blob that holds it as a serialized ImageList."""
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___SurveyImage]: ...
+    def __init__(
+        self,
+        *,
+        images: _abc.Iterable[Global___SurveyImage] | None = ...,
+        blob: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "images", b"images"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImageList: _TypeAlias = ImageList  # noqa: Y015
+
+@_typing.final
+class Survey(_message.Message):
+    """A set of images that holds any number of targets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGES_FIELD_NUMBER: _builtins.int
+    SEEKING_FIELD_NUMBER: _builtins.int
+    TARGET_SIZE_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    seeking: _builtins.str
+    """The class that is sought. A detection with another label is a weaker candidate."""
+    target_size: _builtins.float
+    """The typical length of a target, in place of each scene's own."""
+    image_count: _builtins.int
+    """Set by fusion: how many images it started with or, in a brief, how many it has now."""
+    @_builtins.property
+    def images(self) -> Global___ImageList:
+        """Those that it starts with. ListImages also gives those that were added since."""
+
+    def __init__(
+        self,
+        *,
+        images: Global___ImageList | None = ...,
+        seeking: _builtins.str | None = ...,
+        target_size: _builtins.float | None = ...,
+        image_count: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_target_size", b"_target_size", "images", b"images", "target_size", b"target_size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target_size", b"_target_size", "image_count", b"image_count", "images", b"images", "seeking", b"seeking", "target_size", b"target_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__target_size: _TypeAlias = _typing.Literal["target_size"]  # noqa: Y015
+    _WhichOneofArgType__target_size: _TypeAlias = _typing.Literal["_target_size", b"_target_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target_size) -> _WhichOneofReturnType__target_size | None: ...
+
+Global___Survey: _TypeAlias = Survey  # noqa: Y015
 
 @_typing.final
 class Catalog(_message.Message):
@@ -376,21 +604,25 @@ class Space(_message.Message):
 
     SCENE_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    SURVEY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scene(self) -> Global___Scene: ...
     @_builtins.property
     def catalog(self) -> Global___CatalogReference: ...
+    @_builtins.property
+    def survey(self) -> Global___Survey: ...
     def __init__(
         self,
         *,
         scene: Global___Scene | None = ...,
         catalog: Global___CatalogReference | None = ...,
+        survey: Global___Survey | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "kind", b"kind", "scene", b"scene"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "kind", b"kind", "scene", b"scene", "survey", b"survey"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "kind", b"kind", "scene", b"scene"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "kind", b"kind", "scene", b"scene", "survey", b"survey"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["scene", "catalog"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["scene", "catalog", "survey"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
