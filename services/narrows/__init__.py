@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from narrows.engine.evidence import ScoreMap as ScoreMap
     from narrows.engine.marks import Mark as Mark
     from narrows.engine.objects.evidence import Accepted as Accepted
-    from narrows.engine.objects.survey.space import Survey as Survey
     from narrows.engine.player import Player as Player
     from narrows.engine.record import Record as Record
     from narrows.engine.region import Region as Region
@@ -37,11 +36,13 @@ if TYPE_CHECKING:
     from narrows.formats.classifications import read_classification as read_classification
     from narrows.formats.detections.reading import read_detections as read_detections
     from narrows.formats.images import read_image as read_image
+    from narrows.imagery import export as export
     from narrows.imagery import geojson as geojson
     from narrows.imagery import identify as identify
     from narrows.imagery import report as report
     from narrows.spaces import Catalog as Catalog
     from narrows.spaces import Scene as Scene
+    from narrows.spaces import Survey as Survey
 
 _HOMES = {
     "AnySearch": "engine.any_search",
@@ -66,11 +67,12 @@ _HOMES = {
     "Scene": "spaces",
     "ScoreMap": "engine.evidence",
     "Search": "engine.search",
-    "Survey": "engine.objects.survey.space",
+    "Survey": "spaces",
     "Unauthenticated": "engine.errors",
     "Unavailable": "engine.errors",
     "connect": "client",
     "connect_async": "client",
+    "export": "imagery",
     "geojson": "imagery",
     "identify": "imagery",
     "read_classification": "formats.classifications",

@@ -1,5 +1,6 @@
-"""From a located target to its class, a report and a map. Each function takes a local or a remote search."""
+"""From a located target to its class, a report and exports, for a local or a remote search."""
 
+import json
 from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
@@ -7,10 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 from narrows.engine.any_search import AnySearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
+from narrows.engine.estimate import Located
 from narrows.engine.player import Player
 from narrows.engine.search import Search
-from narrows.formats import geo
+from narrows.formats import exports
 from narrows.formats.destinations import writable
+from narrows.formats.exports.results import Result
 from narrows.formats.findings import Finding
 
 if TYPE_CHECKING:
@@ -23,11 +26,14 @@ def identify(search: Search, catalog: Catalog, players: Iterable[Player], **sett
 def identify(
     search: "RemoteSearch", catalog: Catalog | str, players: Iterable[Player], **settings: Any
 ) -> "RemoteSearch": ...
-def identify(search: Any, catalog: Any, players: Iterable[Player], **settings: Any) -> Any:
+def identify(
+    search: Any, catalog: Any, players: Iterable[Player], target: Located | None = None, **settings: Any
+) -> Any:
     """Start a catalog search whose picture is the crop of what a search has located.
 
     It inherits the description, the labels and the priority, unless `settings` give others. A remote one is
-    linked to its parent, and the same call again returns the same search.
+    linked to its parent, and the same call again returns the same search. In a survey, `target` is the one
+    of `estimate.targets` to identify.
     """
     if not isinstance(search, Search):
         from narrows.client import RemoteSearch, blocking
@@ -35,10 +41,14 @@ def identify(search: Any, catalog: Any, players: Iterable[Player], **settings: A
 
         return RemoteSearch(
             blocking.run(
-                search, lambda client: remote.identify(client, search.id, catalog, players, **settings)
+                search,
+                lambda client: remote.identify(
+                    client, search.id, catalog, players, target=target, **settings
+                ),
             )
         )
-    return Search(catalog, players, **Finding.of(search).identifying_options() | settings)
+    found = Finding.of(search).focus(target) if target else Finding.of(search)
+    return Search(catalog, players, **found.identifying_options() | settings)
 
 
 def report(
@@ -66,14 +76,43 @@ def report(
     return page
 
 
-def geojson(search: "Search | RemoteSearch", *, identity: Search | None = None) -> dict[str, Any]:
-    """The result of a search of a GeoTIFF: a FeatureCollection of its point and its box, in WGS 84."""
+def export(
+    searches: "Search | RemoteSearch | Iterable[Search | RemoteSearch]",
+    path: str | PathLike[str],
+    *,
+    identity: Search | Iterable[Search] | None = None,
+    **naming: Any,
+) -> None:
+    """Write every target of a search, or of several, for another tool to read.
+
+    Args:
+        path: It ends in `.csv`, `.geojson`, or `.json` for COCO. Any other is a new folder of YOLO labels.
+        identity: For one local search, the searches that `identify` returned. A remote search finds its own.
+        naming: The fields of `narrows.formats.exports.annotations.Naming`, for COCO and YOLO.
+    """
+    place, form = exports.destination("path", path)
+    listed = list(searches) if isinstance(searches, Iterable) else [searches]
+    if identity is not None and len(listed) != 1:
+        raise InvalidInput("identity: it goes with one search; export that search alone")
+    exports.write([_result(search, identity) for search in listed], place, form, exports.Naming(**naming))
+
+
+def geojson(
+    search: "Search | RemoteSearch", *, identity: Search | Iterable[Search] | None = None
+) -> dict[str, Any]:
+    """The result of a search of a map, in WGS 84: a feature for each target, and then the footprints."""
+    collection: dict[str, Any] = json.loads(exports.as_bytes([_result(search, identity)], "geojson"))
+    return collection
+
+
+def _result(search: "Search | RemoteSearch", identity: Search | Iterable[Search] | None) -> Result:
     if isinstance(search, Search):
-        return geo.collection(geo.features(Finding.of(search), _identity(identity)))
+        given = list(identity)[::-1] if isinstance(identity, Iterable) else [identity]
+        return Result(finding=Finding.of(search), identities=list(filter(None, map(_identity, given))))
     from narrows.client import blocking
     from narrows.client import imagery as remote
 
-    return geo.collection(blocking.run(search, lambda client: remote.features(client, search.id)))
+    return blocking.run(search, lambda client: remote.result(client, search.id))
 
 
 if TYPE_CHECKING:
@@ -83,6 +122,6 @@ if TYPE_CHECKING:
 def _identity(search: Search | None, detailed: bool = False) -> Finding | None:
     if search is None:
         return None
-    if not (isinstance(search, Search) and isinstance(search.estimate.best, str)):
+    if not (isinstance(search, Search) and isinstance(search.space, Catalog)):
         raise InvalidInput("identity: give the local catalog search that `identify` returned")
     return Finding.of(search, detailed=detailed)

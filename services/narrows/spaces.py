@@ -1,5 +1,6 @@
-"""The engine's two spaces, with the file readers that the engine must not know about."""
+"""The engine's three spaces, with the file readers that the engine must not know about."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,12 +10,15 @@ from numpy.typing import ArrayLike
 
 from narrows.engine.catalog import space as catalog
 from narrows.engine.errors import InvalidInput
+from narrows.engine.objects.survey import space as survey
 from narrows.engine.scene import space as scene
 
 if TYPE_CHECKING:
     from narrows.engine.catalog.learning import Lesson
+    from narrows.engine.evidence import Evidence
     from narrows.engine.search import Search
     from narrows.formats import images
+    from narrows.formats.manifest import Entry
     from narrows.formats.tables import Tables
 
 _TOKENS: "WeakKeyDictionary[Search, object]" = WeakKeyDictionary()
@@ -108,3 +112,41 @@ class Scene(scene.Scene):
         result = cls(*scene_arguments(found, tolerance), weights, found, target_size=target_size)
         result.path = Path(image) if isinstance(image, str | PathLike) else None
         return result
+
+
+class Survey(survey.Survey):
+    """Images in which to find, or to count, all the targets."""
+
+    entries: "Sequence[Entry]" = ()
+    """The files that it was read from."""
+
+    @classmethod
+    def read(
+        cls, source: str | PathLike[str], *, target_size: float | None = None, seeking: str = ""
+    ) -> Self:
+        """The images in a folder and below it, or in a manifest, each under its path from there.
+
+        The images stay on the disk. A manifest's other columns label them, and GeoTIFFs that overlap are
+        known to.
+
+        Args:
+            target_size: About how many pixels long a target is. By default the detections tell.
+            seeking: The class that is sought.
+        """
+        from narrows.formats.surveys import read_entries, survey_arguments
+
+        entries = read_entries(Path(source), target_size=target_size)
+        result = cls(**survey_arguments(entries), seeking=seeking)
+        result.entries = entries
+        return result
+
+    def read_evidence(self, **keywords: Any) -> "list[Evidence]":
+        """The looks in the files that its manifest names under `detections` and `scores`.
+
+        The keywords are those of `read_detections`.
+        """
+        from narrows.formats.detections.options import Options
+        from narrows.formats.looks import LookReader
+        from narrows.formats.surveys import read_evidence
+
+        return read_evidence(self, self.entries, LookReader(Options.take(keywords), **keywords))[0]

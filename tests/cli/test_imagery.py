@@ -156,8 +156,12 @@ def test_from_a_geotiff_to_its_class_a_row_a_map_and_a_report(run, client):
     (row,) = exported(run)
     assert (row["id"], row["object"], row["x"], row["bottom"]) == ("port", "barge", "45.0", "30.0")
     run("export", "-o", "found.geojson")
-    point, _ = json.loads(Path("found.geojson").read_text())["features"]
-    assert (point["geometry"]["coordinates"], point["properties"]["class"]) == ([10.45, 49.75], "barge")
+    target = json.loads(Path("found.geojson").read_text())["features"][0]["properties"]
+    assert (target["longitude"], target["latitude"], target["class"]) == (10.45, 49.75, "barge")
+    assert (row["latitude"], row["object_outcome"]) == ("49.75", "found")
+    run("export", "-o", "labels")
+    assert Path("labels/classes.txt").read_text() == "barge\n"
+    assert Path("labels/map.txt").read_text().startswith("0 0.75000000 0.62500000 ")
     run("report", "port", "-o", "final.html")
     page = Path("final.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("49.750000° N, 10.450000° E", ">barge<", "1 scan"))

@@ -50,8 +50,9 @@ def located(scene):
 
 
 def geometries(search):
-    point, box = (feature["geometry"]["coordinates"] for feature in narrows.geojson(search)["features"])
-    return point, np.array(box[0])
+    target = narrows.geojson(search)["features"][0]
+    point = target["properties"]["longitude"], target["properties"]["latitude"]
+    return point, np.array(target["geometry"]["coordinates"][0])
 
 
 def test_a_search_of_a_real_geotiff_lands_on_its_tree(data):
@@ -82,7 +83,7 @@ def test_a_search_of_a_real_geotiff_lands_on_its_tree(data):
             from_utm(4e5 + 8 * 160 + 6 * 30, 6e6 - 6 * 160 + 8 * 30, 33),
         ),
         (geotiff(DEGREES, scale=(0.001, 0.001, 0), ties=(0, 0, 0, -70, -33, 0)), (-69.84, -33.03)),
-        (geotiff(DEGREES, scale=(0.001, 0.001, 0), ties=(0, 0, 0, 179.845, 5, 0)), (-179.995, 4.97)),
+        (geotiff(DEGREES, scale=(0.001, 0.001, 0), ties=(0, 0, 0, 179.945, 5, 0)), (-179.895, 4.97)),
         (
             geotiff(DEGREES, ties=(0, 0, 0, 10, 50, 0, 200, 0, 0, 12, 50, 0, 0, 100, 0, 10, 49, 0)),
             (11.6, 49.7),
@@ -103,7 +104,7 @@ def test_an_absent_target_has_no_place():
     search = located(geotiff(UTM_33, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0)))
     search.confirm(absent=True)
     (feature,) = narrows.geojson(search)["features"]
-    assert (feature["geometry"], feature["properties"]["outcome"]) == (None, "absent")
+    assert (feature["properties"]["kind"], feature["properties"]["outcome"]) == ("searched", "absent")
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,12 @@ from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Classification
 from narrows.formats.detections import fields, names
-from narrows.formats.detections.classes import ClassNames
+from narrows.formats.detections.classes import ClassNames, plain
 from narrows.formats.detections.listing import class_of, identifier, number, reading
 from narrows.formats.detections.options import Options
 from narrows.formats.detections.parsing import WORKBOOKS, load_json
 from narrows.formats.records import Records
 from narrows.formats.tables import files
-from narrows.formats.tables.text import key
 from narrows.formats.text import decode
 
 _REMEDY = 'give {"ferry": 0.6, "tug": 0.3}, or a table with columns label and score'
@@ -51,9 +50,9 @@ def read_classification(
         {} if class_names is None else {str(n): name for n, name in ClassNames.of(class_names).names.items()}
     )
     known = set(objects)
-    spellings = {_plain(name): name for name in sorted(known)}
+    spellings = {plain(name): name for name in sorted(known)}
     labels = [numbered.get(label, label) for _, label, _ in results]
-    labels = [label if label in known else spellings.get(_plain(label), label) for label in labels]
+    labels = [label if label in known else spellings.get(plain(label), label) for label in labels]
     values = [value for *_, value in results]
     try:
         checks.distinct("classes", labels)
@@ -66,10 +65,6 @@ def read_classification(
         return Classification(dict(zip(labels, values, strict=True)), **look)
     except InvalidInput as error:
         raise InvalidInput(f"{file.name}: {error}") from None
-
-
-def _plain(name: str) -> str:
-    return " ".join(re.split(r"[\s_-]+", key(name).strip()))
 
 
 def _read(file: files.Upload, options: Options) -> list[_Result]:

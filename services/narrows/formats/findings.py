@@ -1,27 +1,30 @@
 """What a search has come to, in the one form that reports, maps and crops are made from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from narrows.engine import events
+from narrows.engine import checks, events
 from narrows.engine.any_search import AnySearch
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
-from narrows.engine.estimate import Estimate, Outcome
-from narrows.engine.evidence import Detections
+from narrows.engine.estimate import Estimate, Located, Outcome
+from narrows.engine.evidence import Detections, Evidence
 from narrows.engine.image import Image
-from narrows.engine.question import Target
+from narrows.engine.objects.survey.space import Survey
+from narrows.engine.question import Answer, Target
 from narrows.engine.region import Box, Point, as_box
 from narrows.engine.scene.space import Scene
 from narrows.engine.scoring import Contribution, Progress
 from narrows.engine.state import State
+from narrows.engine.survey_evidence import AddedImages
 from narrows.formats.pictures import Picture, in_pixels
 
 LOCATED = "located"
 """The label in which an identifying search keeps the place that it is about."""
+KEY_END = 200
 
 _HEAT_CELLS = 160
 """Along the longer side."""
@@ -32,7 +35,9 @@ class Finding:
     """Where a search stands. Only a report needs `contributions` and `heat`, which `detailed` adds.
 
     Attributes:
-        scene: None in a catalog search.
+        scene: None in a catalog search and in a survey.
+        scenes: A survey's, by their keys. `image_labels` has each one's labels.
+        seconds: How long people took. Players whose every answer is from new data count as sensors.
         truth: The target, if one was confirmed.
         name: What an absent target was confirmed to be, such as an object that the catalog lacked.
         detections: [box, axis, (low, high)], of every look that counts.
@@ -44,6 +49,9 @@ class Finding:
 
     id: str = ""
     scene: Scene | None
+    scenes: Mapping[str, Scene] = field(default_factory=dict)
+    image_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    seeking: str = ""
     description: str
     labels: Mapping[str, str]
     priority: int = 0
@@ -54,6 +62,8 @@ class Finding:
     name: str = ""
     estimate: Estimate
     detections: Floats
+    answers: Sequence[Answer] = ()
+    seconds: float = 0.0
     contributions: Mapping[str, Contribution] = field(default_factory=dict)
     looks: Sequence[tuple[str | None, str]] = ()
     rejected: Sequence[Target | None] = ()
@@ -74,6 +84,7 @@ class Finding:
         state = State.of(log)
         settings, evidence = state.settings, state.evidence.values()
         return cls(
+            **_of_survey(settings.space, evidence) if isinstance(settings.space, Survey) else {},
             scene=settings.space if isinstance(settings.space, Scene) else None,
             description=settings.description,
             labels=settings.labels,
@@ -87,6 +98,8 @@ class Finding:
             detections=np.array(
                 [box for look in evidence if isinstance(look, Detections) for box in look.boxes]
             ),
+            answers=state.answers,
+            seconds=sum(seat.seconds for seat in state.seats.values() if not seat.player.fresh),
             looks=[(look.player, type(look).__name__) for look in evidence],
             rejected=tuple(state.rejected),
             retracted=[event for event in log if isinstance(event, events.Retracted)],
@@ -115,6 +128,25 @@ class Finding:
         agrees = self.target == best or (point is not None and self.same_place(point, best))
         return self.estimate.probability if agrees else None
 
+    def focus(self, target: Located) -> Self:
+        """One of the estimate's targets, as if a search of its image had found it."""
+        image, box, probability = target[:3]
+        scenes = {"": self.scene} if self.scene else self.scenes
+        if image not in scenes:
+            raise checks.unknown("target (its image)", image, scenes)
+        centre = tuple((low + high) / 2 for low, high in box)
+        labels = {**self.labels, **self.image_labels.get(image, {}), LOCATED: place_label(centre, image)}
+        estimate = Estimate(centre, probability, 1 - probability, box=box)
+        return replace(
+            self,
+            scene=scenes[image],
+            scenes={},
+            labels=labels,
+            outcome=Outcome.FOUND,
+            confirmed=False,
+            estimate=estimate,
+        )
+
     def detection_at(self, point: Point) -> Box | None:
         """The smallest detection that holds a point. The best guess is known to be on one, or on none."""
         if point == self.estimate.best or not len(self.detections):
@@ -131,10 +163,7 @@ class Finding:
 
     def same_place(self, point: Point, centre: Target) -> bool:
         assert isinstance(centre, tuple)
-        box = self.box_at(centre)
-        return len(point) == len(box) and all(
-            low <= x <= high for x, (low, high) in zip(point, box, strict=True)
-        )
+        return holds(self.box_at(centre), point)
 
     def frame(self, picture: Picture, point: Point) -> Box:
         """The pixels that show what is at a point. They are more where its size is unknown."""
@@ -145,6 +174,8 @@ class Finding:
 
     def close_up(self, picture: Picture | None = None) -> Image:
         """The located target's crop. `picture` saves decoding the scene's image again."""
+        if self.scenes:
+            raise InvalidInput("target: a survey has many; give one of its estimate's targets")
         if self.scene is None or self.scene.image is None:
             raise InvalidInput("search: it has no image to crop; give a search of what `Scene.read` returns")
         if self.outcome is None or self.point is None:
@@ -160,6 +191,34 @@ class Finding:
         """What a search that identifies the located target inherits. Its picture is the target's crop."""
         inherited = {"description": self.description, "labels": self.labels, "priority": self.priority}
         return {**inherited, "picture": self.close_up(picture)}
+
+
+def _of_survey(survey: Survey, evidence: Iterable[Evidence]) -> dict[str, Any]:
+    scenes = dict(survey.scenes)
+    labels: dict[str, Mapping[str, str]] = dict(survey.labels)
+    for look in evidence:
+        if isinstance(look, AddedImages):
+            scenes |= look.scenes
+            labels |= look.labels
+    return {"scenes": scenes, "image_labels": labels, "seeking": survey.seeking}
+
+
+def holds(box: Box, point: Point) -> bool:
+    return len(box) == len(point) and all(low <= x <= high for x, (low, high) in zip(point, box, strict=True))
+
+
+def place_label(point: Point, image: str = "") -> str:
+    """The value of the label `LOCATED`. A key that is too long for a label keeps its end."""
+    return ",".join(f"{value:.12g}" for value in point) + (f" in {image[-KEY_END:]}" if image else "")
+
+
+def located_place(labels: Mapping[str, str]) -> tuple[str, Point]:
+    """The image's key and the point that an identifying search is about. One linked by hand has no point."""
+    place, _, image = labels.get(LOCATED, "").partition(" in ")
+    try:
+        return image, tuple(map(float, place.split(",")))
+    except ValueError:
+        return "", ()
 
 
 def own_labels(labels: Mapping[str, str]) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Where a scene is on earth, by its coordinate system, its GeoTIFF's transform or ground control points."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput, NarrowsError
 from narrows.engine.region import Point
 from narrows.engine.scene.space import Scene
-from narrows.formats.findings import Finding
 from narrows.formats.images import open_raster
 
 WGS_84 = "EPSG:4326"
@@ -98,6 +98,22 @@ def to_earth(scene: Scene | None, points: Sequence[Point]) -> Floats:
     return Georeference.of(scene).to_earth(points).round(DECIMALS)
 
 
+def ground_transforms(scenes: Mapping[str, Scene]) -> dict[str, tuple[float, ...]]:
+    """For each scene that is a map, the affine transform (a, b, c, d, e, f) onto a plane that all share."""
+    references = {key: found for key, scene in scenes.items() if (found := Georeference.find(scene))}
+    if len(references) < 2:
+        return {}
+    first, transforms = next(iter(references.values())), {}
+    with _gdal("images", "give them all one coordinate system"):
+        shared = first.plane.is_projected and all(found.plane == first.plane for found in references.values())
+        plane = first.plane if shared else _plane_about(first.to_earth(first.centre))
+        for key, found in references.items():
+            corners = np.array(list(product(*scenes[key].bounds)))
+            ground = _reproject(found.forward(corners), found.plane, plane)
+            transforms[key] = tuple(_least_squares(corners, ground).ravel().tolist())
+    return transforms
+
+
 @contextmanager
 def _gdal(field: str, remedy: str) -> Iterator[None]:
     import rasterio
@@ -165,10 +181,7 @@ def _fit(points: Sequence[Any], crs: Any) -> tuple[Any, _Transform, _Transform]:
         grids = [option for option in (places, unwrapped) if _is_grid(pixels, option)] or [places]
         places = min(grids, key=lambda option: np.linalg.cond(_least_squares(pixels, option)[:, :2]))
         if not _is_grid(pixels, places):
-            east, north = np.radians(places).T
-            across = (np.cos(north) * np.exp(1j * east)).mean()
-            middle = np.degrees([np.angle(across), np.arctan2(np.sin(north).mean(), abs(across))])
-            plane = _crs("+proj=stere +lon_0={:.6f} +lat_0={:.6f} +datum=WGS84".format(*middle))
+            plane = _plane_about(places)
             crs, places = plane, _reproject(places, crs, plane)
     fitted = GCPTransformer(
         [GroundControlPoint(*at[::-1], *to) for at, to in zip(pixels, places, strict=True)]
@@ -178,6 +191,14 @@ def _fit(points: Sequence[Any], crs: Any) -> tuple[Any, _Transform, _Transform]:
         lambda at: np.array(fitted.xy(at[:, 1], at[:, 0], offset="ul")).T,
         lambda to: np.array(fitted.rowcol(*to.T, op=float)).T[:, ::-1],
     )
+
+
+def _plane_about(places: Floats) -> Any:
+    """A stereographic projection in metres, about the middle of some longitudes and latitudes."""
+    east, north = np.radians(places).T
+    across = (np.cos(north) * np.exp(1j * east)).mean()
+    middle = np.degrees([np.angle(across), np.arctan2(np.sin(north).mean(), abs(across))])
+    return _crs("+proj=stere +lon_0={:.6f} +lat_0={:.6f} +datum=WGS84".format(*middle))
 
 
 def _is_grid(pixels: Floats, places: Floats) -> bool:
@@ -190,42 +211,3 @@ def _is_grid(pixels: Floats, places: Floats) -> bool:
     if len(pixels) == 3:
         misfit += np.abs(matrix[[0, 1], [1, 0]]) * np.ptp(pixels, axis=0)[::-1]
     return bool((misfit <= 0.1 * np.hypot(*matrix[:, :2].T)).all())
-
-
-def features(finding: Finding, identity: Finding | None = None) -> list[dict[str, Any]]:
-    """GeoJSON features for the target's point and its box. An absent target has one, with no geometry."""
-    identity = identity if identity and identity.outcome else None
-    properties = {
-        "id": finding.id or None,
-        "outcome": str(finding.outcome or "open"),
-        "confirmed": finding.confirmed,
-        "probability": finding.probability,
-        "class": identity and identity.target,
-        "class_probability": identity and identity.probability,
-        "description": finding.description,
-        **{f"label:{key}": value for key, value in sorted(finding.labels.items())},
-    }
-    if (point := finding.point) is None:
-        to_earth(finding.scene, [(0.0, 0.0)])
-        return [{"type": "Feature", "geometry": None, "properties": {"shape": "point", **properties}}]
-    corners = [(x, y) for x in finding.box_at(point)[0] for y in finding.box_at(point)[-1]]
-    places = to_earth(finding.scene, [point, *corners] if len(point) == 2 else [])
-    ring = places[[1, 2, 4, 3, 1]]
-    ring[:, 0] -= 360 * np.rint((ring[:, 0] - places[0, 0]) / 360)  # Not the long way round the earth.
-    (east, north), (east_next, north_next) = (ring[:-1] - ring[0]).T, (ring[1:] - ring[0]).T
-    anticlockwise = ring if east @ north_next > east_next @ north else ring[::-1]
-    return [
-        {
-            "type": "Feature",
-            "geometry": {"type": kind, "coordinates": coordinates},
-            "properties": {"shape": shape, **properties},
-        }
-        for shape, kind, coordinates in (
-            ("point", "Point", places[0].tolist()),
-            ("box", "Polygon", [anticlockwise.tolist()]),
-        )
-    ]
-
-
-def collection(members: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"type": "FeatureCollection", "features": members}

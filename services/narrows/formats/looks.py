@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,13 +35,13 @@ class LookReader:
 
     def detections(self, path: Path, scene: Scene, image: str, look: str = "") -> Detections:
         """The boxes of one image."""
-        return DetectionFile(path, self.options).of(scene, image, **self._fields(look))
+        return DetectionFile(path, self.options).of(scene, image, **self.fields(look))
 
     def scores(self, path: Path, scene: Scene, look: str = "") -> ScoreMap:
         """From an image file of one band. Its nodata and NaN mark what was not looked at."""
         scores = read_band(path)
         try:
-            found = ScoreMap(scores, **self._fields(look))
+            found = ScoreMap(scores, **self.fields(look))
             scene.check(found)
         except InvalidInput as error:
             raise InvalidInput(f"{path.name}: {error}") from None
@@ -84,17 +84,14 @@ class LookReader:
         check_classes([file.source for file in files], self.options)
         return shares
 
-    def evidence(self, entry: Entry, share: Share | None, scene: Scene, key: str = "") -> Iterator[Evidence]:
-        """An entry's looks. In a survey, `key` is its image's, and the looks are known by their content."""
+    def evidence(self, entry: Entry, share: Share | None, scene: Scene) -> Iterator[Evidence]:
+        """The looks of an entry that is searched on its own."""
         if entry.scores:
-            look = self.scores(entry.scores, scene, "scores")
-            yield replace(look, image=key, look="") if key else look
+            yield self.scores(entry.scores, scene, "scores")
         if share and share.page:
-            yield share.file.detections(
-                share.page, scene, image=key, **self._fields("" if key else "detections")
-            )
+            yield share.file.detections(share.page, scene, **self.fields("detections"))
 
-    def _fields(self, look: str) -> dict[str, Any]:
+    def fields(self, look: str = "") -> dict[str, Any]:
         return {"look": look, "player": self.player, "recall": self.recall, "calibration": self.calibration}
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from narrows.cli.search import create, looks, read, results, steer, transfer
+from narrows.cli.search import create, export, looks, read, results, steer, transfer
 
 command = click.Group(
     "search",
@@ -20,7 +20,7 @@ command = click.Group(
         looks.evidence,
         results.identify,
         results.report,
-        transfer.export,
+        export.export,
         transfer.import_searches,
         transfer.delete,
     ],

@@ -53,6 +53,7 @@ def catalog_from(text: str) -> Catalog | str:
 @click.command()
 @click.option("--catalog", metavar="FILE|NAME", help="Search a table's objects, or a stored catalog's.")
 @click.option("--bounds", metavar="LOW:HIGH,...", help="Search a scene with these edges on each axis.")
+@click.option("--crs", default="", help="The coordinate system of the --bounds, such as EPSG:32633.")
 @click.option("--image", type=FILE, help="Search an image: PNG, JPEG, TIFF or .npy.")
 @click.option("--manifest", type=FILE, help="Search each image that a table lists. It is safe to repeat.")
 @click.option(
@@ -86,6 +87,7 @@ def catalog_from(text: str) -> Catalog | str:
 def create(
     catalog: str | None,
     bounds: str | None,
+    crs: str,
     image: Path | None,
     manifest: Path | None,
     tolerance: str | None,
@@ -102,6 +104,8 @@ def create(
         raise InvalidInput("--catalog, --bounds, --image or --manifest: give one of them")
     if catalog is not None and tolerance is not None:
         raise InvalidInput("--tolerance: a catalog has none; leave it out")
+    if crs and bounds is None:
+        raise InvalidInput("--crs: give it with --bounds; a GeoTIFF states its own")
     if catalog is None and classification:
         raise InvalidInput("--classification: give it with --catalog")
     reach = None if tolerance is None else values.numbers(tolerance, "--tolerance")
@@ -112,7 +116,12 @@ def create(
         made = _of_images(server, image, manifest, own, team(players, detectors), reader, settings)
     else:
         edges = [values.numbers(axis, "--bounds", ":") for axis in bounds.split(",")] if bounds else []
-        space = Scene(edges, reach) if catalog is None else catalog_from(catalog)
+        space = Scene(edges, reach, crs=crs) if catalog is None else catalog_from(catalog)
+        if crs:
+            from narrows.formats.geo import to_earth
+
+            # A wrong one is refused now, and not at the export.
+            to_earth(Scene(edges, crs=crs), list(zip(*edges, strict=True)))
         made = [_of_space(server, space, team(players, detectors), reader, classification, **settings)]
     if as_json:
         rows = [{"id": search_id, "created": created} for search_id, created in made]

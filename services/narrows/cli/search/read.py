@@ -12,6 +12,7 @@ from narrows.cli.results import estimate_json, percent, target_text, time_text
 from narrows.cli.search.values import filter_options
 from narrows.client import RemoteSearch, connect
 from narrows.client.asynchronous import OPEN
+from narrows.engine.estimate import Outcome
 from narrows.engine.region import Point
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
@@ -21,13 +22,14 @@ from narrows.wire.questions import decode_outcome, decode_question
 
 def summary_json(summary: pb.SearchSummary) -> dict[str, Any]:
     settings, status = summary.settings, summary.status
+    has_best = status.HasField("result") and status.outcome != pb.OUTCOME_ABSENT
     return ({"error": summary.error} if summary.error else {}) | {
         "id": summary.search_id,
         "space": settings.space.WhichOneof("kind"),
         "outcome": decode_outcome(status.outcome),
         "confirmed": status.confirmed,
-        "best": decode_target(status.result.target),
-        "probability": status.result.probability if status.HasField("result") else None,
+        "best": decode_target(status.result.target) if has_best else None,
+        "probability": status.result.probability if has_best else None,
         "answers": status.answers,
         "description": settings.description,
         "labels": dict(sorted(settings.labels.items())),
@@ -82,14 +84,15 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
         }
         print_json(row | details)
         return
-    rivals = [guess for guess in estimate.runners_up if percent(guess.probability) != percent(0)]
+    has_best = row["outcome"] != Outcome.ABSENT
+    rivals = [guess for guess in estimate.runners_up if has_best and percent(guess.probability) != percent(0)]
     lines = [
         ("Search", row["id"]),
         ("Sought", row["description"]),
         ("Labels", _labels(row)),
         ("Outcome", _outcome(row)),
         ("Truth", target_text(row["best"]) if row["confirmed"] else ""),
-        ("Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}"),
+        ("Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}" if has_best else ""),
         ("Alike", ", ".join(estimate.group)),
         *(("Or", f"{target_text(target)}, {percent(chance)}") for target, chance in rivals),
         *(("Rejected", target_text(target) or "absent") for target in rejected),

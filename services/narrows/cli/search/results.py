@@ -1,6 +1,7 @@
 """`narrows search identify` and `report`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 from narrows.cli.options import json_option, server_options
 from narrows.cli.output import explaining_delay, print_json
 from narrows.cli.search.create import catalog_from, detector_option, player_option, team
-from narrows.client import connect
+from narrows.client import AsyncClient, blocking, connect
 from narrows.engine.errors import InvalidInput
 from narrows.formats.destinations import writable
 from narrows.runtime.endpoint import Endpoint
@@ -34,19 +35,27 @@ def identify(
     **settings: Any,
 ) -> None:
     """Start a linked catalog search of each located target's crop, and print its id."""
-    from narrows import imagery
+    from narrows.client import imagery
 
     space, chosen = catalog_from(catalog), team(players, detectors)
-    with explaining_delay(), connect(server) as client:
-        for search_id in search_ids:
-            try:
-                search = imagery.identify(client.get_search(search_id), space, chosen, **settings)
-            except InvalidInput as error:
-                raise InvalidInput(f"{search_id}: {error}") from None
+
+    async def start(client: AsyncClient, search_id: str) -> None:
+        found = await imagery.finding(client, search_id)
+        for target in found.estimate.targets if found.scenes else [None]:
+            search = await imagery.identify(
+                client, search_id, space, chosen, target=target, located=found, **settings
+            )
             if as_json:
                 print_json({"id": search.id, "parent": search_id, "created": search.created})
             else:
                 click.echo(search.id)
+
+    with explaining_delay(), connect(server) as client:
+        for search_id in search_ids:
+            try:
+                blocking.run(client, partial(start, search_id=search_id))
+            except InvalidInput as error:
+                raise InvalidInput(f"{search_id}: {error}") from None
 
 
 @click.command()

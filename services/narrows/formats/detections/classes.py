@@ -1,5 +1,6 @@
 """The names of numbered classes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -10,6 +11,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.formats.detections.listing import Listing, Row, identifier, reading
 from narrows.formats.detections.options import option
 from narrows.formats.tables import files
+from narrows.formats.tables.text import key
 from narrows.formats.text import decode
 
 
@@ -63,6 +65,11 @@ class ClassNames:
             f"{source}: class {min(numbers)} is {self.names.get(min(numbers))!r} if classes count from 0, "
             f"and {self.names.get(min(numbers) - 1)!r} if from 1; give {option('first_class', 0)} or 1"
         )
+
+
+def plain(name: str) -> str:
+    """A class's name as it is compared: "Red_fox" is "red fox"."""
+    return " ".join(re.split(r"[\s_-]+", key(name).strip()))
 
 
 def _is_numbered(row: Row) -> bool:

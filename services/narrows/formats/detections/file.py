@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from narrows.engine import checks, limits
+from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.evidence import Detections
 from narrows.engine.scene.space import Scene
@@ -96,6 +97,14 @@ class DetectionFile:
 
     def detections(self, page: Page, scene: Scene, **fields: Any) -> Detections:
         """`fields` are those of `Detections`."""
+        boxes, scores, labels = self.select(page, scene)
+        try:
+            return Detections(boxes, scores, labels if any(labels) else None, **fields)
+        except InvalidInput as error:
+            raise InvalidInput(f"{page.source}: {error}") from None
+
+    def select(self, page: Page, scene: Scene) -> tuple[Floats, Floats, list[str]]:
+        """The boxes, scores and labels that pass the filters. In a file without scores, each is 1."""
         rows, boxes = placing.place(page, scene, self.options.units)
         scored = [row for row in rows if row.score is not None]
         if len(scored) < len(rows) and (scored or self.options.min_score is not None):
@@ -113,12 +122,8 @@ class DetectionFile:
                 f"{page.source}: {len(kept):,} boxes is past the limit of {limits.DETECTIONS:,}; "
                 f"keep the best with {option('min_score', 'SCORE')}"
             )
-        scores = np.array([rows[at].score for at in kept]) if scored else None
-        labels = [rows[at].classes[0] if rows[at].classes else "" for at in kept]
-        try:
-            return Detections(boxes[kept], scores, labels if any(labels) else None, **fields)
-        except InvalidInput as error:
-            raise InvalidInput(f"{page.source}: {error}") from None
+        scores = np.array([rows[at].score for at in kept], dtype=float) if scored else np.ones(len(kept))
+        return boxes[kept], scores, [rows[at].classes[0] if rows[at].classes else "" for at in kept]
 
     def check_on_the_map(self, pages: Mapping[str, Page | None], scene_of: Callable[[str], Scene]) -> None:
         """A map may reach beyond its images, but one that misses them all is in other coordinates."""

@@ -46,7 +46,7 @@ class Source:
             )
             self.name, self.listing = file.name, self._parse(file, options)
         if options.image_ids is not None and not self.listing.ids:
-            self._name_images(_image_ids(options.image_ids))
+            self._name_images(image_ids(options.image_ids))
         self.images = [*self.listing.pages, *self._files]
 
     def page(self, image: str) -> Page:
@@ -155,7 +155,8 @@ class Source:
             listing.ids, listing.by_id, listing.complete = names, False, True
 
 
-def _image_ids(given: Mapping[int, str] | Mapping[str, str] | str | PathLike[str]) -> dict[str, str]:
+def image_ids(given: Mapping[int, str] | Mapping[str, str] | str | PathLike[str]) -> dict[str, str]:
+    """The images' names by their ids, from what `Options.image_ids` takes."""
     if isinstance(given, Mapping):
         return {identifier(id): str(name) for id, name in given.items()}
     file = next(files.load(given))
