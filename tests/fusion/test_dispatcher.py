@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from prometheus_client import REGISTRY
 
-from narrows import Catalog, Detections
+from narrows import Catalog, Detections, Player
 from narrows.engine.errors import Unavailable
 from narrows.engine.image import Image
 from narrows.engine.scene.space import Scene
@@ -37,6 +37,30 @@ async def test_questions_come_by_priority_and_then_age(client):
         "old",
         "idle",
     ]
+
+
+async def test_within_a_priority_the_likeliest_find_comes_first(client):
+    for name, score, priority in (("empty", 0, 0), ("faint", 0.3, 0), ("clear", 0.99, 0), ("urgent", 0, 1)):
+        search = await client.create_search(SCENE, [Player("ana")], id=name, priority=priority)
+        if score:
+            await search.add_evidence(Detections([[(28, 34), (74, 80)]], [score]))
+    assert ids(await client.next_questions("ana", limit=4)) == ["urgent", "clear", "faint", "empty"]
+    await (await client.get_search("clear")).reject()
+    assert ids(await client.next_questions("ana", limit=2)) == ["urgent", "faint"]
+
+
+@pytest.mark.parametrize("together", [False, True], ids=["in turn", "at once"])
+async def test_analysts_spread_over_the_searches_of_a_priority(deployment, together):
+    replicas = [await deployment.replica() for _ in range(2)]
+    names = ["ana", "bo", "cy", "di"]
+    for name, priority in (("a", 1), ("b", 1), ("c", 1), ("later", 0)):
+        players = [*map(careful, names), careful("radar", fresh=True)]
+        await replicas[0].create_search(SCENE, players, id=name, priority=priority)
+    assert ids(await replicas[0].next_questions("radar", limit=2)) == ["a", "b"]
+    polls = [replicas[number % 2].next_questions(name) for number, name in enumerate(names)]
+    given = await asyncio.gather(*polls) if together else [await poll for poll in polls]
+    assert sorted(name for assignments in given for name in ids(assignments)) == ["a", "a", "b", "c"]
+    assert [ids(await replicas[0].next_questions(name)) for name in names] == list(map(ids, given))
 
 
 async def test_a_priority_can_be_changed(deployment, client):

@@ -46,6 +46,8 @@ class Echo:
                     self.waiting -= 1
         return pb.FindMissingBlobsResponse(digests=[caller.name, str(caller.role)])
 
+    LinkBlob = FindMissingBlobs
+
     async def PutBlob(self, requests, caller):
         return pb.PutBlobResponse(digest=str(sum([len(request.chunk) async for request in requests])))
 

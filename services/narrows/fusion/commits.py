@@ -1,6 +1,7 @@
 """One compare-and-append: an entry, with the indexes, records and blobs that go with it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -21,6 +22,7 @@ from narrows.wire.events import FORMAT, event_fields
 from narrows.wire.questions import encode_guess, encode_outcome
 
 _ROUTINE = frozenset((events.Asked, events.Answered, events.Skipped))
+_UNINFORMATIVE = frozenset((events.Asked, events.Skipped, events.Expired))
 
 
 class Commits:
@@ -36,17 +38,9 @@ class Commits:
     async def commit(self, cached: CachedSearch, entry: pb.Entry, *, teaches: bool = True) -> bool:
         """Complete an entry with the search's uncommitted events, and add it to the log."""
         search, logged, first = cached.search, cached.uncommitted, not cached.head.revision
-        state = search.state
-        # Most entries are an answer and the next question, which change no index and teach nothing.
-        routine = _ROUTINE.issuperset(map(type, logged)) and not (
-            first
-            or not logged
-            or entry.resting
-            or cached.resting
-            or cached.outcome
-            or state.outcome
-            or search.settings.policy.in_rounds
-        )
+        state, before = search.state, cached.status
+        # Most entries are an answer and the next question, which are quick to encode and refer to no blob.
+        routine = not first and _ROUTINE.issuperset(map(type, logged))
         if first:
             entry.format = FORMAT
             entry.events.add(created=cached.settings)
@@ -54,29 +48,23 @@ class Commits:
             [event_fields(event, {}) for event in logged] if routine else await self._encode(cached)
         ):
             entry.events.add(**fields)
-        if cached.status.HasField("priority") and not entry.status.HasField("priority"):
-            entry.status.priority = cached.status.priority
-        entry.status.answers, entry.time = len(state.answers), time.time()
-        if first or state.outcome:
-            entry.status.MergeFrom(await cached.run(_result))
+        await _complete_status(cached, entry.status, logged)
+        entry.time = time.time()
         append = Append(
             cached.id, cached.head, [entry.SerializeToString()], wake=[indexes.log_topic(cached.id)]
         )
-        if routine:
-            if await self._append(append) is not Result.COMMITTED:
-                return False
-        else:
+        if not routine:
             append.blobs = await self._blobs(entry.events)
-            listings = _update_indexes(cached, append, entry, entry)
-            had_truth = cached.outcome and (cached.status.confirmed or search.settings.known is not None)
-            teaches = teaches and bool(logged) and bool(had_truth or learning.has_truth(state))
-            if not await self._write(cached, append, teaches):
-                return False
-            cached.listings = listings
-            if state.outcome and not first:
-                metrics.GAIN_BITS.inc(max(0.0, cached.entropy_bits - entry.status.entropy_bits))
+        listings = _update_indexes(cached, append, entry, entry)
+        had_truth = before.outcome and (before.confirmed or search.settings.known is not None)
+        teaches = teaches and bool(logged) and bool(had_truth or learning.has_truth(state))
+        if not await self._write(cached, append, teaches):
+            return False
+        if state.outcome and not first:
+            metrics.GAIN_BITS.inc(max(0.0, cached.entropy_bits - entry.status.entropy_bits))
         metrics.count(logged)
         cached.advance([entry], append.entries, append.head)
+        cached.listings = listings
         return True
 
     async def restore(
@@ -134,9 +122,7 @@ def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last:
     """Give an append its changes to the indexes, and return the search's new positions in them."""
     changes: dict[str, str | None] = {}
     if append.expected.revision:
-        before, create_time = cached.listings, cached.create_time
-        if before is None:
-            before = indexes.positions(cached.committed(), cached.status, cached.resting, create_time)
+        before, create_time = cached.listings or {}, cached.create_time
     else:
         before, create_time = {}, first.time
         changes |= indexes.fixed_positions(cached.search, create_time)
@@ -146,8 +132,36 @@ def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last:
     if last.status.outcome or cached.outcome:
         changes[indexes.FINISHED] = indexes.stamp(last.time) if last.status.outcome else None
     append.indexes = changes
-    append.wake = [*append.wake, *(name for name in changes if changes[name] and indexes.announced(name))]
+    # A search that only moves within a player's work gives them nothing new to wake for.
+    arrivals = (
+        name for name in changes if changes[name] and not before.get(name, "").startswith(indexes.READY)
+    )
+    append.wake = [*append.wake, *filter(indexes.announced, arrivals)]
     return after
+
+
+async def _complete_status(cached: CachedSearch, status: pb.Status, logged: Sequence[events.Event]) -> None:
+    state, before, first = cached.search.state, cached.status, not cached.head.revision
+    kinds = set(map(type, logged))
+    status.answers = len(state.answers)
+    if before.HasField("priority") and not status.HasField("priority"):
+        status.priority = before.priority
+    if first or state.outcome:
+        status.MergeFrom(await cached.run(_result))
+    if not state.outcome:
+        status.best_probability = before.best_probability
+        if first or not (kinds <= _UNINFORMATIVE or state.review_postponed):
+            now = await cached.run(_best_probability)
+            # Following every small change would move an analyst back and forth between similar searches.
+            if not (events.Answered in kinds and now / 2 < before.best_probability < 2 * now):
+                status.best_probability = now
+
+
+def _best_probability(search: Search) -> float:
+    probability = search.belief.best().probability
+    if not math.isfinite(probability):
+        raise InvalidInput("request: it would leave probabilities that are not finite; check its numbers")
+    return min(max(probability, 0.0), 1.0)
 
 
 def _result(search: Search) -> pb.Status:

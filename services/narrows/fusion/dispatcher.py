@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 
 from narrows.engine import checks
@@ -19,6 +19,8 @@ from narrows.store.interface import Listed
 from narrows.wire import pb
 
 log = logging.getLogger(__name__)
+
+_PAGE = 1000
 
 
 def check_expiry(seconds: float) -> float:
@@ -108,48 +110,55 @@ class Dispatcher:
         """What there is now, and when a deadline next makes it worth looking again."""
         wanted, passed = request.limit or 1, set(request.except_search_ids)
         found: list[pb.Assignment] = []
-        deadline = math.inf
-        due: list[str] = []
-        async for position, search_id in self._listed(indexes.work(request.player), wanted + len(passed) + 8):
-            if position.startswith(indexes.PARKED) and indexes.time_of(position) > time.time():
-                deadline = indexes.time_of(position)
-                break
-            if search_id not in passed:
-                passed.add(search_id)
-                due.append(search_id)
-                if len(found) + len(due) == wanted:
-                    found, due = found + await self._assign(due, request, caller), []
-                    if len(found) == wanted:
+        deadline, after = math.inf, None
+        while (room := wanted - len(found)) and deadline == math.inf:
+            page = await self._store.page(indexes.work(request.player), after=after, limit=room + len(passed))
+            due = []
+            for after in page:
+                if (
+                    after.position.startswith(indexes.PARKED)
+                    and indexes.time_of(after.position) > time.time()
+                ):
+                    deadline = indexes.time_of(after.position)
+                    break
+                if after.log not in passed:
+                    due.append(after)
+                    if len(due) == room:
                         break
-        return found + await self._assign(due, request, caller), deadline
+            if not due:
+                break
+            for assignment in await asyncio.gather(*(self._assign(item, request, caller) for item in due)):
+                if assignment:
+                    found.append(assignment)
+                    passed.add(assignment.brief.search_id)
+        return found, deadline
 
     async def _assign(
-        self, ids: Collection[str], request: pb.NextQuestionsRequest, caller: Caller
-    ) -> list[pb.Assignment]:
+        self, item: Listed, request: pb.NextQuestionsRequest, caller: Caller
+    ) -> pb.Assignment | None:
         player = request.player
 
         async def step(cached: CachedSearch) -> str | None:
             search = cached.search
             search.state.seat(player)
+            if indexes.listed_as_free(item.position) and indexes.is_taken(search.state, player):
+                return None  # Somebody has just taken it, and moved it to later in the index.
             await self.dispatch(cached, player, request.expiry_seconds)
             return player if search.needs_question(player) else None
 
-        async def assign(search_id: str) -> pb.Assignment | None:
-            with _passing_over_faults(search_id):
-                snapshot = await self._writer.change(pb.AskRequest(search_id=search_id), caller, step)
-                if player in snapshot.state.open:
-                    brief = questions.brief(search_id, snapshot, caller)
-                    return pb.Assignment(brief=brief, turn=questions.turn(snapshot, player))
-            return None
-
-        return [assignment for assignment in await asyncio.gather(*map(assign, ids)) if assignment]
+        with _passing_over_faults(item.log):
+            snapshot = await self._writer.change(pb.AskRequest(search_id=item.log), caller, step)
+            if player in snapshot.state.open:
+                brief = questions.brief(item.log, snapshot, caller)
+                return pb.Assignment(brief=brief, turn=questions.turn(snapshot, player))
+        return None
 
     async def follow(self, player: str, caller: Caller) -> AsyncGenerator[pb.Brief, None]:
         index = indexes.seated(checks.name("player", player))
         sent: set[Listed] = set()
         async with self._store.subscribe(index) as changes:
             while True:
-                listed = [item async for item in self._listed(index, 1000)]
+                listed = await self._whole_index(index)
                 for item in listed:
                     if item not in sent:
                         with _passing_over_faults(item.log):
@@ -161,12 +170,8 @@ class Dispatcher:
                 await asyncio.sleep(len(listed) / 20_000)
                 await self._waits.wait(changes)
 
-    async def _listed(self, index: str, page_size: int) -> AsyncIterator[Listed]:
-        after = None
-        while True:
-            page = await self._store.page(index, after=after, limit=page_size)
-            for after in page:
-                yield after
-            if len(page) < page_size:
-                return
-            page_size = max(page_size, 100)
+    async def _whole_index(self, index: str) -> list[Listed]:
+        listed = await self._store.page(index, limit=_PAGE)
+        while listed and (page := await self._store.page(index, after=listed[-1], limit=_PAGE)):
+            listed += page
+        return listed

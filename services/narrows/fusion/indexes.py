@@ -14,6 +14,8 @@ FINISHED = "finished"
 
 READY, PARKED = "0", "1"
 """How a position in a player's work begins. A parked search is worth another try after a deadline."""
+_FREE, _TAKEN = "1", "2"
+"""The character after the priority. Positions written with format 1 have a 0 there, and so are neither."""
 
 
 def by_outcome(outcome: Outcome | None) -> str:
@@ -70,22 +72,38 @@ def fixed_positions(search: Search, create_time: float) -> dict[str, str]:
 def positions(
     search: Search, status: pb.Status, resting: Collection[str], create_time: float
 ) -> dict[str, str]:
-    """Its position in each index that can change."""
+    """A search's position in each index that can change.
+
+    A player's work is ordered by priority. Within one priority, searches that nobody else is working on come
+    first, then those with the likeliest best guess, and then the oldest.
+    """
     state, age = search.state, stamp(create_time)
     outcome = state.outcome
     found = {by_outcome(outcome): age}
     priority = status.priority if status.HasField("priority") else search.settings.priority
-    ready = f"{READY}{PRIORITY - priority:07d}{age}"
+    tier, value = f"{READY}{PRIORITY - priority:07d}", f"{round(9999 * (1 - status.best_probability)):04d}"
     for name, seat in state.seats.items():
         found[by_player(name)] = age
         if outcome or seat.retracted:
             continue
         found[seated(name)] = age
         if name in state.open or not (name in resting or search.waits_for_round(name)):
-            found[work(name)] = ready
+            found[work(name)] = f"{tier}{_TAKEN if is_taken(state, name) else _FREE}{value}{age}"
         elif (deadline := next_deadline(state)) is not None:
             found[work(name)] = PARKED + stamp(deadline)
     return found
+
+
+def is_taken(state: State, player: str) -> bool:
+    """Whether another person is answering a question in this search, and this one is not."""
+    seats = state.seats
+    if player in state.open or seats[player].player.fresh:
+        return False
+    return any(not seats[other].player.fresh for other in state.open)
+
+
+def listed_as_free(position: str) -> bool:
+    return position.startswith(READY) and position[8] == _FREE
 
 
 def next_deadline(state: State) -> float | None:

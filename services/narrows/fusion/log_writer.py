@@ -131,6 +131,10 @@ class LogWriter:
     ) -> bool | None:
         """Return whether the step's entry was committed, or None if it had nothing to log."""
         committed = False
+        if cached.listings is None:
+            cached.listings = indexes.positions(
+                cached.search, cached.status, cached.resting, cached.create_time
+            )
         try:
             has_nothing = await step(cached)
             logged = cached.uncommitted

@@ -238,6 +238,7 @@ def _read_log(data: Bytes) -> Sequence[pb.Entry]:
     for entry in entries:
         checks.number("log (a time)", entry.time, 0, 1e10)
         checks.whole("log (a priority)", entry.status.priority, -PRIORITY, PRIORITY)
+        checks.number("log (a probability)", entry.status.best_probability, 0, 1)
         for digest in referenced(entry.events):
             check_digest(digest)
     return entries

@@ -80,10 +80,6 @@ class CachedSearch:
     def uncommitted(self) -> list[events.Event]:
         return self.search.log[self._event_counts[-1] if self._event_counts else 1 :]
 
-    def committed(self) -> Search:
-        """A separate search that holds only what is committed."""
-        return Search.replay(self.search.log[: self._event_counts[-1]], stored=True)
-
     def state_at(self, revision: int) -> State:
         if revision == self.head.revision:
             return self.search.state
@@ -183,4 +179,4 @@ class CachedSearch:
         """Drop what is not committed. The belief is then rebuilt when it is next needed."""
         self._tentative = ()
         if self._event_counts:
-            self.search = self.committed()
+            self.search = Search.replay(self.search.log[: self._event_counts[-1]], stored=True)

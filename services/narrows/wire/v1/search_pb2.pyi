@@ -607,7 +607,7 @@ class Status(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     ENTROPY_BITS_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
-    DOUBLINGS_FIELD_NUMBER: _builtins.int
+    BEST_PROBABILITY_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     answers: _builtins.int
@@ -618,9 +618,9 @@ class Status(_message.Message):
     """At the start, and once there is an outcome: what remains to be learnt."""
     priority: _builtins.int
     """Set once SetPriority has replaced the priority in the settings."""
-    doublings: _builtins.int
-    """While it goes on: how many times the probability of its best guess would have to double to reach 1.
-    Within a priority, the search that needs the fewest is asked about first.
+    best_probability: _builtins.float
+    """While it goes on: the probability of its best guess, which orders the searches of one priority. After an
+    answer it is brought up to date only if it has doubled or halved.
     """
     name: _builtins.str
     """What an absent target was confirmed to be, if that was given."""
@@ -637,21 +637,17 @@ class Status(_message.Message):
         result: Global___Guess | None = ...,
         entropy_bits: _builtins.float | None = ...,
         priority: _builtins.int | None = ...,
-        doublings: _builtins.int | None = ...,
+        best_probability: _builtins.float | None = ...,
         name: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "priority", b"priority", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "entropy_bits", b"entropy_bits", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_doublings", b"_doublings", "_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "answers", b"answers", "confirmed", b"confirmed", "doublings", b"doublings", "entropy_bits", b"entropy_bits", "name", b"name", "outcome", b"outcome", "priority", b"priority", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits", "_priority", b"_priority", "answers", b"answers", "best_probability", b"best_probability", "confirmed", b"confirmed", "entropy_bits", b"entropy_bits", "name", b"name", "outcome", b"outcome", "priority", b"priority", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__doublings: _TypeAlias = _typing.Literal["doublings"]  # noqa: Y015
-    _WhichOneofArgType__doublings: _TypeAlias = _typing.Literal["_doublings", b"_doublings"]  # noqa: Y015
     _WhichOneofReturnType__entropy_bits: _TypeAlias = _typing.Literal["entropy_bits"]  # noqa: Y015
     _WhichOneofArgType__entropy_bits: _TypeAlias = _typing.Literal["_entropy_bits", b"_entropy_bits"]  # noqa: Y015
     _WhichOneofReturnType__priority: _TypeAlias = _typing.Literal["priority"]  # noqa: Y015
     _WhichOneofArgType__priority: _TypeAlias = _typing.Literal["_priority", b"_priority"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__doublings) -> _WhichOneofReturnType__doublings | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__entropy_bits) -> _WhichOneofReturnType__entropy_bits | None: ...
     @_typing.overload
