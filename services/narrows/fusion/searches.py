@@ -155,7 +155,7 @@ class SearchService:
     async def ListImages(self, request: pb.ListImagesRequest, caller: Caller) -> pb.ListImagesResponse:
         caller.require(Role.SERVICE)
         response, _ = await self._writer.compute(
-            request.search_id, lambda search: list_images(search.state, request)
+            request.search_id, lambda search: list_images(search, request)
         )
         return response
 

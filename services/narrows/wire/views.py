@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from narrows.engine import checks, limits
+from narrows.engine import checks, events, limits
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Detections, Scan
 from narrows.engine.marks import Sheet
@@ -78,7 +78,7 @@ def images_shown(state: State, question: Question) -> list[pb.SurveyImage]:
     return [pb.SurveyImage(key=key, scene=encode_scene(scenes[key], {}, with_prior=False)) for key in keys]
 
 
-def list_images(state: State, request: pb.ListImagesRequest) -> pb.ListImagesResponse:
+def list_images(search: Search, request: pb.ListImagesRequest) -> pb.ListImagesResponse:
     """The page token is a position in the survey, or among the keys that were asked for."""
     if not (
         request.page_token.isascii()
@@ -87,7 +87,8 @@ def list_images(state: State, request: pb.ListImagesRequest) -> pb.ListImagesRes
     ):
         raise InvalidInput("page_token: give the one that came with the page before")
     start, size = int(request.page_token or 0), min(request.page_size or _PAGE_IMAGES, _MOST_PAGE_IMAGES)
-    images, scanned = _all_images(state), _scanned_by(state, request.unscanned_by)
+    state, scanned = search.state, _scanned_by(search.log, request.unscanned_by)
+    images = _all_images(state)
     everything = (key for part in _image_sets(state) for key in part.scenes)
     response = pb.ListImagesResponse()
     for position, key in enumerate(islice(request.keys or everything, start, None), start):
@@ -101,9 +102,10 @@ def list_images(state: State, request: pb.ListImagesRequest) -> pb.ListImagesRes
     return response
 
 
-def _scanned_by(state: State, player: str) -> set[str]:
+def _scanned_by(log: Iterable[events.Event], player: str) -> set[str]:
+    """A scan that was retracted still counts here, so that the detector does not send it again."""
     keys: set[str] = set()
-    for look in state.evidence.values():
+    for look in (event.evidence for event in log if isinstance(event, events.Observed)):
         if look.player == player and isinstance(look, Scan | SurveyDetections):
             keys.update([look.image] if isinstance(look, Scan) else look.images)
     return keys

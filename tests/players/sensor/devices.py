@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from narrows import Classification, Detections, ScoreMap
+from narrows import Classification, Detections, Mark, ScoreMap
 
 TARGET = (123.0, 45.0)
 
@@ -74,3 +74,22 @@ def blobs(view, log):
     return Detections.from_corners(
         [(min(columns), min(rows), max(columns) + 1, max(rows) + 1)] if len(rows) else []
     )
+
+
+def point(question, view):
+    """Marks each bright pixel in the tiles that no settled box holds."""
+    marks = set()
+    for image, box in question.tiles:
+        for y, x in np.argwhere((view.images[image] if image else view).read(box)):
+            x, y = int(box[0][0]) + x + 0.5, int(box[1][0]) + y + 0.5
+            settled = (place.box for place in question.settled if place.image == image)
+            if not any(left <= x <= right and top <= y <= bottom for (left, right), (top, bottom) in settled):
+                marks.add(Mark((x, y), image=image))
+    return list(marks)
+
+
+def box_bright_pixels(view):
+    if view.labels["image"] == "torn":
+        return Detections.from_corners([(-90, -90, -80, -80)])
+    corners = [(x - 5, y - 5, x + 5, y + 5) for y, x in np.argwhere(view.pixels)]
+    return Detections.from_corners(corners, labels=[view.seeking] * len(corners))

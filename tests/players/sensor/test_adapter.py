@@ -14,7 +14,18 @@ import psutil
 import pytest
 import tifffile
 
-from narrows import Detections, Player, Scene, ScoreMap, Search, connect, models, read_image
+from narrows import (
+    AddedImages,
+    Detections,
+    Player,
+    Scene,
+    ScoreMap,
+    Search,
+    Survey,
+    connect,
+    models,
+    read_image,
+)
 from narrows.engine import events
 from narrows.engine.simulation import World, play
 from narrows.players.sensor.tiling import Tiling
@@ -53,6 +64,8 @@ def server(tmp_path_factory):
         f"--sensor=radar={DEVICES}:answer",
         f"--sensor=hasty={DEVICES}:answer,deadline=1.5,concurrency=2",
         f"--sensor=slow={DEVICES}:slowly,seconds=0.01,concurrency=3",
+        f"--sensor=finger={DEVICES}:point",
+        f"--detector=spotter={DEVICES}:box_bright_pixels,concurrency=2",
         "--sensor=pretend=simulated,error=0.02",
         f"--detector=eye={DEVICES}:detect",
         f"--detector=tiled={DEVICES}:detect,tile_pixels=128",
@@ -300,3 +313,29 @@ def test_a_sensor_that_can_never_work_is_refused_at_the_start(option, cause, tmp
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+def test_a_sensor_points_in_a_scene_and_in_a_survey(client):
+    finger = Player("finger", points=True)
+    scene = client.create_search(Scene.read(PIXELS, target_size=20), [finger])
+    images = {"a": Scene.read(PIXELS * 0), "b": Scene.read(PIXELS)}
+    survey = client.create_search(Survey(images, target_size=20), [finger])
+    wait_for(lambda: scene.outcome and survey.outcome)
+    for search, key in ((scene, ""), (survey, "b")):
+        (target,) = search.estimate.targets
+        assert target.image == key and np.mean(target.box, axis=1) == pytest.approx(TARGET, abs=1)
+
+
+def test_a_detector_scans_each_image_of_a_survey_once_and_then_those_that_are_added(client):
+    def scanned():
+        looks = [event.evidence for event in search.log if isinstance(event, events.Observed)]
+        return [[(one.image, one.labels) for one in look] for look in looks if look.player == "spotter"]
+
+    images = {"a": Scene.read(PIXELS), "torn": Scene.read(PIXELS), "b": Scene.read(PIXELS * 0)}
+    survey = Survey(images, seeking="lamp", target_size=10)
+    search = client.create_search(survey, [eye("spotter"), Player.analyst("ana")])
+    wait_for(scanned)
+    search.retract_look(*search.brief().looks)
+    search.add_evidence(AddedImages({"c": Scene.read(PIXELS)}))
+    wait_for(lambda: len(scanned()) == 2)
+    assert [sorted(look) for look in scanned()] == [[("a", ("lamp",)), ("b", ())], [("c", ("lamp",))]]

@@ -95,11 +95,13 @@ class Answering:
             while turn.HasField("question"):
                 async with self._calls:
                     began = time.monotonic()
-                    reply = await answerer(turn.question)
+                    reply = await answerer(turn)
                 seconds = time.monotonic() - began
                 self._quick, request = seconds < _QUICK_SECONDS, self._tell(search_id, turn, seconds)
                 if reply.skip:
                     request.skip = True
+                elif reply.HasField("marks"):
+                    request.marks.CopyFrom(reply.marks)
                 else:
                     request.answer = reply.answer  # Fusion refuses one that is blank or is no option.
                 if time.monotonic() > until:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from prometheus_client import Counter, Histogram
 
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 """At one question or one scan. Time spent unreachable does not count."""
+SEND_SECONDS = 30.0
+"""How long a scan of many tiles or images keeps its looks, to send them together."""
 
 CALL_SECONDS = Histogram(
     "narrows_sensor_call_seconds",
@@ -28,9 +31,14 @@ CALL_SECONDS = Histogram(
 )
 FAILURES = Counter("narrows_sensor_failures", "Calls of a sensor that gave nothing.", ["sensor", "cause"])
 
-Answerer = Callable[[pb.Question], Awaitable[AnswerResponse]]
+Answerer = Callable[[pb.Turn], Awaitable[AnswerResponse]]
 ReadBlob = Callable[[str, int, int], Awaitable[tuple[bytes, int]]]
 """From a digest, an offset and a length, to those bytes of an image and the size of all of it."""
+
+
+class Look(NamedTuple):
+    evidence: pb.Evidence
+    uploads: Uploads
 
 
 class Fault(Exception):

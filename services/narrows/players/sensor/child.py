@@ -21,7 +21,7 @@ import numpy as np
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Evidence, ScoreMap
 from narrows.engine.image import Image
-from narrows.engine.scale import YES_NO
+from narrows.engine.marks import Mark
 from narrows.formats.images import open_raster
 from narrows.formats.raster import Raster
 from narrows.formats.remote_file import RemoteFile
@@ -30,8 +30,9 @@ from narrows.players.sensor.view import View
 from narrows.wire import pb
 from narrows.wire.blobs import Uploads, decode_image
 from narrows.wire.evidence import encode_evidence
+from narrows.wire.marks import reply_fields
 from narrows.wire.questions import decode_question
-from narrows.wire.spaces import decode_scene
+from narrows.wire.scenes import decode_scene
 from narrows.wire.v1.sensor_pb2 import AnswerRequest, AnswerResponse, ScanResponse
 
 
@@ -80,14 +81,18 @@ class Child:
         if not self._latest or self._latest[0] != key:
             self._latest = key, self._view(request.brief)
         question = decode_question(request.question, tuple(request.brief.scene.bounds.high))
-        reply = self._finish(function(question, self._latest[1]))
+        view = self._latest[1]
+        view.images = {
+            image.key: replace(view, scene=decode_scene(image.scene, {}), images={})
+            for image in request.images
+        }
+        reply = self._finish(function(question, view))
         if reply is None:
             return AnswerResponse(skip=True)
-        if isinstance(reply, bool | np.bool_):
-            return AnswerResponse(answer=YES_NO[bool(reply)])
-        if isinstance(reply, str | Real):
-            return AnswerResponse(answer=str(reply))
-        raise InvalidInput(f"it returned a {type(reply).__name__}; return True, False, an option or None")
+        if isinstance(reply, np.bool_ | str | Real | Mark | list | tuple):
+            return AnswerResponse(**reply_fields(reply))
+        remedy = "return True, False, an option, a list of marks or None"
+        raise InvalidInput(f"it returned a {type(reply).__name__}; {remedy}")
 
     def _scan(self, function: Callable[..., Any], data: bytes) -> ScanResponse:
         found = self._finish(function(view := self._view(pb.Brief.FromString(data))))
@@ -109,7 +114,15 @@ class Child:
     def _view(self, brief: pb.Brief) -> View:
         scene = decode_scene(brief.scene, {}) if brief.HasField("scene") else None
         picture = decode_image(brief.picture, "picture")
-        return View(brief.search_id, brief.description, dict(brief.labels), scene, picture, self._open)
+        return View(
+            brief.search_id,
+            brief.description,
+            dict(brief.labels),
+            scene,
+            picture,
+            self._open,
+            brief.survey.seeking,
+        )
 
     def _open(self, image: Image) -> Raster:
         def fetch(offset: int, length: int) -> tuple[bytes, int]:

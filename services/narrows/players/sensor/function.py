@@ -41,8 +41,10 @@ class FunctionSensor(Sensor):
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
         read = partial(get_range, client.transport)
 
-        async def answer(question: pb.Question) -> AnswerResponse:
-            request = AnswerRequest(brief=brief, question=question).SerializeToString()
+        async def answer(turn: pb.Turn) -> AnswerResponse:
+            request = AnswerRequest(
+                brief=brief, question=turn.question, images=turn.images
+            ).SerializeToString()
             return AnswerResponse.FromString(await self._call(read, Kind.ANSWER, request, {}))
 
         return answer

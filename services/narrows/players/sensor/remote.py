@@ -32,8 +32,8 @@ class RemoteSensor(Sensor):
         self._stub: Any = SensorServiceStub(self._channel)
 
     async def answerer(self, client: AsyncClient, brief: pb.Brief) -> Answerer:
-        async def answer(question: pb.Question) -> AnswerResponse:
-            request = AnswerRequest(brief=brief, question=question)
+        async def answer(turn: pb.Turn) -> AnswerResponse:
+            request = AnswerRequest(brief=brief, question=turn.question, images=turn.images)
             call: Awaitable[AnswerResponse] = self._stub.Answer(request, timeout=self.spec.deadline_seconds)
             return await _reply(call)
 

@@ -19,24 +19,31 @@ from narrows.engine.errors import Conflict, NarrowsError, NotFound, Unavailable
 from narrows.engine.image import Image
 from narrows.formats.images import open_raster
 from narrows.formats.raster import Raster
-from narrows.players.sensor.base import ATTEMPTS, Fault, ReadBlob, Sensor, Unreachable, pause_seconds, persist
+from narrows.players.sensor.base import (
+    ATTEMPTS,
+    SEND_SECONDS,
+    Fault,
+    Look,
+    ReadBlob,
+    Sensor,
+    Unreachable,
+    pause_seconds,
+    persist,
+)
+from narrows.players.sensor.survey_scan import SurveyScan
 from narrows.players.sensor.tiling import Tiling, place, tile_brief
 from narrows.wire import pb
-from narrows.wire.blobs import Uploads, evidence_blobs
+from narrows.wire.blobs import evidence_blobs
 
 log = logging.getLogger(__name__)
 
 
-_SEND_SECONDS = 30.0
 _WAITING_LOOKS = 32
 """Tiles' looks are sent together, since a look can replace the questions that people have open."""
+_SURVEY_SECONDS = 2.0
+"""How often an open survey is checked for images that have been added."""
 _MOST_TILES = 10_000
 _SURELY_WHOLE_PIXELS = 2**20
-
-
-class _Look(NamedTuple):
-    evidence: pb.Evidence
-    uploads: Uploads
 
 
 class _Job(NamedTuple):
@@ -46,6 +53,8 @@ class _Job(NamedTuple):
     arrival: int
     search_id: str
     failures: int = 0
+    images: int = 0
+    """In a survey, how many images it had when it was last scanned."""
 
 
 class Scanning:
@@ -56,6 +65,7 @@ class Scanning:
         self._jobs: asyncio.PriorityQueue[_Job] = asyncio.PriorityQueue()
         self._waiting: set[str] = set()
         self._arrivals = count()
+        self._calls = asyncio.Semaphore(sensor.spec.concurrency)
 
     async def run(self) -> None:
         await asyncio.gather(
@@ -72,7 +82,7 @@ class Scanning:
         while True:
             job = await self._jobs.get()
             try:
-                await self._scan(job.search_id)
+                again = await self._attend(job)
             except Unavailable:
                 self._again(job)
             except Exception as error:
@@ -82,7 +92,10 @@ class Scanning:
                 self._again(job._replace(failures=job.failures + (not isinstance(error, Unreachable))))
                 await self._sensor.recover()
             else:
-                self._waiting.discard(job.search_id)
+                if again:
+                    asyncio.get_running_loop().call_later(_SURVEY_SECONDS, self._jobs.put_nowait, again)
+                else:
+                    self._waiting.discard(job.search_id)
 
     def _again(self, job: _Job) -> None:
         if job.failures < ATTEMPTS:
@@ -93,26 +106,35 @@ class Scanning:
             self._waiting.discard(job.search_id)
             log.error("a scan was given up", extra={"sensor": self._name, "search_id": job.search_id})
 
-    async def _scan(self, search_id: str) -> None:
-        brief = await self._brief(search_id)
+    async def _attend(self, job: _Job) -> _Job | None:
+        """Scan what is left of a search. For an open survey, return the job that will check it again."""
+        brief = await self._brief(job.search_id)
         if brief is None or brief.outcome or self._name in brief.looks:
-            return
+            return None
+        if not brief.HasField("survey"):
+            await self._scan(brief)
+            return None
+        if brief.survey.image_count != job.images:
+            await SurveyScan(self._client, self._sensor, brief, self._looks).run()
+        return job._replace(failures=0, images=brief.survey.image_count)
+
+    async def _scan(self, brief: pb.Brief) -> None:
         del brief.candidates[:]
         # The newest look waits for the next, since only then is it known not to be the last.
-        waiting: list[_Look] = []
-        due = time.monotonic() + _SEND_SECONDS
+        waiting: list[Look] = []
+        due = time.monotonic() + SEND_SECONDS
         async for look in self._looks(brief):
             if time.monotonic() > due or len(waiting) >= _WAITING_LOOKS:
                 await self._send(brief, waiting)
-                waiting, due = [], time.monotonic() + _SEND_SECONDS
-                if (now := await self._brief(search_id)) is None or now.outcome:
+                waiting, due = [], time.monotonic() + SEND_SECONDS
+                if (now := await self._brief(brief.search_id)) is None or now.outcome:
                     return
             waiting.append(look)
         if waiting:
             waiting[-1].evidence.look = self._name
             await self._send(brief, waiting)
 
-    async def _looks(self, brief: pb.Brief) -> AsyncIterator[_Look]:
+    async def _looks(self, brief: pb.Brief) -> AsyncIterator[Look]:
         """What the detector sees, in the scene's units."""
         size = brief.scene.image.width, brief.scene.image.height
         tiling = self._sensor.spec.tiling and Tiling(*self._sensor.spec.tiling)
@@ -128,7 +150,7 @@ class Scanning:
                 place(look.evidence, brief.scene, None)
             yield look
 
-    async def _looks_at_tiles(self, brief: pb.Brief, raster: Raster, tiling: Tiling) -> AsyncIterator[_Look]:
+    async def _looks_at_tiles(self, brief: pb.Brief, raster: Raster, tiling: Tiling) -> AsyncIterator[Look]:
         """The detector sees each tile as a scene of its own. A scan that was cut short resumes."""
         prefix = f"{self._name}/{tiling.side}-{tiling.overlap}/"
         done = [re.match(rf"{re.escape(prefix)}(\d+)\.", look) for look in brief.looks]
@@ -145,18 +167,19 @@ class Scanning:
                     place(look.evidence, brief.scene, window)
                     yield look
 
-    async def _call(self, brief: pb.Brief, read: ReadBlob, prefix: str) -> list[_Look]:
-        began = time.monotonic()
-        looks, uploads = await self._sensor.scan(brief, read)
+    async def _call(self, brief: pb.Brief, read: ReadBlob, prefix: str) -> list[Look]:
+        async with self._calls:
+            began = time.monotonic()
+            looks, uploads = await self._sensor.scan(brief, read)
         self._sensor.succeeded(time.monotonic() - began)
         for number, look in enumerate(looks, 1):
             look.player, look.look = self._name, f"{prefix}{number}"
         return [
-            _Look(look, {digest: uploads[digest] for digest in evidence_blobs(look) if digest in uploads})
+            Look(look, {digest: uploads[digest] for digest in evidence_blobs(look) if digest in uploads})
             for look in looks
         ]
 
-    async def _send(self, brief: pb.Brief, looks: list[_Look]) -> None:
+    async def _send(self, brief: pb.Brief, looks: list[Look]) -> None:
         for evidence, uploads in looks:
             # An earlier try or another replica may have sent it, or the player may have been retracted.
             with suppress(Conflict):

@@ -13,7 +13,7 @@ from narrows.players.sensor.spec import Spec
 from narrows.wire import pb
 from narrows.wire.geometry import decode_target
 from narrows.wire.questions import ceiling_of, decode_question
-from narrows.wire.spaces import decode_scene
+from narrows.wire.scenes import decode_scene
 from narrows.wire.v1.sensor_pb2 import AnswerResponse
 
 
@@ -45,5 +45,5 @@ class SimulatedSensor(Sensor):
         return partial(_answer, Actor(World(space, truth, settings.seed), self._behaviour, self.spec.name))
 
 
-async def _answer(actor: Actor, question: pb.Question) -> AnswerResponse:
-    return AnswerResponse(answer=actor.answer(decode_question(question, ceiling_of(actor.world.space))))
+async def _answer(actor: Actor, turn: pb.Turn) -> AnswerResponse:
+    return AnswerResponse(answer=actor.answer(decode_question(turn.question, ceiling_of(actor.world.space))))

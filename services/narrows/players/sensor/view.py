@@ -23,6 +23,9 @@ class View:
 
     Attributes:
         scene: None in a catalog search. It has no prior. In a tiled scan it is the tile, in its own pixels.
+            A survey has one only while one of its images is scanned.
+        seeking: In a survey, the class that is sought.
+        images: For a survey's question, a view of each image in its tiles, by key.
     """
 
     search_id: str
@@ -31,6 +34,8 @@ class View:
     scene: Scene | None
     _picture: Image | None = field(repr=False)
     _open: Callable[[Image], Raster] = field(repr=False)
+    seeking: str = ""
+    images: Mapping[str, "View"] = field(default_factory=dict)
 
     @cached_property
     def pixels(self) -> Array | None:
