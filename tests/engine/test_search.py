@@ -171,3 +171,8 @@ def test_the_last_place_is_not_found_again_once_it_is_rejected(space):
     assert search.outcome == "found"
     search.reject()
     assert search.outcome == "exhausted"
+
+
+def test_the_joint_policy_ranks_every_column_of_a_catalog():
+    rankings = [Search(CATALOG, team(), policy=policy).rank("ana") for policy in ("joint", "information")]
+    assert rankings[0] == rankings[1] and len(rankings[0]) == 8

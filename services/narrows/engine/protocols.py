@@ -182,6 +182,11 @@ class Belief(Protocol):
         best = self.choose(turn, per_second=True)
         return best is not None and self.gain_bits(turn, topic) >= _STILL_WORTH * self.gain_bits(turn, best)
 
+    @property
+    def can_halve(self) -> bool:
+        """Whether `bisect` gives an exact half, as it can where the belief is continuous."""
+        return False
+
     def bisect(self, turn: Turn) -> Topic | None:
         """A topic that holds half of the belief or, where it cannot be halved, the most informative one."""
         return self.choose(turn, per_second=False)

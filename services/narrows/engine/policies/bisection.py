@@ -31,6 +31,8 @@ class Bisection(Policy[Belief]):
         return turn.belief.bisect(turn)
 
     def rank(self, turn: Turn) -> Ranking:
+        if not turn.belief.can_halve:
+            return turn.belief.rank(turn, per_second=False)
         topic = self.choose(turn)
         return [] if topic is None else [(topic, turn.belief.gain_bits(turn, topic))]
 

@@ -175,6 +175,10 @@ class SceneBelief(Belief):
             table[:-1] = distance.average(edge.sample(player.response, finer.partition.boxes, inside))
         return float(chances @ information.gain_bits(finer.carry(beliefs), posterior.regimes(player) @ table))
 
+    @property
+    def can_halve(self) -> bool:
+        return not len(self.posterior.points)  # A candidate cannot be divided.
+
     def bisect(self, turn: Turn) -> Region | None:
         """A region that holds half of each part that the pending questions cut the belief into.
 
@@ -182,7 +186,7 @@ class SceneBelief(Belief):
         repeat their answer. So for a player whose errors go together, each half begins somewhere new.
         """
         posterior = self.posterior
-        if len(posterior.points):  # A candidate cannot be halved.
+        if not self.can_halve:
             return self.choose(turn, per_second=False)
         parts, probabilities, groups = posterior.parts(posterior.probabilities, turn.pending)
         first = len(turn.answers) % len(_HALF_STARTS) if turn.player.dependence else 0
