@@ -116,6 +116,7 @@ READ = [
         (),
     ),
     ([{"bbox": [120, 30, 20, 60], "attributes": {"rotation": 90.0}}], {}, [SHIP], [1], ()),
+    ([{"bbox": [100, 50, 60, 20], "label": " Red_fox"}], {"classes": "red fox"}, [SHIP], [1], ("Red_fox",)),
     ("voc.xml", {}, [SHIP], [1], ("ship",)),
     (VOC_WITH_PARTS, {}, [SHIP], [0.9], ("ship",)),
     (VOC_TURNED, {}, [SHIP], [1], ("ship",)),
@@ -194,6 +195,7 @@ REFUSED = [
     ("x1,y1,x2,y2,Sicherheit\n100,50,160,70,0.9", {}, "'Sicherheit' may be the score"),
     ("x1,y1,x2,y2,det_score,cls_score\n100,50,160,70,.9,.2", {}, "could each be the score"),
     ("site,x1,y1,x2,y2\nport,100,50,160,70\nbay,1,1,9,9", {}, "'site' may name the images"),
+    ("site,file,x1,y1,x2,y2\na,1.png,1,1,9,9\nb,1.png,1,1,9,9", {"image": "b/1.png"}, "may name the folders"),
     ("<annotations><image/></annotations>", {}, "does not begin Pascal VOC"),
     ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', {}, "plain XML"),
 ]

@@ -108,7 +108,7 @@ def test_a_box_that_runs_a_little_over_the_edge_is_clipped_and_a_point_is_a_pixe
         (YOLO + "0 .5 .5 .1", {}, "line 3: give class"),
         (json.dumps(COCO)[:-9], {}, "not whole JSON"),
         ([{"score": 1}], {}, "detection 1: it lacks 'bbox'"),
-        ([{"bbox": [1, 2, 3]}], {}, "not in COCO's form"),
+        ([{"bbox": [1, 2, 3]}], {}, "not in the form of COCO"),
         (DATA_SET, {}, "3 images"),
         (DATA_SET, {"image": "port.png"}, "could be"),
         (DATA_SET, {"image": "dock.png"}, "'dock.png' is not known"),

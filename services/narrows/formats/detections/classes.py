@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -67,9 +68,10 @@ class ClassNames:
         )
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A class's name as it is compared: "Red_fox" is "red fox"."""
-    return " ".join(re.split(r"[\s_-]+", key(name).strip()))
+    return " ".join(re.split(r"[\s_-]+", key(name).strip().rstrip(".")))
 
 
 def _is_numbered(row: Row) -> bool:

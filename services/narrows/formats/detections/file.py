@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,11 +15,11 @@ from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.evidence import Detections
 from narrows.engine.scene.space import Scene
 from narrows.formats.detections import names, placing
+from narrows.formats.detections.classes import plain
 from narrows.formats.detections.listing import Page, class_of
 from narrows.formats.detections.options import Options, column_option, option
 from narrows.formats.detections.sources import CLASSES, Source
 from narrows.formats.tables import files
-from narrows.formats.tables.text import key
 
 _KEPT_BYTES = 20_000_000
 _GIVE_IDS = (
@@ -75,6 +75,7 @@ class DetectionFile:
             ids: What the file calls some of the images, where the user has said so.
         """
         images = list(dict.fromkeys(images))
+        self._check_unused(images)
         if self.source.images == [""]:
             return self._share_nameless(images)
         found = self._find(images, root, ids or {})
@@ -115,7 +116,8 @@ class DetectionFile:
         kept = [
             at
             for at, row in enumerate(rows)
-            if (row.score or 0) >= least and (not self._wanted or self._wanted.keys() & map(key, row.classes))
+            if (row.score or 0) >= least
+            and (not self._wanted or self._wanted.keys() & map(plain, row.classes))
         ]
         if len(kept) > limits.DETECTIONS:
             raise InvalidInput(
@@ -135,14 +137,22 @@ class DetectionFile:
                 f"or give {option('units', 'pixels')}"
             )
 
+    def _check_unused(self, images: list[str]) -> None:
+        """A table's column that holds an image's name, or its folder's, may tell the images apart."""
+        listing = self._listing
+        part = "image" if self.source.images == [""] else "folder"
+        if not listing.unused or part in self.options.columns or self._names.has_folders:
+            return
+        for image in images:
+            name = image if part == "image" else PureWindowsPath(image).parent.name
+            if header := listing.unused.get(names.stem(name)):
+                raise InvalidInput(
+                    f"{self.name}: {header!r} may name the {part}s; give {column_option(part, header)}, "
+                    "or an empty name if it does not"
+                )
+
     def _share_nameless(self, images: list[str]) -> dict[str, Page | None]:
         page = self.source.page("")
-        for image in images if self._listing.unused and "image" not in self.options.columns else ():
-            if header := self._listing.unused.get(names.stem(image)):
-                raise InvalidInput(
-                    f"{self.name}: {header!r} may name the images; give {column_option('image', header)}, "
-                    "or an empty name if every row is of this image"
-                )
         if len(images) > 1 and page.rows and not placing.is_on_a_map(page, self.options.units):
             raise InvalidInput(
                 f"{self.name}: it does not say which of the {len(images):,} images its boxes are of; "
@@ -231,7 +241,7 @@ def check_classes(sources: Sequence[Source], options: Options) -> None:
         return
     for name in (name for source in sources for name in source.classes()):
         known.add(name)
-        wanted.pop(key(name), None)
+        wanted.pop(plain(name), None)
         if not wanted:
             return
     if not (known or any(page.rows for source in sources for page in source.pages())):
@@ -249,4 +259,4 @@ def _wanted(options: Options) -> dict[str, str]:
     """The classes to keep, by the form in which they are compared."""
     given = options.classes
     listed = [given] if isinstance(given, str | int) else () if given is None else given
-    return {key(name): name for name in class_of(*listed)}
+    return {plain(name): name for name in class_of(*listed)}

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from narrows.engine.errors import InvalidInput
+from narrows.formats.tables.text import clean
 
 
 class Row(NamedTuple):
@@ -58,7 +60,7 @@ class Listing:
         by_id: Whether the images are known by ids alone, which need not be their names.
         classes: The classes that the file declares, whether or not a box has them.
         first_class: The number of the first class, where the format fixes it.
-        unused: In a table that names no image, the header of the column that holds each unused text.
+        unused: In a table, the header of the unused column that holds each text.
     """
 
     format: str
@@ -104,7 +106,12 @@ def identifier(value: object) -> str:
 
 def class_of(*names: object) -> tuple[str, ...]:
     """A row's `classes`, with names before numbers."""
-    return tuple(sorted(dict.fromkeys(filter(None, map(identifier, names))), key=str.isdecimal))
+    return _in_order(*map(identifier, names))
+
+
+@lru_cache(4096)
+def _in_order(*names: str) -> tuple[str, ...]:
+    return tuple(sorted(dict.fromkeys(filter(None, map(clean, names))), key=str.isdecimal))
 
 
 class Cursor:
@@ -124,5 +131,5 @@ def reading(name: str, form: str, remedy: str) -> Iterator[Cursor]:
     except KeyError as error:
         raise InvalidInput(f"{name}, {cursor.place}: it lacks {error}; {remedy}") from None
     except (TypeError, ValueError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        fault = f"this is not in {form}'s form ({str(error)[:100]})"
+        fault = f"this is not in the form of {form} ({str(error)[:100]})"
         raise InvalidInput(f"{name}, {cursor.place}: {fault}; {remedy}") from None

@@ -48,6 +48,10 @@ class Names:
                 self._ending[parts[:depth]].append(name)
                 self._folders.add(parts[1:depth])
 
+    @property
+    def has_folders(self) -> bool:
+        return len(self._folders) > 1
+
     def _parts(self, name: str) -> Parts:
         return (stem(name),) if self._ignore_folders else (stem(name), *map(key, _split(name)[1:]))
 
@@ -84,6 +88,6 @@ class Names:
     def owner(self, name: str, images: list[str]) -> str | None:
         """Of several images that match one name, the one that it is, if that can be told."""
         same = [image for image in images if _split(image)[0] == _split(name)[0]] or images
-        if len(same) > 1 and len(self._folders) > 1:  # Where others have folders, a bare name is at the top.
+        if len(same) > 1 and self.has_folders:  # Where others have folders, a bare name is at the top.
             same = [image for image in same if self._parts(image) == self._parts(name)]
         return same[0] if len(same) == 1 else None

@@ -51,7 +51,7 @@ def load_json(name: str, text: str) -> Any:
 def _text_format(name: str, text: str) -> str:
     first = re.search(r"^[^\S\n]*([^#\s][^\r\n]{0,2000})", text[:100_000].replace("\r", "\n"), re.MULTILINE)
     line, suffix = first[1] if first else "", name.lower().rpartition(".")[2]
-    if line.startswith(("[", "{")) or (not line and suffix in ("json", "geojson")):
+    if line.startswith(("[", "{")) or (suffix in ("json", "geojson") and not line[:1].isalnum()):
         return "json"
     if line.startswith("<") or (not line and suffix == "xml"):
         return "voc"

@@ -105,11 +105,10 @@ class _Table:
         if named:
             is_id = table.fields[self.image or 0].endswith("id")
             listing.by_id = is_id and all(map(str.isdecimal, listing.pages))
-        else:
-            texts = ((cell, header) for header, at in self.spare.items() for cell in set(self._cells(at)))
-            listing.unused = {
-                names.stem(cell): header for cell, header in texts if re.search(r"[^\W\d]", cell)
-            }
+        for header, at in self.spare.items():
+            texts = set(self._cells(at))
+            if len(texts) > 1 or not named:
+                listing.unused |= {names.stem(text): header for text in texts if re.search(r"[^\W\d]", text)}
         return listing
 
     def _cells(self, column: int) -> list[str]:
