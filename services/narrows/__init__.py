@@ -6,6 +6,8 @@ Each public name is imported on first use, so that a command pays only for what 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from narrows.engine.display import Displayed
+
 if TYPE_CHECKING:
     from narrows.client import connect as connect
     from narrows.client import connect_async as connect_async
@@ -82,6 +84,9 @@ _HOMES = {
 }
 _MODULES = ("models", "policies")
 __all__ = [*_HOMES, *_MODULES]
+
+
+Displayed.draw = lambda shown: import_module("narrows.imagery").picture(shown)
 
 
 def __getattr__(name: str) -> Any:

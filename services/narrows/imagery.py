@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import singledispatch
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from narrows.engine.any_search import AnySearch
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
-from narrows.engine.estimate import Located
+from narrows.engine.estimate import Estimate, Located
+from narrows.engine.objects.survey.space import Survey
 from narrows.engine.player import Player
 from narrows.engine.search import Search
-from narrows.formats import exports
+from narrows.formats import exports, notebook
 from narrows.formats.destinations import writable
 from narrows.formats.exports.results import Result
-from narrows.formats.findings import Finding
+from narrows.formats.findings import Finding, heat_shape
+from narrows.formats.report import render
 
 if TYPE_CHECKING:
     from narrows.client import RemoteSearch
@@ -61,8 +65,6 @@ def report(
 
     `identity` is the local search that `identify` returned. A remote search finds its own.
     """
-    from narrows.formats.report import render
-
     place = None if path is None else writable("path", path)
     if isinstance(search, Search):
         page = render(Finding.of(search, detailed=True), _identity(identity, detailed=True))
@@ -103,6 +105,18 @@ def geojson(
     """The result of a search of a map, in WGS 84: a feature for each target, and then the footprints."""
     collection: dict[str, Any] = json.loads(exports.as_bytes([_result(search, identity)], "geojson"))
     return collection
+
+
+@singledispatch
+def picture(search: "Search | RemoteSearch") -> bytes:
+    """The PNG file that a notebook shows for a search, and likewise for an estimate or a survey."""
+    found = _result(search, None).finding
+    shape = heat_shape(found.scene)
+    return notebook.of_search(replace(found, heat=search.heat_map(shape) if shape else None))
+
+
+picture.register(Estimate, notebook.of_estimate)
+picture.register(Survey, notebook.of_survey)
 
 
 def _result(search: "Search | RemoteSearch", identity: Search | Iterable[Search] | None) -> Result:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 from narrows.client.asynchronous import RETRY_SECONDS, AsyncClient
 from narrows.client.search import AsyncSearch
 from narrows.client.transport import BlockingTransport, finish
+from narrows.engine.display import Displayed
 from narrows.engine.search import Search
 from narrows.engine.state import State
 from narrows.runtime.endpoint import Endpoint, File
@@ -93,7 +94,7 @@ class _Property(property, Generic[T]):
         def __get__(self, instance: Any, owner: type | None = None, /) -> T: ...  # type: ignore[override]
 
 
-class RemoteSearch:
+class RemoteSearch(Displayed):
     """A search that lives in the services. It has the methods and properties of a local `Search`."""
 
     def __init__(self, core: AsyncSearch) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from narrows.engine.display import Displayed
 from narrows.engine.question import Target
 from narrows.engine.region import Box, Point, Region
 
@@ -54,7 +55,7 @@ class Count(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     """A summary of the belief. Every probability allows for the target's being absent.
 
     Attributes:

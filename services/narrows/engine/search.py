@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from narrows.engine import checks, events, scoring, turns
 from narrows.engine.arrays import Floats
+from narrows.engine.display import Displayed
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
 from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.evidence import Evidence
@@ -24,7 +25,7 @@ from narrows.engine.settings import Options, Settings
 from narrows.engine.state import State
 
 
-class Search:
+class Search(Displayed):
     """Ask players questions, tell the search their answers, and read its estimate.
 
     `Settings` describes the keyword arguments.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from narrows.engine import checks, limits
+from narrows.engine.display import Displayed
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Evidence, Scan
 from narrows.engine.marks import Sheet
@@ -21,7 +22,7 @@ from narrows.engine.scene.space import Scene
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 
 
-class Survey(Space):
+class Survey(Displayed, Space):
     """Images in which to find, or to count, all the targets.
 
     Args:

@@ -1,0 +1,14 @@
+"""Lets a notebook show an object as a picture. The engine reads no image, so it is told what draws them."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+
+class Displayed:
+    """IPython and Jupyter call `_repr_png_`. The package sets `draw` when it is imported."""
+
+    __slots__ = ()
+    draw: ClassVar[Callable[[object], bytes]]
+
+    def _repr_png_(self) -> bytes:
+        return Displayed.draw(self)
