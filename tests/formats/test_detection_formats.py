@@ -117,6 +117,8 @@ READ = [
     ),
     ([{"bbox": [120, 30, 20, 60], "attributes": {"rotation": 90.0}}], {}, [SHIP], [1], ()),
     ([{"bbox": [100, 50, 60, 20], "label": " Red_fox"}], {"classes": "red fox"}, [SHIP], [1], ("Red_fox",)),
+    ("x1,y1,x2,y2\n-40,50,20,70", {"units": "pixels"}, [[0, 50, 20, 70]], [1], ()),
+    ("frame,x1,y1,x2,y2\n0,100.000,50,160,70", {}, [SHIP], [1], ()),
     ("voc.xml", {}, [SHIP], [1], ("ship",)),
     (VOC_WITH_PARTS, {}, [SHIP], [0.9], ("ship",)),
     (VOC_TURNED, {}, [SHIP], [1], ("ship",)),
@@ -196,6 +198,12 @@ REFUSED = [
     ("x1,y1,x2,y2,det_score,cls_score\n100,50,160,70,.9,.2", {}, "could each be the score"),
     ("site,x1,y1,x2,y2\nport,100,50,160,70\nbay,1,1,9,9", {}, "'site' may name the images"),
     ("site,file,x1,y1,x2,y2\na,1.png,1,1,9,9\nb,1.png,1,1,9,9", {"image": "b/1.png"}, "may name the folders"),
+    ("x1,y1,x2,y2\n-40,50,20,70", {}, "outside the image.*--units pixels"),
+    (
+        [feature("Point", [1, 2], image="port.png"), feature("Point", [3, 4])],
+        {},
+        "feature 2: it names no image",
+    ),
     ("<annotations><image/></annotations>", {}, "does not begin Pascal VOC"),
     ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', {}, "plain XML"),
 ]

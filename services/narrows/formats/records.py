@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from narrows.engine.errors import InvalidInput
@@ -16,6 +17,8 @@ def field_name(header: str) -> str:
     """A header without its case, its spacing, or a unit in brackets: "X min (px)" is "xmin"."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", key(header))
 
+
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{1,30}")
 
 Record = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
@@ -58,14 +61,21 @@ class Records:
                 as_typed[number] = cells
             rows.append((number, texts[:width] + [""] * (width - len(texts))))
         cells = [cell for _, row in rows for cell in row]
+        # Where commas part the cells and no cell holds one, no number has a decimal comma.
+        plain = table.delimiter == "," and not any("," in cell for cell in cells)
         return cls(
             file.name,
             headers[:width],
             fields[:width],
             rows,
             as_typed,
-            Parser(Options(), cells, table.delimiter),
+            Parser(Options(), () if plain else cells, table.delimiter),
         )
+
+    @cached_property
+    def has_decimal_points(self) -> bool:
+        """Whether "1.250" is surely a fraction. Such numbers are then read without the general parser."""
+        return self.parser.parse("1.250").low == 1.25
 
     def column(self, names: Iterable[str]) -> int | None:
         """Where the first of these fields is that the table has."""
@@ -80,6 +90,8 @@ class Records:
     def number(self, row: Record, column: int, units: Collection[str] = ("", "px")) -> float:
         text = row[1][column]
         if text.isascii() and text.isdigit() and len(text) < 16:
+            return float(text)
+        if self.has_decimal_points and _PLAIN_DECIMAL.fullmatch(text):
             return float(text)
         value = self.parser.parse(text)
         if value.form is Form.PERCENT and "%" in units:

@@ -43,8 +43,6 @@ def read(name: str, content: Any, options: Options) -> Listing:
                 class_of(categories.get(kind), *named, kind),
             )
             listing.page(_image(item, listing, options), name).rows.append(row)
-    if "" in listing.pages and len(listing.pages) > 1:
-        raise InvalidInput(f"{name}, {listing.pages[''].rows[0].place}: it names no image; give its image_id")
     listing.by_id = not listing.ids and all(map(str.isdecimal, listing.pages))
     return listing
 

@@ -38,6 +38,7 @@ def words(name: str) -> set[str]:
 @lru_cache(256)
 def candidates(part: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names that surely stand for a part, and the others that may."""
+    names = tuple(name for name in names if not name.startswith("label:"))  # A search's, in an export.
     usual = [name for known in _USUAL[part].split() for name in names if field_name(name) == known]
     others = {word for other in _WORDS if other != part for word in _WORDS[other].split()}
     # "class_score" is a score and "image_folder" a folder, but neither is a class or an image.

@@ -228,10 +228,10 @@ class DetectionFile:
         belongs = self.source.holds_labels or (len(listed) > 1 and names.pattern(image) in self._patterns)
         if len(images) == 1 and belongs and not self._listing.complete:
             return
-        raise NotFound(
-            f"{self.name}: {checks.unknown('image', image, listed)}. "
-            f"If the detector saw nothing there, give {option('missing', 'nothing-seen')}"
-        )
+        remedy = f"If the detector saw nothing there, give {option('missing', 'nothing-seen')}"
+        if self._listing.format in ("table", "geojson"):
+            remedy += f". If those are not the names of images, give {column_option('image', '')}"
+        raise NotFound(f"{self.name}: {checks.unknown('image', image, listed)}. {remedy}")
 
 
 def check_classes(sources: Sequence[Source], options: Options) -> None:

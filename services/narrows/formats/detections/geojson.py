@@ -34,12 +34,8 @@ def read(name: str, content: Any, options: Options) -> Listing:
 
 
 def _flat(properties: dict[str, Any]) -> dict[str, Any]:
-    """QuPath puts the class in an object of its own. An export's labels are not the feature's."""
-    flat = {
-        key: value
-        for key, value in properties.items()
-        if not (isinstance(value, dict | list) or key.startswith("label:"))
-    }
+    """QuPath puts the class in an object of its own."""
+    flat = {key: value for key, value in properties.items() if not isinstance(value, dict | list)}
     if isinstance(properties.get("classification"), dict):
         flat["class"] = properties["classification"].get("name")
     return flat

@@ -17,6 +17,14 @@ _YOLO_LINE = re.compile(r"\S+([ \t]+[-+.\d][-+.\de]*){3}([ \t]|$)", re.IGNORECAS
 
 
 def parse(file: Upload, options: Options) -> Listing:
+    listing = _read(file, options)
+    if len(listing.pages) > 1 and "" in listing.pages:
+        place = "".join(f", {row.place}" for row in listing.pages[""].rows[:1])
+        raise InvalidInput(f"{file.name}{place}: it names no image, though others do; name its image too")
+    return listing
+
+
+def _read(file: Upload, options: Options) -> Listing:
     name, form = file.name, options.format
     if form == "table" or file.data.startswith(WORKBOOKS):
         return tables.read(file, options)

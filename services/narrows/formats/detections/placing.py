@@ -13,7 +13,7 @@ from narrows.formats.detections.options import option
 from narrows.formats.geo import WGS_84, Georeference
 
 _OVERHANG = 0.25
-"""Of a box's side. Detectors let a box run a little over the edge; more means that it is of another image."""
+"""Of a box's side. Detectors let a box run a little over the edge; more suggests that it is misread."""
 
 
 def is_on_a_map(page: Page, units: str | None) -> bool:
@@ -50,7 +50,7 @@ def place(page: Page, scene: Scene, units: str | None) -> tuple[list[Row], Float
             boxes = frame[:, :1] + boxes * sides
         elif not stated and sides.min() > 4 and not scene.crs:
             _check_pixels(page, boxes)
-        _check_inside(page, boxes, frame)
+        _check_inside(page, boxes, frame, 0.99 if stated else _OVERHANG)
     boxes = scene.extent[:, :1] + (boxes - frame[:, :1]) * scale
     boxes[np.array([len(row.outline) == 2 for row in rows], dtype=bool)] += _reach(scene)
     # Some formats give a box of a single pixel no width.
@@ -98,7 +98,7 @@ def _check_pixels(page: Page, boxes: Floats) -> None:
     sizes = np.diff(boxes).max(axis=(1, 2))
     if np.abs(boxes).max() <= 1.5 and (boxes % 1).any():
         fault, units = "its coordinates run from 0 to 1", "shares"
-    elif (sizes > 0).any() and np.median(sizes[sizes > 0]) < 1:
+    elif ((sizes > 0) & (sizes < 1)).sum() > (sizes >= 1).sum():
         fault, units = "its boxes are smaller than a pixel", "degrees"
     elif page.crs and not sizes.any() and (np.abs(boxes[..., 0]) <= (180, 90)).all() and (boxes % 1).any():
         fault, units = "its points could be longitudes and latitudes, but the image is no map", "pixels"
@@ -107,8 +107,8 @@ def _check_pixels(page: Page, boxes: Floats) -> None:
     raise InvalidInput(f"{page.source}: {fault}; give them in pixels, or give {option('units', units)}")
 
 
-def _check_inside(page: Page, boxes: Floats, frame: Floats) -> None:
-    slack = np.maximum(_OVERHANG * np.diff(boxes), 1)
+def _check_inside(page: Page, boxes: Floats, frame: Floats, overhang: float) -> None:
+    slack = np.maximum(overhang * np.diff(boxes), 1)
     outside = ~((boxes >= frame[:, :1] - slack) & (boxes <= frame[:, 1:] + slack) & np.isfinite(boxes))
     inverted = boxes[..., :1] > boxes[..., 1:]
     for at in np.flatnonzero((inverted | outside).any(axis=(1, 2)))[:1]:
@@ -117,7 +117,8 @@ def _check_inside(page: Page, boxes: Floats, frame: Floats) -> None:
             "is inverted; give its left and top edges first"
             if inverted[at].any()
             else f"is outside the image of {width:g} x {height:g} pixels; "
-            "give pixels of this image, with x to the right and y down"
+            "give pixels of this image, with x to the right and y down. To have boxes that run far over its "
+            f"edge clipped, state their units, as in {option('units', page.units or 'pixels')}"
         )
         corners = ", ".join(f"{value:g}" for value in boxes[at].T.flat)
         raise InvalidInput(f"{page.source}, {page.rows[at].place}: the box ({corners}) {fault}")

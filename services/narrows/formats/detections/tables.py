@@ -102,9 +102,7 @@ class _Table:
                     score = None if self.score is None else table.number(row, self.score, ("", "%"))
                     classes = class_of(*(cells[column] for column in self.labels))
                     page.rows.append(Row(f"row {at}", corners, score, classes))
-        if named:
-            is_id = table.fields[self.image or 0].endswith("id")
-            listing.by_id = is_id and all(map(str.isdecimal, listing.pages))
+        listing.by_id = named and all(map(str.isdecimal, listing.pages))
         for header, at in self.spare.items():
             texts = set(self._cells(at))
             if len(texts) > 1 or not named:
