@@ -56,7 +56,7 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
         found = replace(found, picture=await attach(client.transport, found.picture))
     scenes = {key: await _readable(client, scene) for key, scene in found.scenes.items()}
     found = replace(found, scenes=scenes, scene=found.scene and await _readable(client, found.scene))
-    if not detailed:
+    if not detailed or found.scenes:
         return found
     shape = heat_shape(found.scene)
     return found.with_details(await search.progress(), await search.heat_map(shape) if shape else None)

@@ -41,12 +41,19 @@ class Sheet(Region):
     """Tiles that are shown together, perhaps from several images, with the things in them to pass over.
 
     Two sheets are the same topic if they show the same tiles, whatever was settled in them at the time.
+
+    Attributes:
+        centres: For each tile, the centre of the candidate that it was cut around, or None for open ground.
+            Choosing a crop, as with one key, means a mark there.
     """
 
-    __slots__ = ("_settled", "_tiles")
+    __slots__ = ("_settled", "_tiles", "centres")
 
-    def __init__(self, tiles: Iterable[Tile], settled: Iterable[Tile] = ()) -> None:
+    def __init__(
+        self, tiles: Iterable[Tile], settled: Iterable[Tile] = (), centres: Iterable[Point | None] = ()
+    ) -> None:
         self._tiles, self._settled = tuple(tiles), tuple(settled)
+        self.centres = tuple(centres) or (None,) * len(self._tiles)
         boxes = np.array([tile.box for tile in self._tiles], dtype=np.float64)
         super().__init__(boxes, (math.inf,) * boxes.shape[1])
 

@@ -52,6 +52,8 @@ class Finding:
     scenes: Mapping[str, Scene] = field(default_factory=dict)
     image_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     seeking: str = ""
+    recall: float | None = None
+    count_within: float | None = None
     description: str
     labels: Mapping[str, str]
     priority: int = 0
@@ -73,7 +75,7 @@ class Finding:
     @classmethod
     def of(cls, search: AnySearch, *, detailed: bool = False) -> Self:
         finding = cls.from_log(search.log, search.estimate)
-        if not detailed:
+        if not detailed or finding.scenes:  # A survey's progress would take a replay of every answer.
             return finding
         shape = heat_shape(finding.scene)
         return finding.with_details(search.progress(), search.heat_map(shape) if shape else None)
@@ -86,6 +88,8 @@ class Finding:
         return cls(
             **_of_survey(settings.space, evidence) if isinstance(settings.space, Survey) else {},
             scene=settings.space if isinstance(settings.space, Scene) else None,
+            recall=settings.recall,
+            count_within=settings.count_within,
             description=settings.description,
             labels=settings.labels,
             priority=settings.priority,

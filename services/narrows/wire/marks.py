@@ -49,7 +49,11 @@ def reply_fields(answer: Any) -> dict[str, Any]:
 
 def encode_sheet(sheet: Sheet) -> pb.Sheet:
     images = [tile.image for tile in sheet.tiles]
-    return pb.Sheet(images=images if any(images) else (), settled=map(encode_tile, sheet.settled))
+    return pb.Sheet(
+        images=images if any(images) else (),
+        settled=map(encode_tile, sheet.settled),
+        centres=[pb.Point(coordinates=centre) for centre in sheet.centres] if any(sheet.centres) else (),
+    )
 
 
 def decode_sheet(question: pb.Question) -> Sheet:
@@ -60,4 +64,7 @@ def decode_sheet(question: pb.Question) -> Sheet:
     if len(images) != len(boxes):
         raise InvalidInput(f"sheet.images: give a key for each of the region's {len(boxes)} boxes")
     tiles = (Tile(image, as_box(box)) for image, box in zip(images, boxes, strict=True))
-    return Sheet(tiles, (decode_tile(place, "settled") for place in question.sheet.settled))
+    centres = [tuple(centre.coordinates) or None for centre in question.sheet.centres]
+    if len(centres) not in (0, len(boxes)):
+        raise InvalidInput(f"sheet.centres: give none, or one for each of the region's {len(boxes)} boxes")
+    return Sheet(tiles, (decode_tile(place, "settled") for place in question.sheet.settled), centres)

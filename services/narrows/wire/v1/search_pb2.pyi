@@ -257,6 +257,7 @@ class Sheet(_message.Message):
 
     IMAGES_FIELD_NUMBER: _builtins.int
     SETTLED_FIELD_NUMBER: _builtins.int
+    CENTRES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """In a survey, the key of each box's image."""
@@ -265,15 +266,22 @@ class Sheet(_message.Message):
     def settled(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Tile]:
         """The known targets and rejected places in the tiles, which the player should pass over."""
 
+    @_builtins.property
+    def centres(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Point]:
+        """For each box, the centre of the candidate that it was cut around, or an empty point for open ground.
+        There are none if every box is open ground.
+        """
+
     def __init__(
         self,
         *,
         images: _abc.Iterable[_builtins.str] | None = ...,
         settled: _abc.Iterable[_space_pb2.Tile] | None = ...,
+        centres: _abc.Iterable[_space_pb2.Point] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "settled", b"settled"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centres", b"centres", "images", b"images", "settled", b"settled"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
