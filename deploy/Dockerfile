@@ -3,14 +3,16 @@ FROM python:3.11-slim-bookworm AS packages
 COPY pyproject.toml constraints.txt README.md /source/
 COPY services /source/services
 RUN python -m venv /opt/narrows/venv \
-    && /opt/narrows/venv/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[geo,parquet,plot,ray]'
+    && /opt/narrows/venv/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[parquet,plot,ray]'
 
 FROM python:3.11-slim-bookworm
 # tini reaps what Ray and sensors leave behind. rasterio's wheel needs libexpat.
+# A new Docker volume takes its owner from the folder that it is mounted on.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libexpat1 tini \
     && rm -r /var/lib/apt/lists \
-    && useradd --uid 10001 --user-group --home-dir /opt/narrows/home narrows
+    && useradd --uid 10001 --user-group --home-dir /opt/narrows/home narrows \
+    && install --directory --owner narrows --group narrows --mode 700 /var/lib/narrows/blobs
 COPY --from=packages /opt/narrows/venv /opt/narrows/venv
 COPY --chmod=755 deploy/image /opt/narrows
 

@@ -18,6 +18,7 @@ x-image: &image
 x-settings: &settings
   NARROWS_STORE: redis://redis:6379
   NARROWS_STORE_PASSWORD: &redis-password ${REDIS_PASSWORD:?put a random one in deploy/.env}
+  NARROWS_BLOBS: /var/lib/narrows/blobs
   NARROWS_REQUIRE_TOKENS: "true"
   NARROWS_LISTEN: 0.0.0.0:50051
   NARROWS_METRICS_LISTEN: 0.0.0.0:9464
@@ -32,6 +33,7 @@ x-service: &service
   <<: *image
   environment:
     <<: [*settings, *supervisor-token]
+  volumes: ["blobs:/var/lib/narrows/blobs"]
   stop_grace_period: 20s
   depends_on:
     redis: { condition: service_healthy }
@@ -88,6 +90,7 @@ services:
       NARROWS_SERVER: http://fusion:50051
       NARROWS_TOKEN: ${SENSOR_TOKEN}
       NARROWS_METRICS_LISTEN: 0.0.0.0:9464
+    volumes: []
     depends_on: {}
 
   # docker compose run --rm check
@@ -200,5 +203,6 @@ networks:
 
 volumes:
   redis: {}
+  blobs: {}
   prometheus: {}
   grafana: {}

@@ -36,6 +36,18 @@ def play_a_search(server: Endpoint, name: str) -> str:
     return f"A search found its target with {len(answers)} answers."
 
 
+def store_an_image(server: Endpoint, name: str) -> str:
+    scene = Scene.read(np.random.default_rng().integers(0, 256, (64, 64), np.uint8))
+    assert scene.image
+    with connect(server, retry_seconds=RETRY_SECONDS) as client:
+        client.create_search(scene, [Player(name)], id=name)
+        try:
+            client.get_blob(scene.image.digest)  # This checks its digest.
+        finally:
+            client.delete_search(name)
+    return "An image was stored and read back."
+
+
 def call_with_no_token(server: Endpoint) -> str:
     with connect(replace(server, token=None)) as client:
         try:
@@ -86,6 +98,7 @@ def main(server: Endpoint, console: str | None, experiments: str | None) -> None
     name = f"check-{secrets.token_hex(4)}"
     try:
         click.echo(play_a_search(server, name))
+        click.echo(store_an_image(server, name))
         click.echo(call_with_no_token(server))
         if console:
             click.echo(open_the_console(server, console))

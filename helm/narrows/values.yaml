@@ -154,6 +154,35 @@ redis:
   affinity: {}
   priorityClassName: ""
 
+# The blob store holds images and other large files. By default it is one pod, which shares a volume of its own.
+blobs:
+  # Or a bucket of yours, as s3://BUCKET/PREFIX, which `s3` says how to reach.
+  url: ""
+  # Or a ReadWriteMany claim of yours, which the services mount.
+  sharedClaim: ""
+  # Images under these s3:// prefixes, or folders that you mount with `fusion.volumeMounts`, are used in place.
+  imageRoots: []
+  s3:
+    endpoint: "" # Such as https://s3.eu-west-1.amazonaws.com.
+    region: us-east-1
+    # A Secret with the keys `access_key` and `secret_key`.
+    existingSecret: ""
+    # A Secret with `ca.crt`, if a private authority signed the endpoint's certificate.
+    caSecret: ""
+
+  # The rest is for the chart's own pod.
+  persistence:
+    size: 50Gi
+    storageClass: ""
+    existingClaim: ""
+  server:
+    resources:
+      requests: { cpu: 100m, memory: 128Mi }
+      limits: { memory: 1Gi }
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+
 # With neither `address` nor `kuberay`, experiments run on a private Ray inside their own pod.
 ray:
   localCpus: 2
@@ -181,7 +210,18 @@ ray:
       tolerations: []
       affinity: {}
 
-# Each is on once it has a host. It gets the annotations that ingress-nginx needs, and then yours.
+# Gateway API routes, which need its version 1.4 or later. Each is on once it has a host.
+gateway:
+  # Your Gateway's HTTPS listeners, such as [{ name: public, namespace: gateways, sectionName: https }].
+  parentRefs: []
+  consoleHost: ""
+  grpcHost: ""
+  # With `tls.existingSecret`: a ConfigMap with `ca.crt`, which the gateway checks the pods against.
+  caConfigMap: ""
+  # With `tls.mutual`: whether you have given the Gateway a client certificate from the same authority.
+  hasClientCertificate: false
+
+# The older way. Each is on once it has a host. It gets the annotations that ingress-nginx needs, and then yours.
 ingress:
   className: ""
   console: { host: "", tlsSecret: "", annotations: {} }

@@ -192,6 +192,39 @@ tests:
         eval_time: 7m
         exp_samples: [{ labels: '{alertname="NarrowsStoreFull", severity="critical"}', value: 1 }]
 
+  - name: both disks fill, and another claim's is ignored
+    interval: 1m
+    input_series:
+      - *fusion
+      - *selector
+      - series: 'kubelet_volume_stats_available_bytes{namespace="narrows", persistentvolumeclaim="data-narrows-redis-0"}'
+        values: 50x14 20x30
+      - series: 'kubelet_volume_stats_capacity_bytes{namespace="narrows", persistentvolumeclaim="data-narrows-redis-0"}'
+        values: 100x45
+      - { series: 'kubelet_volume_stats_available_bytes{namespace="narrows", persistentvolumeclaim="other"}', values: 1x45 }
+      - { series: 'kubelet_volume_stats_capacity_bytes{namespace="narrows", persistentvolumeclaim="other"}', values: 100x45 }
+      - { series: 'narrows_blob_disk_used_bytes{job="narrows"}', values: 50x14 90x30 }
+      - { series: 'narrows_blob_disk_max_bytes{job="narrows"}', values: 100x45 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 24m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 26m
+        exp_samples:
+          - { labels: '{alertname="NarrowsRedisDiskFilling", severity="warning"}', value: 1 }
+          - { labels: '{alertname="NarrowsBlobDiskFilling", severity="warning"}', value: 1 }
+
+  - name: the blob store is down
+    interval: 1m
+    input_series:
+      - *fusion
+      - *selector
+      - { series: 'narrows_blob_store_up{job="narrows", component="fusion"}', values: 1x5 0x30 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 7m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 9m
+        exp_samples: [{ labels: '{alertname="NarrowsBlobStoreDown", severity="critical"}', value: 1 }]
+
   - name: searches arrive and nobody answers
     interval: 1m
     input_series:

@@ -41,6 +41,7 @@ class Image:
         self.user = int(self.all("USER")[0].partition(":")[0])
         self.kernels = kernels
         self.files = {f"/opt/narrows/{path.name}": path for path in (ROOT / "deploy/image").iterdir()} | {
+            "/opt/narrows/venv": sys.prefix,
             "/opt/narrows/source": ROOT / "services",
             "/opt/narrows/kernels": kernels,
         }

@@ -33,10 +33,15 @@ redis:
   persistence: { storageClass: fast }
 ray:
   kuberay: { enabled: true }
+gateway:
+  parentRefs: [{ name: public, namespace: gateways }]
+  consoleHost: narrows.example.org
+  grpcHost: grpc.example.org
+  hasClientCertificate: true
 ingress:
-  className: nginx
-  console: { host: narrows.example.org, tlsSecret: public }
-  grpc: { host: grpc.example.org, tlsSecret: public, annotations: { owner: vision } }
+  className: traefik
+  console: { host: old.example.org, tlsSecret: public }
+  grpc: { host: grpc.old.example.org, tlsSecret: public, annotations: { owner: vision } }
 monitoring:
   serviceMonitor: { enabled: true, labels: { release: monitoring } }
   alerts: { enabled: true, labels: { release: monitoring }, alertLabels: { team: vision } }

@@ -17,8 +17,9 @@ _SUFFIXES = {"counter": ["_total"], "histogram": ["_bucket", "_count", "_sum"]}
 
 
 def named():
-    """Every selector has a job, and so braces. Prometheus makes `up` itself."""
-    return {name for query in QUERIES for name in re.findall(r"(\w+)\{", query)} - {"up"}
+    """Every selector has a job, and so braces. Prometheus makes `up`, and the kubelet its own."""
+    names = {name for query in QUERIES for name in re.findall(r"(\w+)\{", query)}
+    return {name for name in names if name != "up" and not name.startswith("kubelet_")}
 
 
 def exported(pages):

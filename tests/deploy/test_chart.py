@@ -14,6 +14,7 @@ from tests.deploy.containers import ROOT
 
 # A Secret that is named costs no time to make, where the chart's own keys take seconds.
 GIVEN = {"tls": {"existingSecret": "my-tls"}}
+GATEWAY = {"parentRefs": [{"name": "public"}], "grpcHost": "a.org"}
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,13 @@ def test_it_has_the_packages_version():
         ({"redis": {"maxmemory": "1Gi"}}, "redis/maxmemory"),
         ({"ray": {"address": "ray://head:10001"}}, "ray.existingSecret"),
         ({"ray": {"address": "ray://head:10001", "kuberay": {"enabled": True}}}, "only one"),
+        ({"tls": {"mutual": True}, "ingress": {"grpc": {"host": "a.org"}}}, "ingress-nginx cannot"),
+        ({"blobs": {"url": "s3://images"}}, "needs an endpoint"),
+        ({"blobs": {"url": "s3://images", "sharedClaim": "nfs"}}, "only one"),
+        ({"gateway": {"grpcHost": "a.org"}}, "gateway.parentRefs"),
+        ({"gateway": GATEWAY}, "gateway.caConfigMap"),
+        ({"gateway": GATEWAY | {"consoleHost": "a.org"}}, "share a host"),
+        ({"gateway": GATEWAY, "tls": {"mutual": True}}, "hasClientCertificate"),
         ({"sensors": [{"name": "Radar", "source": "simulated"}]}, "sensors/0/name"),
         ({"sensors": [{"name": "radar"}]}, "source"),
         ({"sensors": [{"name": "radar", "source": "grpc://radar"}]}, "with a port"),
@@ -132,6 +140,26 @@ def test_with_existing_secrets_and_servers_it_makes_none():
     assert not release.allows(labels(release, "fusion"), {}, 10001)
 
 
+def test_a_bucket_or_a_shared_claim_takes_the_place_of_the_blob_server(default):
+    assert variables(default, "narrows-selector")["NARROWS_BLOB_SERVER"] == "narrows-blobs:50051"
+    assert not default.allows({}, labels(default, "blobs"), 50051)
+    s3 = {"endpoint": "https://s3.lab:9000", "existingSecret": "my-keys", "caSecret": "my-ca"}
+    bucket, shared = (
+        render(GIVEN | {"blobs": blobs, "sensors": EVERYTHING["sensors"]})
+        for blobs in ({"url": "s3://a/b", "s3": s3, "imageRoots": ["s3://c", "/d"]}, {"sharedClaim": "nfs"})
+    )
+    for release, trace in ((bucket, "my-keys"), (shared, "claimName: nfs")):
+        assert "narrows-blobs" not in release.pods and not release.all("PersistentVolumeClaim")
+        assert trace in yaml.dump(release.pods["narrows-selector"])
+        assert trace not in yaml.dump(release.pods["narrows-sensor-radar"])
+    given = variables(bucket, "narrows-fusion")
+    assert given.keys() - {option.envvar for option in serve.params} == {
+        f"SENSOR_TOKEN_{n}" for n in range(3)
+    }
+    assert (given["NARROWS_BLOBS"], given["NARROWS_IMAGE_ROOT"]) == ("s3://a/b", "s3://c /d")
+    assert bucket.allows(labels(bucket, "fusion"), {}, 9000)
+
+
 def test_a_sensor_has_its_own_token_and_no_other_secret():
     redis = {"url": "rediss://redis.lab:6380", "existingSecret": "my-redis", "caSecret": "my-ca"}
     release = render(GIVEN | {"sensors": EVERYTHING["sensors"], "redis": redis})
@@ -188,6 +216,26 @@ def test_the_ingress_sends_each_grpc_service_to_its_own_pods(everything):
         assert routes[f"/{service.full_name}"] == backend
     assert routes["/"] == "narrows-fusion"
     assert "https://narrows.example.org" in container(everything, "narrows-console")["args"]
+
+
+def test_the_gateway_routes_as_the_ingress_does_and_checks_every_backends_certificate(everything):
+    paths = everything.get("Ingress", "narrows-grpc")["spec"]["rules"][0]["http"]["paths"]
+    grpc, console = (everything.all(kind)[0]["spec"]["rules"] for kind in ("GRPCRoute", "HTTPRoute"))
+    assert {
+        "/" + (rule["matches"][0]["method"]["service"] if "matches" in rule else ""): rule["backendRefs"][0][
+            "name"
+        ]
+        for rule in grpc
+    } == {path["path"]: path["backend"]["service"]["name"] for path in paths}
+
+    tls = everything.data("Secret", "narrows-tls")
+    for (backend,) in (rule["backendRefs"] for rule in (*grpc, *console)):
+        assert everything.get("Service", backend["name"])["spec"]["ports"][0]["port"] == backend["port"]
+        policy = everything.get("BackendTLSPolicy", backend["name"])["spec"]
+        assert policy["targetRefs"][0]["name"] == backend["name"]
+        assert policy["validation"]["hostname"].encode() in tls["names"].split()
+        authority = everything.data("ConfigMap", policy["validation"]["caCertificateRefs"][0]["name"])
+        assert authority == {"ca.crt": tls["ca.crt"]}
 
 
 def test_long_names_stay_valid_and_distinct():

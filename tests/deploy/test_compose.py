@@ -42,6 +42,7 @@ def test_the_sensor_has_its_own_token_and_no_other_secret(services):
     sensor, fusion = (services[name]["environment"] for name in ("sensor", "fusion"))
     assert sensor.keys() == {"NARROWS_SERVER", "NARROWS_METRICS_LISTEN", "NARROWS_TOKEN"}
     assert json.loads(fusion["NARROWS_SERVICE_TOKENS"]) == {sensor["NARROWS_TOKEN"]: ["radar"]}
+    assert not services["sensor"].get("volumes")
     assert sensor["NARROWS_TOKEN"] != fusion["NARROWS_SUPERVISOR_TOKEN"]
 
 
@@ -68,9 +69,8 @@ def test_its_own_commands_play_a_search_and_run_an_experiment(services, image, t
                 (image.env if ours else {}) | service["environment"],
                 image.user,
                 dict(image.files) if ours else {},
-                dict.fromkeys(
-                    [*service["tmpfs"], *(volume["target"] for volume in service.get("volumes", []))]
-                ),
+                dict.fromkeys(service["tmpfs"])
+                | {one["target"]: tmp_path / f"{one['source']}.volume" for one in service.get("volumes", [])},
                 probe=service.get("healthcheck", {}).get("test", [])[1:],
             )
     for name, container in containers.items():
@@ -81,6 +81,7 @@ def test_its_own_commands_play_a_search_and_run_an_experiment(services, image, t
         check = containers["check"]
         start_all([container for container in containers.values() if container is not check])
         assert check.start().wait() == 0 and "ran on Ray" in check.output
+        assert list((tmp_path / "blobs.volume").iterdir()), "the check's image should have gone there"
         search, server = ("narrows", "search"), {"NARROWS_SERVER": "http://fusion:50051"}
         check.run([*search, "create", "--id=s", "--bounds=0:9", "--known=3", "--player=radar"], server)
         assert "answered" in check.run([*search, "watch", "s"], server).stdout

@@ -16,6 +16,7 @@ from tests.deploy.chart import CHART, EVERYTHING, helm, render
 from tests.support.waiting import wait_for
 
 CUSTOM = {
+    **dict.fromkeys(["HTTPRoute", "GRPCRoute", "BackendTLSPolicy"], "gateway.networking.k8s.io"),
     "RayCluster": "ray.io",
     "ServiceMonitor": "monitoring.coreos.com",
     "PrometheusRule": "monitoring.coreos.com",
@@ -117,11 +118,15 @@ def cluster(tmp_path):
 def define_operators_kinds(cluster):
     """They accept any content, since the operators' own definitions are not at hand."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    approval = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
     for kind, group in CUSTOM.items():
-        names = {"kind": kind, "plural": f"{kind.lower()}s"}
+        names = {"kind": kind, "plural": f"{kind.lower()}s".replace("ys", "ies")}
         versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
         spec = {"group": group, "scope": "Namespaced", "names": names, "versions": versions}
-        definition = {"metadata": {"name": f"{names['plural']}.{group}"}, "spec": spec}
+        definition = {
+            "metadata": {"name": f"{names['plural']}.{group}", "annotations": approval},
+            "spec": spec,
+        }
         cluster.call("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
     wait_for(lambda: all(map(cluster.serves, CUSTOM)))
 
@@ -141,7 +146,7 @@ def test_install_upgrade_and_uninstall(cluster):
     define_operators_kinds(cluster)
     installed, first = data(), generations()
     assert set(first) == {
-        f"narrows-{name}" for name in ("fusion", "selector", "console", "experiments", "redis")
+        f"narrows-{name}" for name in ("fusion", "selector", "console", "experiments", "redis", "blobs")
     }
 
     # An upgrade that changes nothing keeps every secret, and restarts nothing.
@@ -169,3 +174,4 @@ def test_install_upgrade_and_uninstall(cluster):
 
     cluster.helm("uninstall")
     assert not data() and not generations()
+    assert "narrows-blobs" in cluster.named("/api/v1/namespaces/team/persistentvolumeclaims")

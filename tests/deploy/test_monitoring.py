@@ -28,7 +28,8 @@ def test_each_alert_is_in_the_docs():
 
 def test_no_query_reads_another_deployments_series():
     for query in QUERIES:
-        selectors = re.findall(r"\b(?:up|narrows_\w+|process_\w+)\b(\{job=\"(?:narrows|\$job)\")?", query)
+        names = r"up|narrows_\w+|process_\w+|kubelet_\w+"
+        selectors = re.findall(rf'\b(?:{names})\b(\{{(?:job|namespace)="(?:narrows|\$job)")?', query)
         assert selectors and all(selectors), query
 
 
@@ -54,10 +55,12 @@ def test_the_charts_alerts_watch_the_job_that_its_monitor_names(tmp_path):
     job = monitor["spec"]["endpoints"][0]["relabelings"][0]["replacement"]
     rules = alerts["spec"]["groups"][0]["rules"]
 
-    assert [rule["expr"].replace(job, "narrows") for rule in rules] == [
+    assert [rule["expr"].replace(job, "narrows").replace('"team"', '"narrows"') for rule in rules] == [
         rule["expr"] for rule in RULES if rule["alert"] != "NarrowsStalled"
     ]
-    assert all(job in rule["expr"] and rule["labels"]["namespace"] == "team" for rule in rules)
+    assert all('="team' in rule["expr"] and rule["labels"]["namespace"] == "team" for rule in rules)
+    (claim,) = release.get("StatefulSet", "narrows-redis")["spec"]["volumeClaimTemplates"]
+    assert f'persistentvolumeclaim="{claim["metadata"]["name"]}-narrows-redis-0"' in str(rules)
     labels = release.get("Service", "narrows-metrics")["metadata"]["labels"]
     assert monitor["spec"]["selector"]["matchLabels"].items() <= labels.items()
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump(alerts["spec"]))

@@ -75,6 +75,7 @@ def test_the_default_install_works(image, tmp_path):
 
         output = helm_test(pods)
         assert "found its target" in output and "ran on Ray" in output and "console listed" in output
+        assert list((pods["narrows-blobs"].writable["/data"] / "blobs").iterdir()), "the image went elsewhere"
 
         created, listed, new_token = follow_notes(release, fusion)
         assert created in listed and new_token
@@ -120,7 +121,10 @@ def test_kuberay_and_mutual_tls_work(image, tmp_path):
     with running(release, image, tmp_path) as pods:
         assert "ran on Ray" in helm_test(pods)
         worker = pods["narrows-ray-worker"]
-        worker.run(["ray", "health-check", "--address", "narrows-ray-head-svc:6379"])  # As KubeRay does.
+        # KubeRay's init container does this in a login shell, whose /etc/profile resets PATH.
+        worker.run(
+            ["bash", "-lc", "ray health-check --address narrows-ray-head-svc:6379"], {"PATH": "/usr/bin:/bin"}
+        )
         assert (pods["narrows-ray-head"].machine.address, 6379) in worker.destinations
         for name in ("narrows-ray-head", "narrows-ray-worker"):
             pods[name].run(probe_command(release.pods[name], "livenessProbe"))

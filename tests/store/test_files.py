@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from narrows import connect_async
 from narrows.engine.errors import InvalidInput, NotFound, Unavailable
+from narrows.runtime.endpoint import Endpoint
 from narrows.runtime.processes import free_port
+from narrows.runtime.remote_folder import RemoteFolder
 from narrows.store.blobs import LARGE_BYTES, UNWANTED
 from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import Append, Head, Result, blob_id
 from narrows.store.urls import open_store
+from tests.support.waiting import eventually
 
 RANDOM = np.random.default_rng(0)
 PHOTO, OTHER = (b"\xff\xd8\xff" + RANDOM.bytes(5000) for _ in range(2))
@@ -185,6 +189,37 @@ async def test_what_redis_held_is_still_read_once_it_has_a_blob_store(redis_url,
     assert await before.get_blob(old) == await after.get_blob(old) == PHOTO
     with pytest.raises(Unavailable, match="give it the same --blobs"):
         await before.get_blob(await after.put_blob(OTHER))
+
+
+async def test_a_blob_server_shares_its_folder_and_its_failures_are_named(serve, redis_url, tmp_path):
+    env = {"NARROWS_STORE": redis_url, "NARROWS_SUPERVISOR_TOKEN": (token := "a-token-for-this-test")}
+    blobs, folder = serve("blobs", "--share-folder", tmp_path / "blobs", env=env), Folders(tmp_path)
+    fusion = serve("fusion", "--blob-server", blobs.address, env=env)
+    async with connect_async(fusion.address, token=token, retry_seconds=0) as client:
+        digests = [await client.put_blob(data) for data in (PHOTO, LARGE, PHOTO)]
+        assert [await client.get_blob(digest) for digest in digests] == [PHOTO, LARGE, PHOTO]
+        await eventually(lambda: len(folder.files()) == 2)
+        async with Endpoint(blobs.address).aio_channel() as channel:
+            remote = RemoteFolder("blobs", channel, Endpoint("", token).metadata)
+            with pytest.raises(Unavailable, match="hexadecimal"):
+                await remote.read("../narrows.sqlite", 0, 9)
+            with pytest.raises(Unavailable, match="token"):
+                await RemoteFolder("blobs", channel, ()).usage()
+
+            async def broken():
+                yield LARGE
+                raise InvalidInput("the caller's own error")
+
+            store = await open_store(redis_url, blob_store=remote)
+            with pytest.raises(InvalidInput, match="caller's own"):
+                await store.put_stream(broken())
+            await store.close()
+            await eventually(lambda: len(folder.files()) == 2)
+        blobs.kill()
+        for call in (client.get_blob(digests[0]), client.put_blob(OTHER), client.put_blob(LARGE[1:])):
+            with pytest.raises(Unavailable, match=r"^blob store: "):
+                await call
+        assert fusion.is_ready()
 
 
 async def test_a_bucket_that_is_down_or_refuses_the_key_is_named(sqlite_url, opened, s3):

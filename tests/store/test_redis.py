@@ -109,6 +109,25 @@ async def test_a_full_redis_refuses_whole_writes_and_still_deletes(start_redis, 
     assert admin(server, "KEYS", "*") == [b"narrows:format"]
 
 
+async def test_a_full_disk_stops_redis_and_loses_nothing_that_was_acknowledged(start_redis, connect):
+    server = start_redis()
+    server.stop()
+    # A limit on the size of files fails a write as a full disk does, and needs no privilege.
+    unlimited = server.command
+    server.command = ["sh", "-c", "trap '' XFSZ; ulimit -f 200; exec \"$@\"", "sh", *unlimited]
+    server.start()
+    store, head = await connect(server.url), Head()
+    with pytest.raises(Unavailable):
+        for _ in range(100):
+            await store.append([append := Append("a", head, [bytes(10_000)])])
+            head = append.head
+    assert server.child.wait(30) == 1 and head.revision
+
+    server.command = unlimited
+    server.start()
+    assert (await store.read([("a", 0)]))[0].head == head
+
+
 async def test_a_killed_redis_loses_nothing_and_waiters_resume(start_redis, connect):
     server = start_redis()
     store = await connect(server.url)

@@ -120,6 +120,36 @@ groups:
           summary: Redis is full or nearly so, and a full Redis refuses answers.
           action: Raise its maxmemory, or delete searches, which works even now.
 
+      - alert: NarrowsRedisDiskFilling
+        # The kubelet measures it. The chart puts the namespace and the claim of its own Redis here.
+        expr: |
+          min by (persistentvolumeclaim) (
+            kubelet_volume_stats_available_bytes{namespace="narrows", persistentvolumeclaim="data-narrows-redis-0"}
+            / kubelet_volume_stats_capacity_bytes{namespace="narrows", persistentvolumeclaim="data-narrows-redis-0"}
+          ) < 0.3
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Redis's volume has {{ $value | humanizePercentage }} free, and Redis exits when it is full."
+          action: Enlarge the volume. Rewriting its append-only file needs room for a second copy.
+
+      - alert: NarrowsBlobDiskFilling
+        # Under Compose, Redis's volume is on this disk too.
+        expr: max by (job) (narrows_blob_disk_used_bytes{job="narrows"} / (narrows_blob_disk_max_bytes{job="narrows"} > 0)) > 0.85
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The disk that holds the blob store is {{ $value | humanizePercentage }} full."
+          action: Enlarge it, or delete searches. If Redis shares the disk, it exits when the disk is full.
+
+      - alert: NarrowsBlobStoreDown
+        expr: max by (job) (narrows_blob_store_up{job="narrows", component="fusion"}) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No fusion replica can use the blob store. Answers are kept, but images are not shown or added.
+          action: Fusion's log gives the cause.
+
       - alert: NarrowsStalled
         expr: |
           max by (job) (min_over_time(narrows_open_searches{job="narrows"}[1h])) > 0

@@ -7,6 +7,7 @@
 {{- if .ray }}{{ $secrets = append $secrets "ray" }}{{ end -}}
 {{- $checksSensors := and (eq .component "fusion") $.Values.sensors -}}
 {{- if $checksSensors }}{{ $secrets = append $secrets "tokens" }}{{ end -}}
+{{- $blobs := .sensor | empty | ternary $.Values.blobs (dict "s3" dict) -}}
 {{- $redisCa := and (not .sensor) $.Values.redis.caSecret -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -14,6 +15,9 @@ kind: Deployment
 spec:
   {{- if not ($own.autoscaling).enabled }}
   replicas: {{ $own.replicas }}
+  {{- end }}
+  {{- if .single }}
+  strategy: { type: Recreate }
   {{- end }}
   selector:
     matchLabels: {{- include "narrows.componentSelector" $id | nindent 6 }}
@@ -24,6 +28,9 @@ spec:
         {{- with $own.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         checksum/secrets: {{ include "narrows.secretsDigest" (prepend $secrets $) }}
+        {{- with $blobs.s3.existingSecret }}
+        checksum/s3: {{ (lookup "v1" "Secret" $.Release.Namespace .).data | toJson | sha256sum | quote }}
+        {{- end }}
         {{- with $own.files }}
         checksum/files: {{ toJson . | sha256sum | quote }}
         {{- end }}
@@ -97,6 +104,12 @@ spec:
             {{- if $redisCa }}
             - { name: redis, mountPath: /etc/narrows/redis, readOnly: true }
             {{- end }}
+            {{- if $blobs.sharedClaim }}
+            - { name: blobs, mountPath: /var/lib/narrows }
+            {{- end }}
+            {{- if $blobs.s3.caSecret }}
+            - { name: s3, mountPath: /etc/narrows/s3, readOnly: true }
+            {{- end }}
             {{- if $own.files }}
             - { name: files, mountPath: /etc/narrows/files, readOnly: true }
             {{- end }}
@@ -114,6 +127,12 @@ spec:
           secret:
             secretName: {{ quote . }}
             items: [{ key: ca.crt, path: ca.crt }]
+        {{- end }}
+        {{- with $blobs.sharedClaim }}
+        - { name: blobs, persistentVolumeClaim: { claimName: {{ quote . }} } }
+        {{- end }}
+        {{- with $blobs.s3.caSecret }}
+        - { name: s3, secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] } }
         {{- end }}
         {{- if $own.files }}
         - { name: files, configMap: { name: {{ include "narrows.name" $ }}-{{ .component }} } }

@@ -57,7 +57,13 @@ redis://{{ include "narrows.name" $ }}-redis:6379
 {{- end }}
 
 {{- define "narrows.consoleUrl" -}}
-{{ .Values.console.url | default (and .Values.ingress.console.host (printf "https://%s" .Values.ingress.console.host)) }}
+{{- $host := .Values.gateway.consoleHost | default .Values.ingress.console.host -}}
+{{ .Values.console.url | default (and $host (printf "https://%s" $host)) }}
+{{- end }}
+
+{{/* The name by which gRPC is reached from outside the cluster, if it is. */}}
+{{- define "narrows.grpcHost" -}}
+{{ .Values.gateway.grpcHost | default .Values.ingress.grpc.host }}
 {{- end }}
 
 {{/* The Prometheus job, which keeps one release's series apart from another's. */}}

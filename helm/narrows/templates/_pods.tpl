@@ -44,10 +44,38 @@ imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{ include "narrows.secretVariable" (list . "NARROWS_SUPERVISOR_TOKEN" "auth" "token") }}
 - { name: NARROWS_REQUIRE_TOKENS, value: "true" }
+{{ include "narrows.blobSettings" . }}
 {{- if .Values.tls.enabled }}
 {{ include "narrows.certificateSettings" . }}
 {{- else }}
 - { name: NARROWS_TRUST_NETWORK, value: "true" }
+{{- end }}
+{{- end }}
+
+{{- define "narrows.blobSettings" -}}
+{{- with .Values.blobs }}
+{{- if or .url .sharedClaim }}
+- { name: NARROWS_BLOBS, value: {{ .url | default "/var/lib/narrows/blobs" | quote }} }
+{{- else }}
+- { name: NARROWS_BLOB_SERVER, value: {{ include "narrows.address" (list $ "blobs") | quote }} }
+{{- /* Every pod has the same certificate. Checking it under fusion's name means that yours needs no new one. */}}
+- { name: NARROWS_BLOB_SERVER_NAME, value: {{ include "narrows.name" $ }}-fusion }
+{{- end }}
+{{- with .imageRoots }}
+- { name: NARROWS_IMAGE_ROOT, value: {{ join " " . | quote }} }
+{{- end }}
+{{- with $s3 := .s3 }}
+{{- if .endpoint }}
+- { name: NARROWS_S3_ENDPOINT, value: {{ quote .endpoint }} }
+- { name: NARROWS_S3_REGION, value: {{ quote .region }} }
+{{- range $variable, $key := dict "NARROWS_S3_ACCESS_KEY" "access_key" "NARROWS_S3_SECRET_KEY" "secret_key" }}
+- { name: {{ $variable }}, valueFrom: { secretKeyRef: { name: {{ quote $s3.existingSecret }}, key: {{ $key }} } } }
+{{- end }}
+{{- if .caSecret }}
+- { name: NARROWS_S3_CA, value: /etc/narrows/s3/ca.crt }
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -9,6 +9,7 @@ One service of narrows: its Deployment, Service, autoscaler, disruption budget a
   ingress    its ingress's host, if any
   egress     NetworkPolicy rules for what it calls outside this release
   ray        whether it needs Ray's token
+  single     whether it holds a volume that only one pod can mount. Then only this release may call it
   sensor     the name of the sensor that it runs, if it does. A sensor gets its own token and calls only fusion
 */}}
 {{- define "narrows.service" -}}
@@ -83,7 +84,9 @@ spec:
     {{- end }}
     {{- if .port }}
     - ports: [{ port: {{ $number }} }]
-      {{- if $.Values.networkPolicy.clients }}
+      {{- if .single }}
+      from: {{- include "narrows.ownPods" $ | nindent 8 }}
+      {{- else if $.Values.networkPolicy.clients }}
       from:
         {{- include "narrows.ownPods" $ | nindent 8 }}
         {{- toYaml $.Values.networkPolicy.clients | nindent 8 }}
@@ -101,6 +104,9 @@ spec:
     - to: {{- include "narrows.ownPods" $ | nindent 8 }}
     {{- with $.Values.redis.url }}
     - ports: [{ port: {{ include "narrows.portOf" . | default 6379 }} }]
+    {{- end }}
+    {{- with $.Values.blobs.s3.endpoint }}
+    - ports: [{ port: {{ include "narrows.portOf" . | default (hasPrefix "https://" . | ternary 443 80) }} }]
     {{- end }}
     {{- end }}
     {{- with concat (.egress | default list) ($own.egress | default list) }}

@@ -10,5 +10,5 @@
 {{- $egress = list (dict "ports" (list (dict "port" (include "narrows.portOf" .Values.ray.address | int)))) }}
 {{- end }}
 {{- $ray := or .Values.ray.kuberay.enabled .Values.ray.address }}
-{{ include "narrows.service" (dict "root" $ "component" "experiments" "values" .Values.experiments "args" $args "port" "grpc" "ingress" .Values.ingress.grpc.host "egress" $egress "ray" $ray) }}
+{{ include "narrows.service" (dict "root" $ "component" "experiments" "values" .Values.experiments "args" $args "port" "grpc" "ingress" (include "narrows.grpcHost" $) "egress" $egress "ray" $ray) }}
 {{- end }}

@@ -8,7 +8,8 @@
 {{- $protocol := printf "%s%s" (eq $port "grpc" | ternary "GRPC" "HTTP") (ternary "S" "" $tls) }}
 {{- /* A stream lasts as long as its client, and narrows has its own limits on size. */}}
 {{- $nginx := dict "backend-protocol" $protocol "proxy-body-size" "0" "proxy-read-timeout" "3600" "proxy-send-timeout" "3600" }}
-{{- if $tls }}
+{{- /* ingress-nginx applies these to HTTP alone. It calls gRPC over TLS, but does not check the certificate. */}}
+{{- if and $tls (eq $port "console") }}
 {{- $secret := printf "%s/%s" $.Release.Namespace (include "narrows.secretName" (list $ "tls")) }}
 {{- $_ := merge $nginx (dict "proxy-ssl-secret" $secret "proxy-ssl-verify" "on" "proxy-ssl-name" (printf "%s-%s" $name (get $routes "/"))) }}
 {{- end }}

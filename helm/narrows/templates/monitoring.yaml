@@ -30,7 +30,9 @@ spec:
 
 {{- with $alerts := .Values.monitoring.alerts }}
 {{- if .enabled }}
-{{- $file := $.Files.Get "files/alerts.yaml" | replace `job="narrows"` (printf `job="%s"` (include "narrows.job" $)) | fromYaml }}
+{{- $claim := $.Values.redis.persistence.existingClaim | default (printf "data-%s-redis-0" (include "narrows.name" $)) }}
+{{- $file := $.Files.Get "files/alerts.yaml" | replace `job="narrows"` (printf `job="%s"` (include "narrows.job" $)) }}
+{{- $file = $file | replace `namespace="narrows"` (printf `namespace="%s"` $.Release.Namespace) | replace "data-narrows-redis-0" $claim | fromYaml }}
 {{- $known := list }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -25,6 +25,7 @@ from narrows.runtime.settings import Settings
 
 # Each package has a `SERVICE` in its module `service`. They start in this order.
 PACKAGES = {
+    "blobs": "narrows.blob_server",
     "selector": "narrows.selector",
     "fusion": "narrows.fusion",
     "experiments": "narrows.experiments",
@@ -71,6 +72,10 @@ def _service_tokens(_: click.Context, __: click.Parameter, text: str | None) -> 
     "s3://BUCKET/PREFIX. By default a folder beside the SQLite file; Redis has none, and holds them itself.",
     metavar="FOLDER|URL",
 )
+@setting(
+    "--blob-server", "In place of --blobs: where `narrows serve blobs` shares a folder.", metavar="HOST:PORT"
+)
+@setting("--blob-server-name", "The name in its certificate, if that is not HOST.", metavar="NAME")
 @setting(
     "--image-root",
     "Use the images under this folder or s3:// prefix in place, and do not copy them. Repeat it for more.",

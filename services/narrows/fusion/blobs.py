@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from narrows.engine import checks
 from narrows.engine.errors import Overloaded, Unavailable
-from narrows.fusion import limits
+from narrows.fusion import limits, metrics
 from narrows.replica.blob_cache import check_digest
 from narrows.runtime.caller import Caller, Role
 from narrows.store.interface import Store, no_such_blob
@@ -19,6 +20,7 @@ _BUFFERED_BYTES = 32 << 20
 """About the most of one upload that is in memory on its way to a blob store."""
 _CHECKS_AT_ONCE = 16
 _CLEAN_UP_SECONDS = 1.0
+_MONITOR_SECONDS = 15.0
 
 
 class BlobService:
@@ -80,13 +82,33 @@ class BlobService:
         return pb.FindMissingBlobsResponse(digests=missing, roots=self._store.roots)
 
 
-async def clean_up(store: Store) -> None:
+async def look_after(store: Store) -> None:
+    """The blob store's work in the background."""
+    await asyncio.gather(_clean_up(store), _monitor(store))
+
+
+async def _clean_up(store: Store) -> None:
     """Keep deleting the files of blobs that were freed. Those that cannot be deleted now stay on the list."""
+    while True:
+        with suppress(Unavailable):
+            await store.delete_unwanted_files()
+        await asyncio.sleep(_CLEAN_UP_SECONDS)
+
+
+async def _monitor(store: Store) -> None:
+    """Measure the blob store. Its failure does not make fusion unready, since answers do not need it."""
     if not store.has_blob_store:
         log.warning("there is no blob store, so images are kept in Redis's memory; give --blobs")
+    problem = None
     while True:
         try:
-            await store.delete_unwanted_files()
-        except Unavailable:
-            await asyncio.sleep(10 * _CLEAN_UP_SECONDS)
-        await asyncio.sleep(_CLEAN_UP_SECONDS)
+            used, most = await store.blob_store_usage()
+        except Unavailable as error:
+            if problem != str(error):
+                log.warning(problem := str(error))
+        else:
+            problem = None
+            metrics.BLOB_DISK_USED.set(used)
+            metrics.BLOB_DISK_MAX.set(most)
+        metrics.BLOB_STORE_UP.set(problem is None)
+        await asyncio.sleep(_MONITOR_SECONDS)

@@ -23,6 +23,9 @@ OPEN_SEARCHES = Gauge("narrows_open_searches", "The backlog: searches in the sto
 WAITING = Gauge("narrows_waiting_calls", "Long polls and watchers that are waiting for a change.")
 CACHE_BYTES = Gauge("narrows_fusion_cache_bytes", "The estimated size of the searches held in memory.")
 CACHED_SEARCHES = Gauge("narrows_fusion_cached_searches", "Searches held in memory.")
+BLOB_STORE_UP = Gauge("narrows_blob_store_up", "0 while the blob store cannot be reached.")
+BLOB_DISK_USED = Gauge("narrows_blob_disk_used_bytes", "In use on the disk that the blob store is on.")
+BLOB_DISK_MAX = Gauge("narrows_blob_disk_max_bytes", "The size of that disk, or 0 for a bucket.")
 
 _OUTCOMES = {outcome: OUTCOMES.labels(outcome.value) for outcome in Outcome}
 _COUNTS = {

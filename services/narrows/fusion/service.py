@@ -17,7 +17,7 @@ async def run(
 ) -> AsyncIterator[None]:
     from narrows.client.multiplex import Multiplexer
     from narrows.fusion import metrics
-    from narrows.fusion.blobs import BlobService, clean_up
+    from narrows.fusion.blobs import BlobService, look_after
     from narrows.fusion.catalogs import CatalogService
     from narrows.fusion.dispatcher import Dispatcher
     from narrows.fusion.log_writer import LogWriter
@@ -49,7 +49,7 @@ async def run(
             host.serve(SERVICES[type(servicer).__name__], servicer)
         metrics.CACHE_BYTES.set_function(lambda: cache.nbytes)
         metrics.CACHED_SEARCHES.set_function(lambda: len(cache))
-        host.spawn(clean_up(host.store))
+        host.spawn(look_after(host.store))
         host.spawn(waits.end_on_drain())
         host.spawn(maintain(writer, None if retain_days is None else retain_days * 86400))
         yield

@@ -46,6 +46,8 @@ class Endpoint:
     cert: File | None = None
     key: File | None = None
     proxy: bool = True
+    name: str | None = None
+    """The name that the server's certificate must have, if that is not the address's host."""
 
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
@@ -78,6 +80,7 @@ class Endpoint:
             return target, None, options
         if (self.cert is None) != (self.key is None):
             raise InvalidInput("cert and key: give both or neither")
+        options += [("grpc.ssl_target_name_override", self.name)] if self.name else []
         files = read_pem(self.ca, "ca"), read_pem(self.key, "key"), read_pem(self.cert, "cert")
         return target, grpc.ssl_channel_credentials(*files), options
 

@@ -102,9 +102,7 @@ class Host:
         address = address or settings.server
         if address is None:
             raise InvalidInput("--server: fusion does not run in this process, so give its HOST:PORT")
-        token = settings.token or await self._own_token()
-        cert, key = (settings.tls_cert, settings.tls_key) if settings.tls_client_ca else (None, None)
-        return Endpoint(address, token, settings.ca or settings.tls_client_ca, cert, key, proxy=False)
+        return settings.endpoint(address, settings.token or await self._own_token())
 
     async def admitted(self) -> None:
         """Wait until others know the token that this process made, as they do not while the store is down."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,7 +19,9 @@ from narrows.runtime.calls import Calls
 from narrows.runtime.endpoint import KEEPALIVE_MS, MESSAGE_BYTES, read_pem
 from narrows.runtime.health import Health
 from narrows.runtime.host import Host, Service
+from narrows.runtime.remote_folder import RemoteFolder
 from narrows.runtime.settings import Settings
+from narrows.store.files.volume import Volume
 from narrows.store.interface import Unsuitable
 from narrows.store.urls import open_store
 
@@ -58,6 +61,7 @@ async def hosting(
                 password=settings.store_password,
                 allow_volatile=settings.allow_volatile_store,
                 files=settings,
+                blob_store=await _blob_server(settings, stack),
             )
             stack.push_async_callback(store.close)
         if isinstance(problem := await health.check(store), Unsuitable):
@@ -100,6 +104,17 @@ async def hosting(
             await asyncio.sleep(settings.drain_seconds)
             host.draining.set()
             await server.stop(GRACE_SECONDS)
+
+
+async def _blob_server(settings: Settings, stack: AsyncExitStack) -> Volume | None:
+    if not settings.blob_server:
+        return None
+    endpoint = replace(
+        settings.endpoint(settings.blob_server, settings.token or settings.supervisor_token),
+        name=settings.blob_server_name,
+    )
+    channel = await stack.enter_async_context(endpoint.aio_channel())
+    return RemoteFolder(settings.blob_server, channel, endpoint.metadata)
 
 
 def _listen(server: grpc.aio.Server, settings: Settings) -> Address:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from narrows.engine.errors import InvalidInput
 from narrows.runtime.address import DEFAULT_PORT, Address
+from narrows.runtime.endpoint import Endpoint
 from narrows.store.files.settings import BlobSettings
 
 TOKEN_CHARACTERS = 16
@@ -19,6 +20,8 @@ class Settings(BlobSettings):
     store: str = field(repr=False)
     store_password: str | None = field(default=None, repr=False)
     allow_volatile_store: bool = False
+    blob_server: str | None = None
+    blob_server_name: str | None = None
     listen: Address = Address("127.0.0.1", DEFAULT_PORT)  # noqa: RUF009
     metrics_listen: Address | None = None
     tls_cert: Path | None = None
@@ -45,6 +48,10 @@ class Settings(BlobSettings):
             raise InvalidInput(f"--supervisor-token: use at least {TOKEN_CHARACTERS} random characters")
         if any(len(token.strip()) < TOKEN_CHARACTERS for token in self.service_tokens):
             raise InvalidInput(f"--service-tokens: give each at least {TOKEN_CHARACTERS} random characters")
+        if self.blob_server and self.blobs:
+            raise InvalidInput("--blobs and --blob-server: give only one of them")
+        if self.blob_server and self.tokens_required and not (self.token or self.supervisor_token):
+            raise InvalidInput("--blob-server: it is called with a supervisor's token; give --token")
         self.ssl_context()
         self.check_listener(self.listen, "--listen")
 
@@ -54,6 +61,11 @@ class Settings(BlobSettings):
             return True
         # Beyond loopback there is TLS unless the network is trusted, so this covers every such listener.
         return self.tls_cert is not None and not self.trust_network
+
+    def endpoint(self, address: str, token: str | None) -> Endpoint:
+        """How this process calls another service."""
+        cert, key = (self.tls_cert, self.tls_key) if self.tls_client_ca else (None, None)
+        return Endpoint(address, token, self.ca or self.tls_client_ca, cert, key, proxy=False)
 
     def check_listener(self, address: Address, option: str) -> None:
         """Refuse to serve other hosts in the clear. A service calls this for a port of its own."""

@@ -25,7 +25,6 @@ from narrows.engine import checks
 from narrows.engine.errors import InvalidInput, NarrowsError
 from narrows.engine.image import format_of
 from narrows.store.files.locations import Files, Location
-from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import (
     IN_MEMORY_BLOB_BYTES,
     UNUSED_BLOB_SECONDS,
@@ -53,8 +52,8 @@ class Upload(IntEnum):
 class StoreWithBlobs(Store):
     unused_blob_seconds = UNUSED_BLOB_SECONDS
 
-    def __init__(self, settings: BlobSettings) -> None:
-        self._files = Files(settings)
+    def __init__(self, files: Files) -> None:
+        self._files = files
         self.has_blob_store = self._files.own is not None
         self.roots = [root.address for root in self._files.roots]
         self._examining = asyncio.Lock()
@@ -125,7 +124,7 @@ class StoreWithBlobs(Store):
     async def _put_file(self, start: bytes, rest: AsyncIterator[bytes]) -> str:
         name = secrets.token_hex(16)
         location, content, size = Location(key=f"{name[:2]}/{name[2:]}"), sha256(), 0
-        failure: BaseException | None = None
+        failure: Exception | None = None
 
         async def chunks() -> AsyncIterator[bytes]:
             nonlocal size, failure
@@ -136,8 +135,8 @@ class StoreWithBlobs(Store):
                     content.update(chunk)
                     yield chunk
                     chunk = await anext(rest, None)
-            except BaseException as error:
-                failure = error  # An S3 client would report it as a failure of its own.
+            except Exception as error:
+                failure = error  # A volume's client would report it as a failure of its own.
                 raise
 
         await self._discard(location, time.time() + _UPLOAD_SECONDS)
@@ -219,6 +218,9 @@ class StoreWithBlobs(Store):
             return location
         await self._place(blob, size, found[2].encode())
         return found[2]
+
+    async def blob_store_usage(self) -> tuple[int, int]:
+        return await self._files.own.usage() if self._files.own else (0, 0)
 
     async def delete_unwanted_files(self) -> None:
         after = ""

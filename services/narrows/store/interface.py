@@ -219,6 +219,10 @@ class Store(ABC):
         """Delete from the blob store the files of blobs that were freed, and of uploads that failed."""
 
     @abstractmethod
+    async def blob_store_usage(self) -> tuple[int, int]:
+        """As `usage`, of the disk that the blob store is on. Raise if the blob store cannot be reached."""
+
+    @abstractmethod
     def subscribe(self, *topics: str) -> AbstractAsyncContextManager[Subscription]:
         """Listen for wake-ups. Subscribe, then look, then wait, and no change is missed.
 

@@ -95,6 +95,10 @@ class Bucket(Volume):
         with self._calling(), suppress(FileNotFoundError):
             await self._store.delete_async(key)
 
+    async def usage(self) -> tuple[int, int]:
+        await self.status("probe")
+        return 0, 0
+
 
 def _status(meta: "ObjectMeta") -> Status:
     return Status(meta["size"], meta["e_tag"] or str(meta["last_modified"]))

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import shutil
 import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -93,3 +94,11 @@ class Folder(Volume):
             (self.path / key).unlink(missing_ok=True)
 
         await self._run(delete)
+
+    async def usage(self) -> tuple[int, int]:
+        def measure() -> tuple[int, int]:
+            # The folder is made by the first upload.
+            disk = shutil.disk_usage(next(path for path in (self.path, *self.path.parents) if path.exists()))
+            return disk.used, disk.used + disk.free
+
+        return await self._run(measure)

@@ -43,8 +43,8 @@ class Location:
 class Files:
     """`own` is the blob store, if there is one. Only it is ever written to: the `roots` are only read."""
 
-    def __init__(self, settings: BlobSettings) -> None:
-        self.own = _volume("--blobs", settings.blobs, settings) if settings.blobs else None
+    def __init__(self, settings: BlobSettings, own: Volume | None = None) -> None:
+        self.own = own or (_volume("--blobs", settings.blobs, settings) if settings.blobs else None)
         self.roots = [_volume("--image-root", root, settings) for root in settings.image_root]
 
     def blob_store(self) -> Volume:

@@ -40,5 +40,9 @@ class Volume(ABC):
     @abstractmethod
     async def delete(self, key: str) -> None: ...
 
+    @abstractmethod
+    async def usage(self) -> tuple[int, int]:
+        """Raise unless it can be used. Return the bytes in use on its disk and the disk's size, or zeros."""
+
     def unavailable(self, cause: object) -> Unavailable:
         return Unavailable(f"blob store: {self.address} cannot be used ({cause}); answers are still saved")

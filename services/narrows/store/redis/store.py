@@ -13,7 +13,7 @@ from redis.exceptions import NoScriptError
 
 from narrows.engine.errors import Unavailable
 from narrows.store.blobs import StoreWithBlobs, Upload
-from narrows.store.files.settings import BlobSettings
+from narrows.store.files.locations import Files
 from narrows.store.interface import Anything, Append, Head, Listed, Result, Tail, Write
 from narrows.store.redis.connections import Connections, parse_info
 from narrows.store.redis.listener import listen
@@ -39,7 +39,7 @@ _READ, _GROW, _SHRINK = _Script("no-writes"), _Script(""), _Script("allow-oom")
 
 class RedisStore(StoreWithBlobs):
     def __init__(
-        self, url: str, files: BlobSettings, *, password: str | None = None, allow_volatile: bool = False
+        self, url: str, files: Files, *, password: str | None = None, allow_volatile: bool = False
     ) -> None:
         super().__init__(files)
         self._connections = Connections(url, password, allow_volatile)

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from narrows.engine.errors import InvalidInput, Overloaded, Unavailable
 from narrows.store.blobs import StoreWithBlobs, Upload
-from narrows.store.files.settings import BlobSettings
+from narrows.store.files.locations import Files
 from narrows.store.interface import (
     FORMAT_VERSION,
     Append,
@@ -56,7 +56,7 @@ class _Connection:
 
 
 class SqliteStore(StoreWithBlobs):
-    def __init__(self, path: Path, files: BlobSettings) -> None:
+    def __init__(self, path: Path, files: Files) -> None:
         super().__init__(files)
         try:
             with suppress(FileExistsError):
