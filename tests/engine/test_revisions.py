@@ -12,6 +12,7 @@ from narrows import (
     Click,
     Conflict,
     Detections,
+    Mark,
     NotFound,
     Player,
     Scene,
@@ -22,6 +23,7 @@ from narrows import (
 from narrows.engine.simulation import World, play
 
 SCENE = Scene([(0, 400), (0, 300)], 5)
+SIZED = Scene(SCENE.bounds, target_size=20)
 CATALOG = Catalog.from_values(
     [f"thing {n}" for n in range(24)],
     list("abcdefghijkl"),
@@ -213,9 +215,10 @@ def look(space, number, extreme):
 
 def step(search, action, number):
     """Take a step, and return how to undo it."""
-    if action in ("yes", "no"):
+    if action in ("yes", "no", "mark"):
         if question := search.ask(search.players[number % 3]):
-            search.tell(question, action)
+            pointing = action == "mark" and search.space is not CATALOG
+            search.tell(question, [Mark(np.mean(question.boxes[0], axis=1))] if pointing else action != "no")
         return lambda: search.retract(question)
     if action in ("look", "extreme look"):
         search.add_evidence(evidence := look(search.space, number, action != "look"))
@@ -227,10 +230,10 @@ def step(search, action, number):
     return search.retract_rejection
 
 
-ACTIONS = ["yes", "yes", "no", "look", "extreme look", "confirm", "reject", "reject", "reject absent"]
+ACTIONS = ["yes", "mark", "no", "look", "extreme look", "confirm", "reject", "reject", "reject absent"]
 
 
-@pytest.mark.parametrize("space", [SCENE, CATALOG])
+@pytest.mark.parametrize("space", [SCENE, SIZED, CATALOG], ids=["point", "sized", "catalog"])
 @pytest.mark.parametrize("absent", [0, 0.15])
 @settings(max_examples=30)
 @given(
@@ -245,7 +248,7 @@ def test_any_mix_of_steps_keeps_a_distribution_and_each_can_be_undone(space, abs
         except Conflict:
             continue
         estimate = search.estimate
-        present = search.heat_map((5, 4)) if space is SCENE else search.belief.probabilities
+        present = search.belief.probabilities if space is CATALOG else search.heat_map((5, 4))
         assert present.min() >= 0 and present.sum() + estimate.absent == pytest.approx(1)
         assert np.isfinite([estimate.probability, estimate.entropy_bits]).all()
         for rejected in search.state.rejected:
