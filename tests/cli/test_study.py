@@ -7,18 +7,18 @@ from click.testing import CliRunner
 
 from narrows.cli.main import main
 from narrows.store.urls import open_store
-from narrows.study.archive import Archive
+from narrows.study.storage import StudyStore
 from tests.support.participants import ideal_move
 
 
 async def take_part(url, participant):
     store = await open_store(url)
-    archive = Archive(store)
-    study = await archive.study("pilot")
-    screen = (await archive.session(study, participant))[0].screen()
+    studies = StudyStore(store)
+    study = await studies.study("pilot")
+    screen = (await studies.session(study, participant))[0].screen()
     while screen["stage"] != "finished":
         move = ideal_move(study.design.catalog, screen) | {"revision": screen["revision"]}
-        screen = (await archive.play(study, participant, move)).screen()
+        screen = (await studies.play(study, participant, move)).screen()
     await store.close()
 
 
@@ -38,7 +38,7 @@ def test_a_study_from_start_to_figures(sqlite_url, tmp_path):
     for participant in ("=ana", "ben"):
         asyncio.run(take_part(sqlite_url, participant))
     assert run("list", "--json") == [{"name": "pilot", "participants": 2}]
-    assert [person["played"] for person in run("show", "pilot", "--json")] == [6, 6]
+    assert [(one["played"], one["games"]) for one in run("show", "pilot", "--json")] == [(5, 5), (5, 5)]
 
     found = run("analyse", "pilot", "--json")
     assert found["overall"]["information"]["rho"] == pytest.approx(1)

@@ -35,6 +35,11 @@ def test_quantiles_are_within_a_bin_of_the_exact_ones():
         assert intervals.quantile(histogram(values), level).value == pytest.approx(exact, rel=0.006)
 
 
+def test_a_few_trials_get_students_exact_interval():
+    # For the trials 1 and 3, the mean is 2, its standard error is 1, and t(1) is 12.706.
+    assert intervals.mean(2, 4.0, 10.0, signed=True) == pytest.approx((2, -10.706, 14.706), abs=1e-3)
+
+
 def test_too_few_trials_give_no_interval():
     assert intervals.mean(1, 3.0, 9.0) == (3, None, None)
     assert intervals.share(0, 0) == intervals.quantile(histogram(np.empty(0)), 0.5) == (None, None, None)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -89,7 +90,13 @@ def test_another_replica_takes_over_and_a_cancelled_job_can_go_on(serve, redis_u
     (tmp_path / "sweep.toml").write_text(long)
     monkeypatch.setattr(sys, "path", list(sys.path))
     options = "experiments", "--store", redis_url, "--workers", 0, "--experiment-lease-seconds", 3
-    start = partial(serve, *options, "--register", "held:Held", env={"PYTHONPATH": str(tmp_path)})
+    start = partial(
+        serve,
+        *options,
+        "--register",
+        "held:Held",
+        env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
+    )
     first = start()
     with connect(first.address) as client:
         job = client.submit_experiment("simulate", long, files)

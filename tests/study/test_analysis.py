@@ -8,7 +8,7 @@ from narrows.engine.policies import RandomSubset
 from narrows.study import statistics
 from narrows.study.analysis import analyse, subset_gains_bits
 from narrows.study.exchange import read_results
-from narrows.study.games import OneShotGame, Ranking, Results, Told
+from narrows.study.games import Observation, OneShotGame, Ranking, Results
 from narrows.study.observer import Observer
 
 
@@ -32,7 +32,7 @@ def test_the_published_data(data):
 
 def test_many_subsets_at_once_score_as_the_policy_does():
     catalog = Catalog.builtin()
-    observer, options = Observer(catalog, [Told(catalog.questions[0], 1.0)]), catalog.questions[1:7]
+    observer, options = Observer(catalog, [Observation(catalog.questions[0], 1.0)]), catalog.questions[1:7]
     scores = observer.scores(RandomSubset(10), options)
     subset = np.random.default_rng(observer.seed).choice(len(catalog.objects), 10, replace=False)
     assert subset_gains_bits(observer, options, subset[None])[0] == pytest.approx(

@@ -114,7 +114,7 @@ def test_a_participant_is_invited_and_plays_to_the_end(browser, serve, sqlite_ur
             expect(page.get_by_role("link", name="Study")).to_have_count(0)
 
         desk.go_back()
-        expect(desk.get_by_role("row").last).to_contain_text("<b>ana</b>3 of 3")
+        expect(desk.get_by_role("row").last).to_contain_text("<b>ana</b>2 of 2")
         with desk.expect_download() as download:
             press(desk, "Download the data")
         with zipfile.ZipFile(download.value.path()) as files:

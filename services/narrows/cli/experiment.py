@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from narrows.cli import hgr, joint, simulate
-from narrows.cli.conduct import Delivery, delivery_options, progress_bar
 from narrows.cli.options import json_option, server_options
 from narrows.cli.output import notify, print_json, print_table
 from narrows.cli.results import time_text
+from narrows.cli.running import Output, output_options, progress_bar
 from narrows.client import connect
 from narrows.experiments import remote
 from narrows.runtime.endpoint import Endpoint
@@ -49,15 +49,15 @@ def list_experiments(server: Endpoint, as_json: bool) -> None:
 
 @command.command()
 @_job_argument
-@delivery_options
+@output_options
 @server_options
 def watch(job_id: str, output: Path | None, plot: Path | None, as_json: bool, server: Endpoint) -> None:
     """Wait for an experiment to finish, and give its results."""
-    delivery = Delivery(output, plot, as_json)
+    destination = Output(output, plot, as_json)
     with connect(server) as client:
         with progress_bar("experiment", resuming=False) as (on_progress, _):
             results = remote.results_of(job_id, client, on_progress, notify)
-        delivery.give(results, _SHOW[results.kind])
+        destination.write(results, _SHOW[results.kind])
 
 
 @command.command()

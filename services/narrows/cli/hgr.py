@@ -5,8 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.conduct import Sweeping, conduct, figure, numbers, run_options, with_interval
 from narrows.cli.output import print_table
+from narrows.cli.running import (
+    NumberListCommand,
+    formatted,
+    numbers,
+    run_experiment,
+    run_options,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from narrows.experiments.results import Results
@@ -15,7 +22,7 @@ _SHOWN = {step * 10**power for step in (1, 2, 5) for power in range(5)}
 _FEW_TRIALS = 30
 
 
-@click.command("hgr", cls=Sweeping)
+@click.command("hgr", cls=NumberListCommand)
 @numbers("--machine-error", help="How often the machine is wrong.  [default: 0.4]")
 @numbers("--kappa", help="How fast the human's errors grow near the cut (eq. 11).  [default: 1.5]")
 @numbers("--mu", help="The human's advantage at a distance of 1.  [default: 0.45]")
@@ -38,7 +45,7 @@ def command(**options: Any) -> None:
 
     Several values of an option sweep it: --kappa 1.5,2,3.
     """
-    conduct("hgr", None, show, **options)
+    run_experiment("hgr", None, show, **options)
 
 
 def show(results: "Results") -> None:
@@ -59,7 +66,10 @@ def show(results: "Results") -> None:
             (
                 [
                     row["round"],
-                    *(figure(row[f"mse_{arm}"], ".3e") for arm in ("machine", "with_human", "extra_answers")),
+                    *(
+                        formatted(row[f"mse_{arm}"], ".3e")
+                        for arm in ("machine", "with_human", "extra_answers")
+                    ),
                     with_interval(row, "measured_gain", "#.4g")
                     + " *" * (row["effective_trials"] < _FEW_TRIALS),
                     with_interval(row, "gain_over_extra_answers", "#.4g"),
@@ -83,8 +93,8 @@ def show(results: "Results") -> None:
             (
                 [
                     row["round"],
-                    *(figure(row[name], ".3e") for name in limits),
-                    *(figure(row[name], ".5f") for name in ("bound_ratio", "optimised_bound_ratio")),
+                    *(formatted(row[name], ".3e") for name in limits),
+                    *(formatted(row[name], ".5f") for name in ("bound_ratio", "optimised_bound_ratio")),
                 ]
                 for row in rows
             ),

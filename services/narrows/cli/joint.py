@@ -5,15 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.conduct import Sweeping, conduct, figure, numbers, run_options, with_interval
 from narrows.cli.options import FILE
 from narrows.cli.output import print_table
+from narrows.cli.running import (
+    NumberListCommand,
+    formatted,
+    numbers,
+    run_experiment,
+    run_options,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from narrows.experiments.results import Results
 
 
-@click.command("joint", cls=Sweeping)
+@click.command("joint", cls=NumberListCommand)
 @click.argument("file", type=FILE, required=False)
 @numbers("--errors", "--error", help="Each player's error rate, for up to 10.  [default: 0.3,0.3]")
 @click.option("--players", type=click.IntRange(1, 10), help="This many players, all with one error rate.")
@@ -40,7 +47,7 @@ def command(file: Path | None, players: int | None, dimensions: int | None, **op
         options |= {"errors": None, "model": {"name": "symmetric", "error": errors[0]}}
     if file and options["catalog"] not in (None, "builtin"):
         options["catalog"] = Path(options["catalog"]).resolve()
-    conduct("joint", file, show, bounds=dimensions and [[0, 1]] * dimensions, **options)
+    run_experiment("joint", file, show, bounds=dimensions and [[0, 1]] * dimensions, **options)
 
 
 def show(results: "Results") -> None:
@@ -55,7 +62,7 @@ def show(results: "Results") -> None:
                 *(name.replace("question_", "Question ") for name in questions),
             ],
             (
-                [row["method"], figure(row["gain_bits"], ".4f"), figure(row["share_of_best"], ".1%")]
+                [row["method"], formatted(row["gain_bits"], ".4f"), formatted(row["share_of_best"], ".1%")]
                 + [row[name] for name in questions]
                 for row in rows
             ),
@@ -63,7 +70,7 @@ def show(results: "Results") -> None:
         return
     print_table(
         ["Design", "Players", "Bits, eq. 3", "Capacity", "Least part", "Greatest part"],
-        ([figure(value, ".6f") for value in row.values()] for row in results["designs"]),
+        ([formatted(value, ".6f") for value in row.values()] for row in results["designs"]),
     )
     if rows := results.tables.get("simulation", []):
         click.echo(
@@ -75,9 +82,9 @@ def show(results: "Results") -> None:
                 [
                     row["scheme"],
                     with_interval(row, "gain_bits", ".4f"),
-                    figure(row["capacity_bits"], ".4f"),
+                    formatted(row["capacity_bits"], ".4f"),
                     with_interval(row, "mse"),
-                    figure(row["lower_bound"], ".3g"),
+                    formatted(row["lower_bound"], ".3g"),
                 ]
                 for row in rows
             ),

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from narrows.cli.conduct import conduct, figure, run_options, with_interval
 from narrows.cli.options import FILE
 from narrows.cli.output import print_table
+from narrows.cli.running import formatted, run_experiment, run_options, with_interval
 
 if TYPE_CHECKING:
     from narrows.experiments.results import Results
@@ -34,7 +34,7 @@ def command(file: Path, **options: Any) -> None:
         policy = ["bisection", { name = "majority", votes = [3, 5] }]
         confidence = 0.95
     """
-    conduct("simulate", file, show, **options)
+    run_experiment("simulate", file, show, **options)
 
 
 def show(results: "Results") -> None:
@@ -48,12 +48,12 @@ def show(results: "Results") -> None:
             [
                 *(row[name] for name in labels),
                 with_interval(row, "right", ".1%"),
-                figure(row["probability"], ".1%"),
-                figure(row["ended_found"] + row["ended_absent"], ".1%"),
-                figure(row["right_when_declared"], ".1%"),
+                formatted(row["probability"], ".1%"),
+                formatted(row["ended_found"] + row["ended_absent"], ".1%"),
+                formatted(row["right_when_declared"], ".1%"),
                 with_interval(row, "questions", ".1f"),
-                figure(row["seconds"], ".1f"),
-                *(figure(row[name], ".3g") for name in ("error_median", "error_p90") if located),
+                formatted(row["seconds"], ".1f"),
+                *(formatted(row[name], ".3g") for name in ("error_median", "error_p90") if located),
             ]
             for row in rows
         ),

@@ -21,8 +21,8 @@ from narrows.runtime.tokens import Tokens
 from narrows.store.interface import Store
 from narrows.store.urls import sqlite_path
 from narrows.study import analysis, design, exchange, report
-from narrows.study.archive import Archive, Collected
 from narrows.study.pages import INVITATION_DAYS, landing
+from narrows.study.storage import StudyData, StudyStore
 
 T = TypeVar("T")
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -74,7 +74,7 @@ def generate(
     made = design.Design.generate(catalog, secrets.randbits(48) if seed is None else seed, games, depths)
     usual = "" if files else "It is a vehicle, a vessel or an aircraft."
     made = replace(made, about=checks.text("--about", usual if about is None else about))
-    _run(lambda opened: Archive(opened).create(name, made), existing=False, **store)
+    _run(lambda opened: StudyStore(opened).create(name, made), existing=False, **store)
     offered = [text for game in made.one_shot for text in game.options]
     if made.most_questions < design.MOST_QUESTIONS or len(set(offered)) < len(offered):
         click.echo(
@@ -107,7 +107,7 @@ def invite(name: str, participants: Sequence[str], url: str, as_json: bool, **st
     names = [checks.name("participant", participant).strip() for participant in participants]
 
     async def links(opened: Store) -> dict[str, str]:
-        await Archive(opened).study(name)
+        await StudyStore(opened).study(name)
         made = [
             await Tokens(opened).create(who, Role.PLAYER, ttl_seconds=INVITATION_DAYS * 86_400)
             for who in names
@@ -128,9 +128,9 @@ def list_(as_json: bool, **store: Any) -> None:
     """List the studies."""
 
     async def count(opened: Store) -> list[tuple[str, int]]:
-        archive = Archive(opened)
+        studies = StudyStore(opened)
         return [
-            (name, await opened.count((await archive.study(name)).index)) for name in await archive.names()
+            (name, await opened.count((await studies.study(name)).index)) for name in await studies.names()
         ]
 
     _print_rows(["name", "participants"], _run(count, **store), as_json)
@@ -168,8 +168,8 @@ def delete(name: str, participant: str | None, **store: Any) -> None:
     """Delete a study and all its data."""
 
     async def remove(opened: Store) -> None:
-        archive = Archive(opened)
-        await archive.delete(await archive.study(name), participant)
+        studies = StudyStore(opened)
+        await studies.delete(await studies.study(name), participant)
 
     _run(remove, **store)
 
@@ -255,10 +255,10 @@ def _print_rows(headers: list[str], rows: Sequence[Sequence[object]], as_json: b
         print_table(headers, rows)
 
 
-def _collect(name: str, store: dict[str, Any]) -> Collected:
-    async def collect(opened: Store) -> Collected:
-        archive = Archive(opened)
-        return await archive.collect(await archive.study(name))
+def _collect(name: str, store: dict[str, Any]) -> StudyData:
+    async def collect(opened: Store) -> StudyData:
+        studies = StudyStore(opened)
+        return await studies.collect(await studies.study(name))
 
     return _run(collect, **store)
 

@@ -8,15 +8,16 @@ import click
 
 from narrows.cli.options import Command, stack
 from narrows.cli.output import notify
+from narrows.formats.pairs import pairs
 
 if TYPE_CHECKING:
     from narrows.formats.tables import Reading
 
 
-def _kinds(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("give HEADER=KIND")
-    return {header: kind.strip().lower() for header, _, kind in (pair.rpartition("=") for pair in pairs)}
+def _kinds(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    return {
+        header: kind.lower() for header, kind in pairs(texts, "--kind", "HEADER=KIND", at_last=True).items()
+    }
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {

@@ -1,7 +1,8 @@
 """Experiments: the human gain ratio, joint questions, and sweeps of simulated searches.
 
-`kinds` turns settings into an `Experiment`, whose chunks `Workers` run. `running` drives a run from this
-machine, and `jobs` from a server. The names here are imported on first use, as every server imports this.
+`kinds` turns settings into an `Experiment`, which is cut into chunks of trials. `Workers` run the chunks, and
+`progress` adds up their results. `running` saves checkpoints on this machine's disk, and `jobs` saves them in
+a server's store. The names here are imported on first use, since every server imports this package.
 """
 
 from importlib import import_module

@@ -21,11 +21,11 @@ from pathlib import Path
 from typing import Any
 
 from narrows.engine.errors import NarrowsError, Unavailable
-from narrows.experiments.node import silence
+from narrows.experiments.node import isolate_ray
 
 _RETRIES = 5
 """Of a chunk whose worker died."""
-_GOODBYE_SECONDS = 15.0
+_SHUTDOWN_SECONDS = 15.0
 _loaded: dict[str, Any] = {}
 
 
@@ -43,7 +43,7 @@ def run_chunk(key: str, wanted: str, payload: list[Any], chunk: int) -> Any:
 
 def _start(stack: ExitStack, folder: Path, address: str, count: int | None) -> None:
     own = _own_address(address) if address else "127.0.0.1"
-    silence(folder)
+    isolate_ray(folder)
     if not address:
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     import ray
@@ -88,7 +88,9 @@ def _join(stack: ExitStack, folder: Path, address: str, own: str) -> None:
         time.sleep(0.05)
 
 
-def _results(payload: bytes, chunks: range, count: int | None, hung_up: threading.Event) -> Iterator[Any]:
+def _results(
+    payload: bytes, chunks: range, count: int | None, disconnected: threading.Event
+) -> Iterator[Any]:
     """Each chunk's result, in order. Only a few are under way or waiting at any time."""
     import ray
 
@@ -97,7 +99,7 @@ def _results(payload: bytes, chunks: range, count: int | None, hung_up: threadin
     task = ray.remote(num_cpus=1, max_retries=_RETRIES)(run_chunk)
     shared = sha256(payload).hexdigest(), version("narrows"), [ray.put(payload)]
     waiting, under_way, window, counted = iter(chunks), deque[Any](), 0, 0.0
-    while not hung_up.is_set():
+    while not disconnected.is_set():
         if time.monotonic() > counted + 5:  # A cluster may grow.
             window, counted = count or 4 * int(ray.cluster_resources().get("CPU", 1)), time.monotonic()
         while len(under_way) < window and (chunk := next(waiting, None)) is not None:
@@ -121,15 +123,15 @@ def _failure(error: Exception) -> NarrowsError:
 
 
 def _listen(
-    parent: Connection, requests: queue.SimpleQueue[Any], hung_up: threading.Event, folder: Path
+    parent: Connection, requests: queue.SimpleQueue[Any], disconnected: threading.Event, folder: Path
 ) -> None:
     """The parent closes the connection to end this process, and so does its death."""
     with suppress(EOFError, OSError):
         while True:
             requests.put(parent.recv())
-    hung_up.set()
+    disconnected.set()
     requests.put(None)
-    time.sleep(_GOODBYE_SECONDS)  # Ray can wait for ever on a cluster that has gone.
+    time.sleep(_SHUTDOWN_SECONDS)  # Ray can wait for ever on a cluster that has gone.
     shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, 9)
 
@@ -138,8 +140,8 @@ def main() -> None:
     parent = Connection(int(sys.argv[1]))
     folder, address, count, niceness = parent.recv()
     os.nice(niceness)
-    requests, hung_up = queue.SimpleQueue[Any](), threading.Event()
-    threading.Thread(target=_listen, args=(parent, requests, hung_up, folder), daemon=True).start()
+    requests, disconnected = queue.SimpleQueue[Any](), threading.Event()
+    threading.Thread(target=_listen, args=(parent, requests, disconnected, folder), daemon=True).start()
     with ExitStack() as stack, suppress(BrokenPipeError, ConnectionResetError):
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         try:
@@ -151,7 +153,7 @@ def main() -> None:
             return
         try:
             for payload, chunks in iter(requests.get, None):
-                for result in _results(payload, chunks, count if address else None, hung_up):
+                for result in _results(payload, chunks, count if address else None, disconnected):
                     parent.send(result)
         except Exception as error:
             parent.send(_failure(error))

@@ -1,4 +1,4 @@
-"""What every experiment is: chunks that can run anywhere, and totals that they are added to in order."""
+"""The base of every experiment: chunks of work that can run anywhere, whose results are summed in order."""
 
 import inspect
 import json
@@ -34,10 +34,10 @@ class Experiment(ABC):
 
     kind: ClassVar[str]
     settings: Table
-    """With the defaults filled in."""
+    """The settings, with their defaults filled in."""
     chunks: int
     seconds: float
-    """Roughly what it takes on one core."""
+    """Roughly how long the whole experiment takes on one core."""
     trial_type: np.dtype[Any] | None = None
     """If the chunks are rows of trials that are to be kept, their type."""
 
@@ -68,7 +68,7 @@ class Experiment(ABC):
 
 @dataclass(frozen=True)
 class Plan:
-    """An experiment, with what it was made from."""
+    """An experiment, with the files and classes that its settings name."""
 
     experiment: Experiment
     inputs: Inputs
@@ -88,7 +88,7 @@ class Plan:
 
     @property
     def fingerprint(self) -> str:
-        """The same for two plans only if one can go on from where the other stopped."""
+        """A hash of the settings, files and code. A run resumes only from a checkpoint with the same one."""
         experiment, files = self.experiment, self.inputs.files
         content = sha256(
             json.dumps([version("narrows"), experiment.kind, sorted(experiment.settings.items())]).encode()

@@ -1,4 +1,7 @@
-"""What a human adds to a machine's search of [0, 1]: as measured, and as the paper's bounds have it."""
+"""How much a human improves a machine's search of [0, 1], measured by simulation.
+
+The results also hold the bounds of Tsiligkaridis, Sadler and Hero, whose "human gain ratio" this is.
+"""
 
 import math
 from itertools import product
@@ -25,7 +28,7 @@ _RESOLVED = 1e-28
 
 
 def pieces_for(human: Human) -> int:
-    """The nearer kappa is to 1, the sharper the likelihood is at the cut."""
+    """How many pieces the belief starts with. A kappa near 1 needs more, as its likelihood is steeper."""
     return 32 if human.kappa >= 1.5 else 128
 
 
@@ -47,7 +50,10 @@ class Team(NamedTuple):
 
 
 class HumanGain(Experiment):
-    """Three arms share their luck: the machine, the machine and the human, and the machine twice a round."""
+    """Compares the machine alone, the machine with the human, and the machine answering twice a round.
+
+    The three arms use common random numbers, so the ratios of their errors have little variance.
+    """
 
     kind = "hgr"
 
@@ -75,23 +81,23 @@ class HumanGain(Experiment):
         self.seconds = len(self.cases) * self.trials * trial_seconds
 
     def trials_of(self, chunk: int) -> Floats:
-        """[arm, trial, round], what averages to the mean squared error. Every case gets the same luck."""
+        """Squared errors, as [arm, trial, round]. Every case gets the same random numbers."""
         from narrows.experiments.line import Errors, squared_errors  # Loads the compiler.
 
         block, case = divmod(chunk, len(self.cases))
         count, rounds = min(self.size, self.trials - block * self.size), self.rounds
         random = np.random.default_rng([self.seed, block])
-        luck, targets = random.random((count, 2, rounds)), random.random(count if self.plain else 0)
+        uniforms, targets = random.random((count, 2, rounds)), random.random(count if self.plain else 0)
         assumed, actual = self.teams[case]
         alone = squared_errors(
-            luck.reshape(count, 1, -1), targets, Errors.of(assumed.machine), Errors.of(actual.machine), 2
+            uniforms.reshape(count, 1, -1), targets, Errors.of(assumed.machine), Errors.of(actual.machine), 2
         )
         pieces = self.pieces or pieces_for(assumed.human)
-        helped = squared_errors(luck, targets, Errors.of(*assumed), Errors.of(*actual), pieces)
+        helped = squared_errors(uniforms, targets, Errors.of(*assumed), Errors.of(*actual), pieces)
         return np.stack([alone[:, :rounds], helped, alone[:, 1::2]])
 
     def run(self, chunk: int) -> Array:
-        """[round, arm, (sum, sums of products with each arm)]"""
+        """For each round and arm, the sum of its errors and the sums of their products with each arm's."""
         errors = self.trials_of(chunk)
         sums = [errors.sum(axis=1), *(np.einsum("atr,tr->ar", errors, arm) for arm in errors)]
         return np.stack(sums).T

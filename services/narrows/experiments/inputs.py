@@ -30,9 +30,10 @@ Member = TypeVar("Member")
 
 
 class Inputs:
-    """With a folder, it reads and imports from there, and keeps a copy of each file for a server.
+    """Finds the files and classes that settings name.
 
-    Without one, as in a server, it has only the files that it was given and the classes that are registered.
+    Given a folder, it reads and imports from there, and keeps a copy of each file to send to a server. A
+    server gives no folder, so a request can use only the files that it sent and the registered classes.
     """
 
     def __init__(self, folder: Path | None, files: Mapping[str, bytes] | None = None) -> None:

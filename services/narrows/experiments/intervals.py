@@ -1,4 +1,7 @@
-"""Estimates with their 95% intervals, from sums that can be added up chunk by chunk."""
+"""Estimates with their 95% intervals, from sums that can be added up chunk by chunk.
+
+SciPy is imported on first use, since that takes half a second and workers do not need it.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,8 +10,6 @@ import numpy as np
 
 from narrows.engine.arrays import Array, Floats
 
-Z = 1.959964
-
 _PER_OCTAVE = 64
 _LOWEST_OCTAVE = -56
 HISTOGRAM_BINS = 96 * _PER_OCTAVE
@@ -16,7 +17,7 @@ HISTOGRAM_BINS = 96 * _PER_OCTAVE
 
 
 class Interval(NamedTuple):
-    """None is what the trials cannot tell."""
+    """An estimate and its interval. A field is None if there are too few trials to give it."""
 
     value: float | None = None
     low: float | None = None
@@ -31,33 +32,31 @@ def mean(count: float, total: float, squares: float, *, signed: bool = False) ->
     if count < 2:
         return Interval(float(total) if count else None)
     value = float(total / count)
-    reach = _reach(count) * math.sqrt(max(squares / count - value**2, 0))
+    margin = _half_width(count) * math.sqrt(max(squares / count - value**2, 0))
     if signed or value <= 0:
-        return Interval(value, value - reach, value + reach)
-    return Interval(value, value * math.exp(-reach / value), value * math.exp(reach / value))
+        return Interval(value, value - margin, value + margin)
+    return Interval(value, value * math.exp(-margin / value), value * math.exp(margin / value))
 
 
 def ratio(count: float, totals: Floats, products: Floats) -> Interval:
-    """Of two means over the same trials, from their two totals and their 2 x 2 sums of products."""
+    """The ratio of two paired means, by the delta method, from their totals and 2 x 2 sums of products."""
     if totals.min() <= 0:
         return Interval()
     value, slopes = float(totals[0] / totals[1]), np.array([1, -1]) / totals
     if count < 2:
         return Interval(value)
-    reach = _reach(count) * math.sqrt(max(count * float(slopes @ products @ slopes), 0))
-    return Interval(value, value * math.exp(-reach), value * math.exp(reach))
+    margin = _half_width(count) * math.sqrt(max(count * float(slopes @ products @ slopes), 0))
+    return Interval(value, value * math.exp(-margin), value * math.exp(margin))
 
 
 def share(count: float, hits: float) -> Interval:
     """Wilson's interval, which holds near 0 and 1 too."""
     if not count:
         return Interval()
-    centre = (hits + Z**2 / 2) / (count + Z**2)
-    reach = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
-    value = float(hits / count)
-    return Interval(
-        value, max(0.0, min(value, float(centre - reach))), min(1.0, max(value, float(centre + reach)))
-    )
+    from scipy import stats
+
+    low, high = stats.binomtest(int(hits), int(count)).proportion_ci(method="wilson")
+    return Interval(float(hits / count), float(low), float(high))
 
 
 def histogram_bins(values: Floats) -> Array:
@@ -68,9 +67,10 @@ def histogram_bins(values: Floats) -> Array:
 
 def quantile(histogram: Array, level: float) -> Interval:
     """Its interval runs between the order statistics that hold it with 95% probability, if there are such."""
+    from scipy import stats
+
     running = histogram.cumsum()
     count = int(running[-1])
-    reach = Z * math.sqrt(count * level * (1 - level))
 
     def at(rank: int, shift: float) -> float | None:
         place = int(running.searchsorted(rank))
@@ -79,15 +79,16 @@ def quantile(histogram: Array, level: float) -> Interval:
         return float(2 ** ((place + shift) / _PER_OCTAVE + _LOWEST_OCTAVE)) if place else 0.0
 
     middle = count * level
+    margin = stats.norm.ppf(0.975) * math.sqrt(middle * (1 - level))
     return Interval(
         at(math.ceil(middle), 0),
-        at(math.floor(middle - reach + 0.5), -0.5),
-        at(math.ceil(middle + reach + 0.5), 0.5),
+        at(math.floor(middle - margin + 0.5), -0.5),
+        at(math.ceil(middle + margin + 0.5), 0.5),
     )
 
 
-def _reach(count: float) -> float:
-    """Standard deviations of one trial to an interval's end, with Student's t by its series in 1 / n."""
-    freedom = count - 1
-    t = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
-    return t / math.sqrt(freedom)
+def _half_width(count: float) -> float:
+    """Half the width of Student's interval for a mean, in standard deviations of the trials."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, 0.975)) / math.sqrt(count - 1)

@@ -13,6 +13,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.information import entropy_bits
 from narrows.engine.models import MODELS
 from narrows.engine.player import Player
+from narrows.engine.policies import Joint
 from narrows.engine.question import Question
 from narrows.engine.search import Search
 from narrows.experiments import keys
@@ -57,7 +58,7 @@ class JointColumns(Experiment):
         return {name: value for name, value in vars(self).items() if name != "_columns"}
 
     def _search(self) -> Search:
-        return Search(self.catalog, self.players, policy="joint", confidence=None, absent=0, seed=0)
+        return Search(self.catalog, self.players, policy="information", confidence=None, absent=0, seed=0)
 
     @cached_property
     def _columns(self) -> tuple[Singles, Floats]:
@@ -134,5 +135,5 @@ class JointColumns(Experiment):
         for player in self.players:
             turn = turns.turn(search.state, search.belief, search.state.seat(player), pending)
             turn.barred = [question.topic for question in pending]
-            pending.append(search.question(player, search.settings.policy.rank(turn)[0][0]))
+            pending.append(search.question(player, Joint().rank(turn)[0][0]))
         return [self.catalog.topic(question.topic) for question in pending]

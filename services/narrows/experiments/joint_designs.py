@@ -1,4 +1,8 @@
-"""Joint questions about a scene: eq. 3 for each design, and joint rounds against sequential ones."""
+"""Joint questions about a scene, in which several players are each asked about a region at once.
+
+A design is such a set of regions. This gives each design's information gain (eq. 3 of Tsiligkaridis, Sadler
+and Hero), and can simulate joint rounds against sequential ones.
+"""
 
 import math
 from typing import Any
@@ -12,12 +16,11 @@ from narrows.engine.information import entropy_bits
 from narrows.engine.models import MODELS, Symmetric
 from narrows.engine.player import Player
 from narrows.engine.question import Question
-from narrows.engine.scene.space import Scene
 from narrows.engine.search import Search
 from narrows.experiments import keys
-from narrows.experiments.arms import Stage
 from narrows.experiments.experiment import MOST_TRIALS, Experiment, Row, Tables, Totals
 from narrows.experiments.inputs import Inputs
+from narrows.experiments.scenarios import SceneScenario
 from narrows.experiments.sweep import Sweep
 
 _SQUARE = [[0, 1], [0, 1]]
@@ -49,9 +52,8 @@ class JointDesigns(Experiment):
         answers = math.prod(designs.channel(player).shape[1] for player in self.players)
         checks.at_most("models (the ways to answer a design)", answers, designs.MOST_ANSWERS)
         space: keys.Table = {name: given[name] for name in ("bounds", "prior") if name in given}
-        scene = Stage.read(space, inputs).space
-        assert isinstance(scene, Scene)
-        self.scene = scene
+        self.scene = SceneScenario(space, inputs).space
+        self._tolerance = _FINEST * np.abs(self.scene.extent).max(axis=1)
         self.designs = self._figure_3() | self._own(given.get("design", []))
         self.rounds = checks.whole("rounds", given["rounds"], 1, 1_000)
         checks.whole("seed", given["seed"])
@@ -101,7 +103,7 @@ class JointDesigns(Experiment):
             "max_questions": self.rounds * len(team),
         }
         fine = {name: {"value": value} for name, value in space.items()}
-        fine["tolerance"] = {"value": (_FINEST * np.abs(self.scene.extent).max(axis=1)).tolist()}
+        fine["tolerance"] = {"value": self._tolerance.tolist()}
         sizes = {name: self.settings[name] for name in ("trials", "seed")}
         return Sweep(
             {**sizes, "space": fine, "player": team, "search": search | {"policy": [*_SCHEMES.values()]}},
@@ -150,9 +152,8 @@ class JointDesigns(Experiment):
 
     def _simulated(self, sweep: Sweep, totals: Totals) -> list[Row]:
         start = Search.start(sweep.arms[0].settings)
-        assert isinstance(start.space, Scene)
         before, errors = start.belief.entropy_bits(), self._errors(len(self.players))
-        nats = before * math.log(2) + float(np.log(2 * np.array(start.space.tolerance)).sum())
+        nats = before * math.log(2) + float(np.log(2 * self._tolerance).sum())
         least = errors and float(bounds.mse_lower_bound(self.rounds, errors, self.scene.dimensions, nats))
         rows = []
         for scheme, arm in zip(_SCHEMES, sweep.tables(totals)["arms"], strict=True):
@@ -168,6 +169,6 @@ class JointDesigns(Experiment):
 
 
 def _most_bits(player: Player) -> float:
-    """About what one of their answers can gain."""
+    """The information in one of the player's answers about half of the belief."""
     channel = designs.channel(player)
     return max(float(entropy_bits(channel.mean(axis=0)) - entropy_bits(channel).mean()), 1e-9)

@@ -1,12 +1,15 @@
-"""Probabilistic bisection on [0, 1], compiled over whole trials.
+"""Probabilistic bisection on [0, 1], as one compiled loop over many trials.
 
-The belief is pieces of linear density, in two stacks that meet at the median. Each piece also holds the
-moments of all that lies behind it, and each stack has one scale. So a machine's answer takes a few steps
-however many came before, and nothing cancels. A human's answer reweighs and tilts each piece.
+The posterior is piecewise linear. Its pieces are kept in two stacks, one for each side of the median, with
+the pieces nearest to the median on top. Each piece stores the moments of itself and all the pieces beneath
+it, and each stack has one scale factor. A machine's answer changes only the two scale factors and moves a few
+pieces across, so its cost does not grow with the number of answers, and no sums are subtracted. A human's
+error depends on the distance from the cut, so their answer changes the mass and gradient of every piece.
 
-With no targets, the trials estimate the mean squared error by importance sampling. Each averages over its own
-posterior, and draws each answer in proportion to its probability times the posterior spread that it leaves.
-So the rare runs of bad luck that make up most of a small error are met often, with a small weight.
+Most of a small mean squared error comes from rare trials that go badly wrong. When no targets are given, the
+error is therefore estimated by importance sampling. Each trial averages the squared error over its own
+posterior, and draws each answer in proportion to its probability times the posterior standard deviation that
+it would leave. The rare trials are then met often, with small weights.
 """
 
 from typing import NamedTuple, cast
@@ -18,9 +21,9 @@ from narrows.engine.arrays import Array, Floats, Function, Ints, kernel
 from narrows.engine.models import ResponseModel
 from narrows.engine.posterior import LEAST_LIKELIHOOD
 
-_EDGE, _MASS, _TILT, _TOTAL, _FIRST, _SECOND, _CENTRE, _ERROR, _SLOPE = range(9)
+_EDGE, _MASS, _GRADIENT, _TOTAL, _FIRST, _SECOND, _CENTRE, _ERROR, _SLOPE = range(9)
 """A piece's inner edge, its mass, and how fast its log density rises outwards; its moments about that edge,
-with all behind it; its centre of mass; and the human's error on it, and how fast that rises."""
+with all beneath it; its centre of mass; and the human's error on it, and how fast that rises."""
 _LEFT, _RIGHT = 0, 1
 Moments = tuple[float, float, float]
 
@@ -31,7 +34,7 @@ _ENTRIES = 64 << 6
 
 
 def _step(function: Function) -> Function:
-    """Part of the kernel, and always compiled into it.
+    """Mark a function as part of the kernel, so that it is always inlined there.
 
     A part that is compiled on its own has its sums ordered in one way by the process that compiles it, and in
     another by those that load the kernel from disk. Results would then depend on which worker ran a chunk.
@@ -57,15 +60,15 @@ class Errors(NamedTuple):
 
 
 @kernel
-def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Errors, pieces: int) -> Floats:
-    """[trial, round]: what averages to the median's mean squared error. The machine answers, then any human.
+def squared_errors(uniforms: Floats, targets: Floats, assumed: Errors, actual: Errors, pieces: int) -> Floats:
+    """The median's squared error as [trial, round]. In a round the machine answers, and then any human.
 
     Args:
-        luck: [trial, (machine, human), round] uniform numbers.
+        uniforms: [trial, (machine, human), round] uniform numbers.
         targets: One for each trial, about which players answer with the `actual` errors; or none.
         pieces: How many the line starts in, rounded down to an even number.
     """
-    trials, _, rounds = luck.shape
+    trials, _, rounds = uniforms.shape
     players = 2 if len(assumed.human) else 1
     results, pieces = np.empty((trials, rounds)), pieces // 2 * 2
     stacks = np.zeros((2, 9, pieces + players * rounds + 2))
@@ -80,9 +83,9 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
         cut, weight = 0.5, 1.0
         for step in range(rounds):
             for player in range(players):
-                chance = luck[trial, player, step]
+                chance = uniforms[trial, player, step]
                 if player:
-                    _foresee(stacks, tops, scales, cut, assumed.human, places, wrong)
+                    _human_errors(stacks, tops, scales, cut, assumed.human, places, wrong)
                 else:
                     for side in range(2):
                         wrong[side, 0] = assumed.machine / 2
@@ -94,12 +97,12 @@ def squared_errors(luck: Floats, targets: Floats, assumed: Errors, actual: Error
                     said, ratio = _draw(stacks, tops, scales, wrong, chance)
                     weight *= ratio
                 if player:
-                    _reweigh(stacks, tops, scales, said, True)
+                    _reweight(stacks, tops, scales, said, True)
                 else:
                     scales[said] *= 1 - assumed.machine
                     scales[1 - said] *= assumed.machine
                     if min(scales[0], scales[1]) < 1e-30 or max(scales[0], scales[1]) > 1e30:
-                        _reweigh(stacks, tops, scales, said, False)
+                        _reweight(stacks, tops, scales, said, False)
                 cut = _bisect(stacks, tops, scales)
             if len(targets):
                 results[trial, step] = (targets[trial] - cut) ** 2
@@ -115,30 +118,30 @@ def _place(offset: float) -> np.uint64:
 
 
 @_step
-def _lean(tilt: float, width: float) -> float:
+def _centre_shift(gradient: float, width: float) -> float:
     """How far outwards of its midpoint a piece's mass is centred, in widths."""
-    return min(max(tilt * width * (1 / 12), -1 / 6), 1 / 6)
+    return min(max(gradient * width * (1 / 12), -1 / 6), 1 / 6)
 
 
 @_step
-def _lay(stacks: Floats, side: int, i: int, behind: Moments) -> Moments:
-    """Work out a piece's centre and moments, from the moments of what is behind it."""
+def _moments(stacks: Floats, side: int, i: int, behind: Moments) -> Moments:
+    """Work out a piece's centre and moments, from the moments of the pieces beneath it."""
     edge, mass = stacks[side, _EDGE, i], stacks[side, _MASS, i]
     span = stacks[side, _EDGE, i - 1] - edge
     (total, first, second), width = behind, abs(span)
-    lean = _lean(stacks[side, _TILT, i], width)
-    gained = width * (2 * first + width * (total + mass * (1 / 3 + lean)))
-    moments = total + mass, first + width * (total + mass * (1 / 2 + lean)), second + gained
+    shift = _centre_shift(stacks[side, _GRADIENT, i], width)
+    gained = width * (2 * first + width * (total + mass * (1 / 3 + shift)))
+    moments = total + mass, first + width * (total + mass * (1 / 2 + shift)), second + gained
     stacks[side, _TOTAL, i], stacks[side, _FIRST, i], stacks[side, _SECOND, i] = moments
-    stacks[side, _CENTRE, i] = edge + span * (1 / 2 + lean)
+    stacks[side, _CENTRE, i] = edge + span * (1 / 2 + shift)
     return moments
 
 
 @_step
-def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, tilt: float) -> None:
-    stacks[side, _EDGE, i], stacks[side, _MASS, i], stacks[side, _TILT, i] = edge, mass, tilt
+def _put(stacks: Floats, side: int, i: int, edge: float, mass: float, gradient: float) -> None:
+    stacks[side, _EDGE, i], stacks[side, _MASS, i], stacks[side, _GRADIENT, i] = edge, mass, gradient
     behind = stacks[side, _TOTAL, i - 1], stacks[side, _FIRST, i - 1], stacks[side, _SECOND, i - 1]
-    _lay(stacks, side, i, behind)
+    _moments(stacks, side, i, behind)
 
 
 @_step
@@ -148,7 +151,7 @@ def _spread(stacks: Floats, tops: Ints, scales: Floats) -> float:
 
 
 @_step
-def _foresee(
+def _human_errors(
     stacks: Floats, tops: Ints, scales: Floats, cut: float, table: Floats, places: Array, wrong: Floats
 ) -> None:
     """Note the human's error on each piece, and sum each side's mass and spread that they would get wrong."""
@@ -176,18 +179,18 @@ def _draw(stacks: Floats, tops: Ints, scales: Floats, wrong: Floats, chance: flo
 
 
 @_step
-def _reweigh(stacks: Floats, tops: Ints, scales: Floats, said: int, heard: bool) -> None:
-    """Multiply the scales into the masses, with the likelihood of a human's answer if one is heard."""
+def _reweight(stacks: Floats, tops: Ints, scales: Floats, said: int, by_human: bool) -> None:
+    """Multiply the scales into the masses, with the likelihood of a human's answer if `by_human`."""
     for side in range(2):
-        base, slope = (1.0, 0.0) if not heard else (1.0, -1.0) if side == said else (0.0, 1.0)
+        base, slope = (1.0, 0.0) if not by_human else (1.0, -1.0) if side == said else (0.0, 1.0)
         base, slope = base * scales[side], slope * scales[side]
         count, moments = tops[side], (0.0, 0.0, 0.0)
         for i in range(count):
             likelihood = base + slope * stacks[side, _ERROR, i + 1]
-            stacks[side, _TILT, i + 1] += slope * stacks[side, _SLOPE, i + 1] / likelihood
+            stacks[side, _GRADIENT, i + 1] += slope * stacks[side, _SLOPE, i + 1] / likelihood
             stacks[side, _MASS, i + 1] = max(stacks[side, _MASS, i + 1] * likelihood, 1e-200)
         for i in range(count):
-            moments = _lay(stacks, side, i + 1, moments)
+            moments = _moments(stacks, side, i + 1, moments)
         scales[side] = 1.0
 
 
@@ -201,14 +204,14 @@ def _bisect(stacks: Floats, tops: Ints, scales: Floats) -> float:
     top, other = tops[heavy], tops[light] + 1
     while top > 1 and stacks[heavy, _MASS, top] <= excess:
         excess -= stacks[heavy, _MASS, top]
-        mass, tilt = stacks[heavy, _MASS, top], stacks[heavy, _TILT, top]
-        _put(stacks, light, other, stacks[heavy, _EDGE, top - 1], mass * exchange, -tilt)
+        mass, gradient = stacks[heavy, _MASS, top], stacks[heavy, _GRADIENT, top]
+        _put(stacks, light, other, stacks[heavy, _EDGE, top - 1], mass * exchange, -gradient)
         top, other = top - 1, other + 1
-    edge, mass, tilt = stacks[heavy, _EDGE, top], stacks[heavy, _MASS, top], stacks[heavy, _TILT, top]
+    edge, mass, gradient = stacks[heavy, _EDGE, top], stacks[heavy, _MASS, top], stacks[heavy, _GRADIENT, top]
     span, share = stacks[heavy, _EDGE, top - 1] - edge, excess / mass
-    cut = edge + span * share * (1 + 6 * _lean(tilt, abs(span)) * (1 - share))
-    _put(stacks, heavy, top, cut, mass - excess, tilt)
-    _put(stacks, light, other, cut, excess * exchange, -tilt)
+    cut = edge + span * share * (1 + 6 * _centre_shift(gradient, abs(span)) * (1 - share))
+    _put(stacks, heavy, top, cut, mass - excess, gradient)
+    _put(stacks, light, other, cut, excess * exchange, -gradient)
     tops[heavy], tops[light] = top, other
     scales[0], scales[1] = scales[0] / (left + right), scales[1] / (left + right)
     return float(cut)

@@ -1,4 +1,4 @@
-"""Ray without its calls to other hosts. `python -m narrows.experiments.node OPTIONS` is a quiet `ray start`.
+"""Ray without its calls to other hosts. `python -m narrows.experiments.node` replaces `ray start`.
 
 By default Ray queries cloud metadata services, reports its use, and finds its own address by way of a public
 DNS server. The settings that stop that must be in the environment before Ray is imported.
@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 
-def silence(home: Path) -> None:
-    """Settle this process's environment, and its children's. `home` is a private folder."""
+def isolate_ray(home: Path) -> None:
+    """Set the variables that keep Ray from contacting other hosts. `home` is a private folder."""
     # The private home must not hide the user's own packages, compiled kernels or token.
     os.environ.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
     os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -43,7 +43,7 @@ def main() -> None:
     options = [f"--node-ip-address={own.node_ip_address}", "--block", "--num-gpus=0", '--resources={"TPU":0}']
     options += ["--head", "--include-dashboard=false"] if own.head else []
     with tempfile.TemporaryDirectory(prefix="narrows-") as home:
-        silence(Path(home))
+        isolate_ray(Path(home))
         from ray._private import ray_constants, services
         from ray.scripts import scripts
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
@@ -15,11 +14,10 @@ from filelock import FileLock, Timeout
 
 from narrows.engine.arrays import Array
 from narrows.experiments.experiment import Experiment, Plan
-from narrows.experiments.progress import Progress
+from narrows.experiments.progress import Progress, run_chunks
 from narrows.experiments.results import Results
 from narrows.experiments.workers import Workers
 
-_SAVE_SECONDS = 2.0
 _BATCH_TRIALS = 65_536
 
 
@@ -31,7 +29,7 @@ class Checkpoint:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / f"{name}.lock", timeout=0))
-        except (Timeout, OSError):  # The same run is under way elsewhere, or this machine keeps nothing.
+        except (Timeout, OSError):  # The same run is under way elsewhere, or the folder is read-only.
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="narrows-")))
         self._path = folder / f"{name}.npz"
         self.trials = self._path.with_suffix(".trials").open("a+b")
@@ -42,7 +40,8 @@ class Checkpoint:
                 self.progress = saved
         self.trials.truncate(self.progress.trial_bytes)
 
-    def save(self) -> None:
+    def save(self, trials: bytes) -> None:
+        self.trials.write(trials)
         self.trials.flush()
         os.fsync(self.trials.fileno())
         draft = self._path.with_suffix(".draft")
@@ -62,24 +61,19 @@ def run(
     on_progress: Callable[[int, int], None] = lambda done, chunks: None,
     deliver: Callable[[Results], None] = lambda results: None,
 ) -> Results:
-    """Go on from the same plan's checkpoint, if there is one. It is kept until `deliver` has returned."""
+    """Run a plan, resuming from its checkpoint if it has one. That is kept until `deliver` has returned."""
     workers.check(plan)
     experiment = plan.experiment
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     with ExitStack() as stack:
         checkpoint = Checkpoint(stack, checkpoints or cache / "narrows" / "checkpoints", plan)
-        progress, due = checkpoint.progress, time.monotonic()
+        progress = checkpoint.progress
         closer = stack.enter_context(ExitStack())
         closer.enter_context(checkpoint.trials)
-        on_progress(progress.done, experiment.chunks)
-        for result in stack.enter_context(closing(workers.results(plan, progress.done))):
-            if result is None:
-                continue
-            checkpoint.trials.write(progress.add(experiment, result))
-            if (began := time.monotonic()) >= due or progress.done == experiment.chunks:
-                checkpoint.save()
-                due = began + max(_SAVE_SECONDS, 20 * (time.monotonic() - began))
-            on_progress(progress.done, experiment.chunks)
+        for trials in stack.enter_context(
+            closing(run_chunks(plan, workers, progress, on_progress=on_progress))
+        ):
+            checkpoint.save(trials)
         results = Results.of(experiment, progress.totals, lambda: _batches(experiment, checkpoint.trials))
         deliver(results)
         checkpoint.discard()

@@ -12,17 +12,15 @@ from narrows.runtime.host import Host, Service
 async def run(
     host: Host, ray: str | None = None, workers: int | None = None, experiment_lease_seconds: float = 15.0
 ) -> AsyncIterator[None]:
-    from narrows.experiments.jobs.board import Board
     from narrows.experiments.jobs.calls import ExperimentService
     from narrows.experiments.jobs.runner import Runner
+    from narrows.experiments.jobs.storage import JobStore
     from narrows.experiments.workers import Workers
     from narrows.wire.v1.experiments_pb2 import DESCRIPTOR
 
-    board, pool = Board(host.store, experiment_lease_seconds), Workers(workers, ray, beside_server=True)
-    host.serve(
-        DESCRIPTOR.services_by_name["ExperimentService"], ExperimentService(board, pool, host.draining)
-    )
-    host.spawn(Runner(board, pool).run())
+    jobs, pool = JobStore(host.store, experiment_lease_seconds), Workers(workers, ray, beside_server=True)
+    host.serve(DESCRIPTOR.services_by_name["ExperimentService"], ExperimentService(jobs, pool, host.draining))
+    host.spawn(Runner(jobs, pool).run())
     yield
 
 

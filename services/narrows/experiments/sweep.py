@@ -1,4 +1,8 @@
-"""Many simulated searches on a grid of settings. Within a trial, every arm meets the same target and luck."""
+"""Many simulated searches on a grid of settings.
+
+Each combination of settings is an arm. The arms use common random numbers: within a trial they have the same
+target, and their players err together, so the differences between arms have little variance.
+"""
 
 import json
 import math
@@ -48,8 +52,8 @@ class Sweep(Experiment):
         reader = ArmReader(inputs)
         self.arms = [reader.arm(variant.value) for variant in variants]
         self.labels = _columns([variant.labels for variant in variants])
-        stages = [arm.stage for arm in self.arms]
-        self.references = [stages.index(stage) for stage in stages]
+        scenarios = [arm.scenario for arm in self.arms]
+        self.references = [scenarios.index(one) for one in scenarios]
         """The arm that each is compared with: the first in the same space."""
         self.size = max(1, min(_CHUNK_GAMES // len(self.arms), math.ceil(self.trials / _FEWEST_CHUNKS)))
         self.chunks = math.ceil(self.trials / self.size)
@@ -61,7 +65,7 @@ class Sweep(Experiment):
     def _play(self, chunk: int) -> Iterator[tuple[float, ...]]:
         for trial in range(chunk * self.size, min((chunk + 1) * self.size, self.trials)):
             for number, arm in enumerate(self.arms):
-                world = World.draw(arm.stage.truth, f"{self.seed}/{trial}", arm.stage.missing)
+                world = World.draw(arm.scenario.truth, f"{self.seed}/{trial}", arm.scenario.missing)
                 yield (trial, number, *arm.play(world))
 
     def start(self) -> Totals:

@@ -87,7 +87,7 @@ class Workers:
                 left -= result is not None
                 yield result
         except (EOFError, ConnectionError):
-            raise self._last_words() from None
+            raise self._driver_failure() from None
         finally:
             if left:
                 self.close()
@@ -114,7 +114,7 @@ class Workers:
         ours.send((folder, self.address, self.count, 10 * self._beside_server))
         return ours
 
-    def _last_words(self) -> Unavailable:
+    def _driver_failure(self) -> Unavailable:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 600))
         said = self._log.read().decode(errors="replace").strip()
         return Unavailable(f"ray: its driver died; run this again to go on from where it was\n{said}".strip())

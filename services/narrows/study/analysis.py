@@ -13,7 +13,7 @@ from narrows.engine.information import entropy_bits
 from narrows.engine.policies import ContextInsensitive, ExpectedUtility, Familiarity, Information, Policy
 from narrows.study import statistics
 from narrows.study.design import CANDIDATES
-from narrows.study.games import CompleteGame, OneShotGame, Results, Told
+from narrows.study.games import CompleteGame, Observation, OneShotGame, Results
 from narrows.study.observer import Observer
 
 Key = TypeVar("Key")
@@ -151,7 +151,10 @@ def _fit_game(
     random: np.random.Generator,
     truncate: bool,
 ) -> GameFit:
-    setup = [Told(text, 0.0 if truncate and answer in (-0.5, 0.5) else answer) for text, answer in game.setup]
+    setup = [
+        Observation(text, 0.0 if truncate and answer in (-0.5, 0.5) else answer)
+        for text, answer in game.setup
+    ]
     observer, options = Observer(catalog, setup), game.options
     each = (len(options) - 1 - np.argsort([ranking.order for ranking in game.rankings])).astype(np.float64)
     people, gains = each.mean(axis=0), _scores(observer, Information(), options)
@@ -197,4 +200,4 @@ def _predict_choices(
         }
         for name, values in (scores | {"chance": np.zeros(len(step.options))}).items():
             hits[name].append(float(statistics.top_share(values, step.options.index(step.chosen)).mean()))
-        observer.hear(told)
+        observer.update(told)

@@ -12,7 +12,7 @@ from narrows.engine import checks
 from narrows.engine.catalog.space import BLANK, Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.policies import Information
-from narrows.study.games import OneShotGame, Told
+from narrows.study.games import Observation, OneShotGame
 from narrows.study.observer import Observer
 
 OPTIONS = 6
@@ -45,7 +45,7 @@ class Design:
             raise InvalidInput(
                 f"catalog: these games need two objects and {needed} questions; use a larger one"
             )
-        # Every question is put to the game master, whoever else the catalog reserves it for.
+        # The computer answers every question, even one that the catalog reserves for named players.
         columns = [replace(column, players=None) for column in catalog.columns]
         design = cls(
             Catalog(catalog.objects, columns, catalog.cells, catalog.prior),
@@ -64,7 +64,7 @@ class Design:
             best = next(iter(observer.scores(Information(), unasked)))
             unasked.remove(best)
             setup.append(self.answer(target, best))
-            observer.hear(setup[-1])
+            observer.update(setup[-1])
         fresh = [text for text in unasked if text not in used]
         return OneShotGame(target, setup, spread(observer, fresh if len(fresh) >= OPTIONS else unasked))
 
@@ -74,7 +74,7 @@ class Design:
         return min(MOST_QUESTIONS, len(self.catalog.columns) // OPTIONS)
 
     def random(self, *purpose: object) -> np.random.Generator:
-        """The same on every replica, and unrelated between purposes."""
+        """A generator that depends only on the seed and the purpose, so that every replica agrees."""
         return np.random.default_rng(list(sha256(json.dumps([self.seed, *purpose]).encode()).digest()))
 
     def targets(self, count: int, *purpose: object) -> list[str]:
@@ -90,16 +90,16 @@ class Design:
         others = [objects[row] for row in drawn if objects[row] != target]
         return sorted([target, *others[: CANDIDATES - 1]], key=str.casefold)
 
-    def answer(self, target: str, question: str) -> Told:
+    def answer(self, target: str, question: str) -> Observation:
         """The table's own cell: the nearest of the five points, or one of its options by their shares."""
         topic = self.catalog.topic(question)
         column, cell = self.catalog.columns[topic], self.catalog.cells[self.catalog.row(target), topic]
         if cell == BLANK:
-            return Told(question, None)
+            return Observation(question, None)
         level = column.levels[cell]
         if column.graded:
-            return Told(question, round(4 * float(level[1])) / 2 - 1)
-        return Told(
+            return Observation(question, round(4 * float(level[1])) / 2 - 1)
+        return Observation(
             question, column.options[self.random(target, question).choice(len(level), p=level / level.sum())]
         )
 
@@ -116,7 +116,9 @@ class Design:
     @classmethod
     def from_json(cls, catalog: Catalog, stored: dict[str, Any]) -> Self:
         games = (
-            OneShotGame(game["target"], [Told(*told) for told in game["setup"]], tuple(game["options"]))
+            OneShotGame(
+                game["target"], [Observation(*told) for told in game["setup"]], tuple(game["options"])
+            )
             for game in stored["one_shot"]
         )
         return cls(catalog, stored["seed"], stored["complete_games"], tuple(games), stored["about"])

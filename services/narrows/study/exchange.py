@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from narrows.engine.errors import InvalidInput
 from narrows.formats.spreadsheet import csv_bytes
 from narrows.formats.tables import catalog_rows
-from narrows.study.games import CompleteGame, OneShotGame, Ranking, Results, Step, Told
+from narrows.formats.text import decode
+from narrows.study.games import CompleteGame, Observation, OneShotGame, Ranking, Results, Step
 from narrows.study.observer import words
+from narrows.study.session import PRACTICE
 
 if TYPE_CHECKING:
-    from narrows.study.archive import Collected
+    from narrows.study.storage import StudyData
 
 Parsed = TypeVar("Parsed")
 
@@ -28,7 +30,7 @@ class Progress(NamedTuple):
     bonus_cents: int
 
 
-def export(collected: "Collected") -> dict[str, bytes]:
+def export(collected: "StudyData") -> dict[str, bytes]:
     """Each file's content, by its name."""
     results = collected.results
     complete = [
@@ -56,20 +58,19 @@ def export(collected: "Collected") -> dict[str, bytes]:
     }
 
 
-def participants(collected: "Collected") -> list[Progress]:
-    return [
-        Progress(
-            session.participant,
-            played=sum(game.guess is not None for game in session.games),
-            games=session.length,
-            right=sum(game.guess == game.target for game in session.games),
-            bonus_cents=session.bonus_cents,
+def participants(collected: "StudyData") -> list[Progress]:
+    """Each participant's figures. The practice game is in none of them."""
+    rows = []
+    for session in collected.sessions:
+        played = [game for game in session.games if game.kind != PRACTICE and game.guess is not None]
+        right = sum(game.guess == game.target for game in played)
+        rows.append(
+            Progress(session.participant, len(played), session.length - 1, right, session.bonus_cents)
         )
-        for session in collected.sessions
-    ]
+    return rows
 
 
-def _moves(collected: "Collected") -> Iterator[list[Any]]:
+def _moves(collected: "StudyData") -> Iterator[list[Any]]:
     yield ["participant", "game", "kind", "target", "time", "move", "options", "choice", "answer"]
     for participant, log in collected.logs.items():
         number, start = 0, log[0]
@@ -95,9 +96,9 @@ def read_results(folder: Path) -> Results:
 
 
 def _read(path: Path, parse: Callable[[Any], Parsed]) -> list[Parsed]:
-    place, games = path.name, []
+    place, games, text = path.name, [], decode(path.name, path.read_bytes()) if path.exists() else "[]"
     try:
-        for number, game in enumerate(json.loads(path.read_bytes()) if path.exists() else [], 1):
+        for number, game in enumerate(json.loads(text), 1):
             place = f"{path.name}, game {number}"
             games.append(parse(game))
     except KeyError as error:
@@ -123,7 +124,7 @@ def _one_shot(game: Any) -> OneShotGame:
         raise ValueError("times_seen does not have a count for each option")
     columns = zip(game.get("participants", range(len(orders))), orders, seen, strict=True)
     rankings = [Ranking(str(name), tuple(map(int, order)), counts) for name, order, counts in columns]
-    return OneShotGame(game["object"], [Told(*told) for told in game["setup"]], options, rankings)
+    return OneShotGame(game["object"], [Observation(*told) for told in game["setup"]], options, rankings)
 
 
 def _options(holder: Any) -> tuple[str, ...]:

@@ -7,7 +7,9 @@ Reply = float | str | None
 """From -1 to 1 for a graded question, an option for any other, and None where the table is blank."""
 
 
-class Told(NamedTuple):
+class Observation(NamedTuple):
+    """A question, and the answer that the computer gave."""
+
     question: str
     answer: Reply
 
@@ -26,8 +28,8 @@ class CompleteGame:
     steps: list[Step] = field(default_factory=list)
 
     @property
-    def told(self) -> list[Told]:
-        return [Told(step.chosen, step.answer) for step in self.steps]
+    def told(self) -> list[Observation]:
+        return [Observation(step.chosen, step.answer) for step in self.steps]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Ranking:
 @dataclass
 class OneShotGame:
     target: str
-    setup: list[Told]
+    setup: list[Observation]
     options: tuple[str, ...]
     rankings: list[Ranking] = field(default_factory=list)
 

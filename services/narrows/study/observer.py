@@ -1,6 +1,7 @@
 """What the paper's ideal observer believes at a point in a game, and how a policy rates questions there."""
 
 from collections.abc import Collection, Iterable
+from typing import cast
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats
@@ -11,9 +12,9 @@ from narrows.engine.player import Player
 from narrows.engine.policies import Information, Policy, Turn
 from narrows.engine.scale import FIVE_POINT
 from narrows.engine.search import Search
-from narrows.study.games import Reply, Told
+from narrows.study.games import Observation, Reply
 
-MASTER = Player("game master", CohenLake())
+ANSWERER = Player("game master", CohenLake())
 
 
 def words(answer: Reply) -> str:
@@ -27,37 +28,35 @@ def words(answer: Reply) -> str:
 
 
 class Observer:
-    """Bayes' rule under Table 1, from the catalog's prior."""
+    """The posterior from the catalog's prior, with the response table of Cohen and Lake's Table 1."""
 
-    def __init__(self, catalog: Catalog, told: Iterable[Told] = ()) -> None:
+    def __init__(self, catalog: Catalog, told: Iterable[Observation] = ()) -> None:
         self._catalog = catalog
-        self._search = Search(catalog, [MASTER], policy=Information(), confidence=None, absent=0, seed=0)
+        self._search = Search(catalog, [ANSWERER], policy=Information(), confidence=None, absent=0, seed=0)
         for one in told:
-            self.hear(one)
+            self.update(one)
 
-    def hear(self, told: Told) -> None:
+    def update(self, told: Observation) -> None:
         if told.answer is not None:
-            self._search.tell(self._search.question(MASTER, told.question), words(told.answer))
+            self._search.tell(self._search.question(ANSWERER, told.question), words(told.answer))
 
     @property
     def belief(self) -> CatalogBelief:
-        belief = self._search.belief
-        assert isinstance(belief, CatalogBelief)
-        return belief
+        return cast(CatalogBelief, self._search.belief)
 
     @property
     def seed(self) -> tuple[int, ...]:
         return (len(self._search.log),)
 
     def scores(self, policy: Policy, questions: Collection[str]) -> dict[str, float]:
-        """Best first."""
+        """The policy's score for each of these questions, best first."""
         catalog = self._catalog
         barred = set(range(len(catalog.columns))) - set(map(catalog.topic, questions))
-        turn = Turn(self._catalog, self.belief, MASTER, (), barred, self._search.answers, None, self.seed)
+        turn = Turn(self._catalog, self.belief, ANSWERER, (), barred, self._search.answers, None, self.seed)
         return {catalog.questions[catalog.topic(topic)]: score for topic, score in policy.rank(turn)}
 
     def likelihood(self, question: str) -> Floats:
-        """[object, answer]"""
-        return self.belief.likelihood(MASTER, self._catalog.topic(question))[
+        """P(answer | object), as [object, answer]."""
+        return self.belief.likelihood(ANSWERER, self._catalog.topic(question))[
             :, : len(self._catalog.objects)
         ].T

@@ -12,7 +12,7 @@ from narrows.runtime.caller import Role
 from narrows.runtime.host import Host
 from narrows.runtime.pages import Content, Route, Section, Visit
 from narrows.study import exchange
-from narrows.study.archive import Archive, Study
+from narrows.study.storage import Study, StudyStore
 
 INVITATION_DAYS = 30
 
@@ -24,7 +24,7 @@ def landing(link: str, study: str) -> str:
 
 class Pages:
     def __init__(self, host: Host) -> None:
-        self._host, self._archive = host, Archive(host.store)
+        self._host, self._studies = host, StudyStore(host.store)
         routes = [
             Route("GET", "/studies", Role.PLAYER, self.studies),
             Route("GET", "/studies/{name}/screen", Role.PLAYER, self.screen),
@@ -36,21 +36,21 @@ class Pages:
         self.section = Section("study", "Study", routes, Path(__file__).with_name("static"), Role.SUPERVISOR)
 
     async def _study(self, visit: Visit) -> Study:
-        return await self._archive.study(visit.path["name"])
+        return await self._studies.study(visit.path["name"])
 
     async def studies(self, visit: Visit) -> list[str]:
-        return await self._archive.names()
+        return await self._studies.names()
 
     async def screen(self, visit: Visit) -> dict[str, Any]:
-        session, _ = await self._archive.session(await self._study(visit), visit.caller.name)
+        session, _ = await self._studies.session(await self._study(visit), visit.caller.name)
         return await asyncio.to_thread(session.screen)
 
     async def move(self, visit: Visit) -> dict[str, Any]:
-        session = await self._archive.play(await self._study(visit), visit.caller.name, visit.body)
+        session = await self._studies.play(await self._study(visit), visit.caller.name, visit.body)
         return await asyncio.to_thread(session.screen)
 
     async def participants(self, visit: Visit) -> list[dict[str, Any]]:
-        collected = await self._archive.collect(await self._study(visit))
+        collected = await self._studies.collect(await self._study(visit))
         return [progress._asdict() for progress in exchange.participants(collected)]
 
     async def invite(self, visit: Visit) -> dict[str, str]:
@@ -67,7 +67,7 @@ class Pages:
 
     async def export(self, visit: Visit) -> Content:
         files = await asyncio.to_thread(
-            exchange.export, await self._archive.collect(await self._study(visit))
+            exchange.export, await self._studies.collect(await self._study(visit))
         )
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as bundle:

@@ -1,4 +1,4 @@
-"""One participant's way through a study.
+"""One participant's progress through a study.
 
 The log holds each move with what was on the screen, so replaying it generates nothing and runs no policy.
 """
@@ -11,7 +11,7 @@ from typing import Any
 from narrows.engine.errors import Conflict, InvalidInput
 from narrows.study import design as rules
 from narrows.study.design import Design
-from narrows.study.games import Ranking, Step, Told
+from narrows.study.games import Observation, Ranking, Step
 from narrows.study.observer import Observer, words
 
 Entry = dict[str, Any]
@@ -25,7 +25,7 @@ class Game:
     kind: str
     target: str
     one_shot: int | None = None
-    told: list[Told] = field(default_factory=list)
+    told: list[Observation] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     ranking: Ranking | None = None
     asking: bool = True
@@ -82,13 +82,13 @@ class Session:
         match entry["move"]:
             case "ask":
                 game.steps.append(Step(tuple(entry["options"]), entry["choice"], entry["answer"]))
-                game.told.append(Told(entry["choice"], entry["answer"]))
+                game.told.append(Observation(entry["choice"], entry["answer"]))
                 game.asking = len(game.steps) < self.design.most_questions
             case "rank":
                 options = self._one_shot_options(game)
                 order = tuple(map(options.index, entry["choice"]))
                 game.ranking = Ranking(self.participant, order, tuple(self._seen[text] for text in options))
-                game.told.append(Told(entry["choice"][0], entry["answer"]))
+                game.told.append(Observation(entry["choice"][0], entry["answer"]))
                 game.asking = False
             case "stop":
                 game.asking = False

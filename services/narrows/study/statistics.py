@@ -18,10 +18,10 @@ def unit_range(values: ArrayLike) -> Floats:
 
 
 def ranks(values: ArrayLike) -> Floats:
-    """From 0 for the least. Ties share their mean."""
-    scaled = unit_range(values)
-    gaps = scaled[..., :, None] - scaled[..., None, :]
-    result: Floats = (gaps > _TIE).sum(axis=-1) + ((np.abs(gaps) <= _TIE).sum(axis=-1) - 1) / 2
+    """Ranks, from 0 for the least. Tied values share their mean rank."""
+    from scipy.stats import rankdata  # It is slow to import.
+
+    result: Floats = rankdata(np.rint(unit_range(values) / _TIE), axis=-1) - 1
     return result
 
 
@@ -37,7 +37,7 @@ def spearman(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 def mean(values: ArrayLike) -> float | None:
-    """Of those that are defined."""
+    """The mean of the values that are not NaN, or None if there are none."""
     array = np.asarray(values, dtype=np.float64)
     return float(np.nanmean(array)) if np.isfinite(array).any() else None
 

@@ -16,6 +16,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Calibration, Evidence
 from narrows.engine.scene.space import Scene
 from narrows.formats.detections.options import ANGLES, FORMATS, MISSING, UNITS, Options
+from narrows.formats.pairs import pairs
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
 from narrows.wire.spaces import decode_scene
@@ -40,7 +41,7 @@ _OPTIONS = stack(
         "columns",
         multiple=True,
         metavar="PART=HEADER",
-        callback=lambda _context, _option, texts: values.pairs(texts, "--column"),
+        callback=lambda _context, _option, texts: pairs(texts, "--column"),
         help="Which column is the image, folder, score, label or angle, or an edge such as left.",
     ),
     click.option("--class-names", type=FILE, help="The names of numbered classes: classes.txt or data.yaml."),

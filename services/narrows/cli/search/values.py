@@ -1,7 +1,5 @@
 """Searches' parts as they are typed on a command line."""
 
-import json
-from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -13,6 +11,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Outcome
 from narrows.engine.models import MODELS
 from narrows.engine.player import Player
+from narrows.formats.pairs import pairs, typed
 
 _PLAYER_FIELDS = {field.name for field in fields(Player)} - {"name", "model", "record"}
 
@@ -22,16 +21,6 @@ def numbers(text: str, option: str, separator: str = ",") -> list[float]:
         return [float(part) for part in text.strip("() ").split(separator)]
     except ValueError:
         raise InvalidInput(f"{option}: {text!r} is not numbers; separate them with {separator!r}") from None
-
-
-def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
-    found = {}
-    for text in texts:
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise InvalidInput(f"{option}: {text!r} has no value; write KEY=VALUE")
-        found[key.strip()] = value.strip()
-    return found
 
 
 def player(text: str) -> Player:
@@ -48,10 +37,8 @@ def player(text: str) -> Player:
 
 
 def _value(key: str, text: str) -> Any:
-    try:
-        return json.loads(text.lower())
-    except ValueError:
-        return numbers(text, f"--player {key}")[0]
+    value = typed(text)
+    return numbers(text, f"--player {key}")[0] if isinstance(value, str) else value
 
 
 label_option = click.option(

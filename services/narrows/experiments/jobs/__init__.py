@@ -1,1 +1,1 @@
-"""Experiments as jobs: `calls` answers gRPC, `board` keeps them in the store, and `runner` drives them."""
+"""Experiments as jobs: `calls` answers gRPC, `jobs` keeps them in the store, and `runner` drives them."""

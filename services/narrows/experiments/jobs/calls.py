@@ -1,4 +1,4 @@
-"""ExperimentService."""
+"""The RPCs of ExperimentService."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.experiments import extras, keys
 from narrows.experiments.experiment import Plan
 from narrows.experiments.jobs import plans
-from narrows.experiments.jobs.board import JOBS, UNFINISHED, Board, Job, topic
+from narrows.experiments.jobs.storage import JOBS, UNFINISHED, Job, JobStore, topic
 from narrows.experiments.results import Results
 from narrows.experiments.sweep import Sweep
 from narrows.experiments.workers import Workers
@@ -28,8 +28,8 @@ _STOPPED = (pb.EXPERIMENT_STATE_CANCELLED, pb.EXPERIMENT_STATE_FAILED)
 
 
 class ExperimentService:
-    def __init__(self, board: Board, workers: Workers, draining: asyncio.Event) -> None:
-        self._board = board
+    def __init__(self, jobs: JobStore, workers: Workers, draining: asyncio.Event) -> None:
+        self._jobs = jobs
         self._workers = workers
         self._draining = draining
         self._heavy = asyncio.Semaphore(2)
@@ -39,7 +39,7 @@ class ExperimentService:
         self, request: pb.SubmitExperimentRequest, caller: Caller
     ) -> pb.SubmitExperimentResponse:
         caller.require(Role.SERVICE)
-        store = self._board.store
+        store = self._jobs.store
         async with self._heavy:
             plan = await self._plan(request)
             fingerprint = await asyncio.to_thread(getattr, plan, "fingerprint")
@@ -54,11 +54,11 @@ class ExperimentService:
             settings = json.dumps(dict(sorted(plan.experiment.settings.items()))).encode()
             files = {name: await store.put_blob(data) for name, data in plan.inputs.files.items()}
             job = Job(experiment=about, settings=await store.put_blob(settings), files=files)
-        stored = await self._board.add(job)
+        stored = await self._jobs.add(job)
         if (stored.experiment.kind, stored.settings, stored.files) != (about.kind, job.settings, job.files):
             raise Conflict(f"id: {about.id!r} is an experiment with other settings; choose another id")
         if request.resume:
-            stored = await self._board.change(about.id, _requeue) or stored
+            stored = await self._jobs.change(about.id, _requeue) or stored
         return pb.SubmitExperimentResponse(experiment=stored.experiment)
 
     async def _plan(self, request: pb.SubmitExperimentRequest) -> Plan:
@@ -66,9 +66,9 @@ class ExperimentService:
         settings = getattr(request, form).encode()
         checks.at_most("settings (bytes)", len(settings), _SETTINGS_BYTES)
         checks.at_most("files", len(request.files) + len(request.blobs), _MOST_FILES)
-        sizes = [await self._board.store.blob_size(digest or "-") or 0 for digest in request.blobs.values()]
+        sizes = [await self._jobs.store.blob_size(digest or "-") or 0 for digest in request.blobs.values()]
         checks.at_most("blobs (bytes)", sum(sizes), _MOST_FILE_BYTES)
-        files = {name: await self._board.blob(digest or "-") for name, digest in request.blobs.items()}
+        files = {name: await self._jobs.blob(digest or "-") for name, digest in request.blobs.items()}
         files |= request.files
         plan = await asyncio.to_thread(plans.plan_from, request.kind, f"settings.{form}", settings, files)
         if isinstance(sweep := plan.experiment, Sweep) and sweep.trial_type is not None:
@@ -81,9 +81,9 @@ class ExperimentService:
     ) -> AsyncIterator[pb.WatchExperimentResponse]:
         caller.require(Role.SERVICE)
         last = None
-        async with self._board.store.subscribe(topic(checks.identifier("id", request.id))) as changes:
+        async with self._jobs.store.subscribe(topic(checks.identifier("id", request.id))) as changes:
             while not self._draining.is_set():
-                about = (await self._board.get(request.id)).experiment
+                about = (await self._jobs.get(request.id)).experiment
                 if about != last:
                     yield pb.WatchExperimentResponse(experiment=(last := about))
                 if about.state not in UNFINISHED:
@@ -95,7 +95,7 @@ class ExperimentService:
         self, request: pb.CancelExperimentRequest, caller: Caller
     ) -> pb.CancelExperimentResponse:
         caller.require(Role.SERVICE)
-        job = await self._board.change(request.id, _cancel) or await self._board.get(request.id)
+        job = await self._jobs.change(request.id, _cancel) or await self._jobs.get(request.id)
         return pb.CancelExperimentResponse(experiment=job.experiment)
 
     async def ListExperiments(
@@ -104,7 +104,7 @@ class ExperimentService:
         caller.require(Role.SERVICE)
         size = checks.whole("page_size", request.page_size or 100, 1, 1_000)
         after = request.page_token and checks.identifier("page_token", request.page_token)
-        records = await self._board.store.records(JOBS, after=after, limit=size)
+        records = await self._jobs.store.records(JOBS, after=after, limit=size)
         return pb.ListExperimentsResponse(
             experiments=[Job.FromString(record).experiment for record in records.values()],
             next_page_token=max(records) if len(records) == size else "",
@@ -115,13 +115,13 @@ class ExperimentService:
     ) -> AsyncIterator[pb.GetExperimentResultsResponse]:
         caller.require(Role.SERVICE)
         form = keys.choice("format", request.format or "json", ("json", "csv", "parquet"))
-        job = await self._board.get(request.id)
+        job = await self._jobs.get(request.id)
         if job.experiment.state != pb.EXPERIMENT_STATE_FINISHED:
             raise InvalidInput(f"id: {request.id!r} has not finished; watch it until it has")
         if form == "json" and request.table:
             raise InvalidInput("table: JSON holds every table but the trials; ask for one as csv or parquet")
         async with self._heavy:
-            data = await self._board.blob(job.results)
+            data = await self._jobs.blob(job.results)
             if form != "json":
                 data = await self._table(job, data, request.table or job.experiment.tables[0], form)
         for start in range(0, len(data), CHUNK_BYTES):
@@ -132,10 +132,8 @@ class ExperimentService:
             extras.require("parquet", "format", "ask for csv")
         results, file = await asyncio.to_thread(Results.from_json, data), BytesIO()
         if keys.choice("table", table, list(job.experiment.tables)) == "trials":
-            experiment = (await plans.plan_of(self._board, job)).experiment
-            parts = [
-                np.frombuffer(await self._board.blob(part), experiment.trial_type) for part in job.trials
-            ]
+            experiment = (await plans.plan_of(self._jobs, job)).experiment
+            parts = [np.frombuffer(await self._jobs.blob(part), experiment.trial_type) for part in job.trials]
             results.trials = lambda: map(experiment.trial_columns, parts)
         await asyncio.to_thread(results.write_table, table, file, f".{form}")
         return file.getvalue()
@@ -144,7 +142,7 @@ class ExperimentService:
         self, request: pb.DeleteExperimentRequest, caller: Caller
     ) -> pb.DeleteExperimentResponse:
         caller.require(Role.SUPERVISOR)
-        await self._board.delete(request.id)
+        await self._jobs.delete(request.id)
         return pb.DeleteExperimentResponse()
 
 

@@ -1,24 +1,22 @@
-"""Driving jobs, one at a time in each replica."""
+"""Running a server's jobs. Each replica runs one at a time."""
 
 import asyncio
 import logging
 import threading
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from prometheus_client import Counter, Gauge
 
 from narrows.engine.errors import NarrowsError, NotFound, Unavailable
-from narrows.experiments.jobs.board import QUEUE, Board, Job
+from narrows.experiments.jobs.plans import plan_of
+from narrows.experiments.jobs.storage import QUEUE, Job, JobStore
+from narrows.experiments.progress import Progress, run_chunks
+from narrows.experiments.results import Results
+from narrows.experiments.workers import Workers
 from narrows.wire.v1 import experiments_pb2 as pb
-
-if TYPE_CHECKING:
-    from narrows.experiments.experiment import Plan
-    from narrows.experiments.progress import Progress
-    from narrows.experiments.workers import Workers
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -30,15 +28,14 @@ UNFINISHED = Gauge(
     "narrows_experiments_unfinished", "Experiments that are queued or running, on any replica."
 )
 
-_SAVE_SECONDS = 1.0
 _SAVED_BYTES_A_SECOND = 20_000
 """The store holds superseded totals for a while, so large ones are saved less often."""
 _ERROR_CHARACTERS = 2_000
 
 
 class Runner:
-    def __init__(self, board: Board, workers: "Workers") -> None:
-        self._board = board
+    def __init__(self, jobs: JobStore, workers: Workers) -> None:
+        self._jobs = jobs
         self._workers = workers
         # All that touches Ray happens in order on this thread, so live searches in this process never wait.
         self._thread = ThreadPoolExecutor(1, "experiments")
@@ -48,19 +45,19 @@ class Runner:
             while True:
                 with suppress(Unavailable):
                     await self._serve()
-                await asyncio.sleep(self._board.lease_seconds / 3)
+                await asyncio.sleep(self._jobs.lease_seconds / 3)
         finally:
             await self._call(self._workers.close)
             self._thread.shutdown()
 
     async def _serve(self) -> None:
-        board = self._board
-        async with board.store.subscribe(QUEUE) as changes:
+        jobs = self._jobs
+        async with jobs.store.subscribe(QUEUE) as changes:
             while True:
-                UNFINISHED.set(len(await board.queue()))
-                if job := await board.claim():
+                UNFINISHED.set(len(await jobs.queue()))
+                if job := await jobs.claim():
                     await self._attempt(job)
-                elif not await changes.wait(board.lease_seconds / 3):
+                elif not await changes.wait(jobs.lease_seconds / 3):
                     await self._call(self._workers.close)
 
     async def _call(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -71,7 +68,7 @@ class Runner:
         heartbeat = asyncio.create_task(self._keep_lease(job, stop))
         about.state, about.error, result = pb.EXPERIMENT_STATE_QUEUED, "", "interrupted"
         try:
-            if await self._drive(job, stop):
+            if await self._resume(job, stop):
                 about.state, result = pb.EXPERIMENT_STATE_FINISHED, "finished"
         except Unavailable as error:
             about.error, result = str(error)[:_ERROR_CHARACTERS], "unavailable"
@@ -93,10 +90,10 @@ class Runner:
 
     async def _keep_lease(self, job: Job, stop: threading.Event) -> None:
         while True:
-            await asyncio.sleep(min(1.0, self._board.lease_seconds / 5))
+            await asyncio.sleep(min(1.0, self._jobs.lease_seconds / 5))
             with suppress(Unavailable):
-                UNFINISHED.set(len(await self._board.queue()))
-                if not await self._board.renew(job):
+                UNFINISHED.set(len(await self._jobs.queue()))
+                if not await self._jobs.renew(job):
                     return stop.set()
 
     async def _save(self, job: Job, *, release: bool = False) -> bool:
@@ -113,55 +110,36 @@ class Runner:
             return True
 
         try:
-            return await self._board.change(job.experiment.id, edit) is not None
+            return await self._jobs.change(job.experiment.id, edit) is not None
         except NotFound:
             return False
 
-    async def _drive(self, job: Job, stop: threading.Event) -> bool:
-        """Go on from the job's stored progress, and return whether it finished."""
-        from narrows.experiments.jobs.plans import plan_of
-        from narrows.experiments.progress import Progress
-        from narrows.experiments.results import Results
-
-        store, plan = self._board.store, await plan_of(self._board, job)
+    async def _resume(self, job: Job, stop: threading.Event) -> bool:
+        """Run the job from its stored progress, and return whether it finished."""
+        store, plan = self._jobs.store, await plan_of(self._jobs, job)
         experiment, fingerprint = plan.experiment, await self._call(getattr, plan, "fingerprint")
         if job.progress and job.fingerprint == fingerprint:
-            progress = await self._call(Progress.load, await self._board.blob(job.progress))
+            progress = await self._call(Progress.load, await self._jobs.blob(job.progress))
         else:  # It is new, or was begun by another release.
             progress, job.fingerprint, job.progress = Progress(experiment.start()), fingerprint, ""
             del job.trials[:]
-        results, seconds = self._workers.results(plan, progress.done), _SAVE_SECONDS
+        seconds = 0.0
+        saves = run_chunks(plan, self._workers, progress, stopped=stop.is_set, least_seconds=lambda: seconds)
         try:
-            while progress.done < experiment.chunks:
-                trials = await self._call(_advance, plan, progress, results, seconds, stop)
+            while (trials := await self._call(next, saves, None)) is not None:
                 totals = await self._call(progress.dump)
                 added = [await store.put_blob(trials)] if trials else []
                 job.progress, job.experiment.chunks_done = await store.put_blob(totals), progress.done
                 job.trials.extend(added)
                 if stop.is_set() or not await self._save(job):
                     return False
-                seconds = max(_SAVE_SECONDS, len(totals) / _SAVED_BYTES_A_SECOND, len(job.trials) / 20)
+                seconds = max(len(totals) / _SAVED_BYTES_A_SECOND, len(job.trials) / 20)
         finally:
             stop.set()
-            await self._call(results.close)
+            await self._call(saves.close)
+        if progress.done < experiment.chunks:
+            return False
         final = await self._call(Results.of, experiment, progress.totals, list)
         job.results = await store.put_blob((await self._call(final.to_json)).encode())
         job.experiment.tables[:] = final.names
         return True
-
-
-def _advance(
-    plan: "Plan",
-    progress: "Progress",
-    results: Generator[Any, None, None],
-    seconds: float,
-    stop: threading.Event,
-) -> bytes:
-    """Add chunks for this long, and at least one, and return their trials."""
-    until, before, trials = time.monotonic() + seconds, progress.done, []
-    for result in results:
-        if result is not None:
-            trials.append(progress.add(plan.experiment, result))
-        if stop.is_set() or (progress.done > before and time.monotonic() > until):
-            break
-    return b"".join(trials)

@@ -18,7 +18,7 @@ _TURN_SECONDS = 1.0
 """How long it stays with one search before it looks for a more urgent one."""
 _QUICK_SECONDS, _QUICK_SEARCHES = 0.01, 64
 """A sensor that is quicker than fusion is given more searches than it can answer at once, to keep it busy."""
-_MOST_TROUBLED = 512
+_MOST_FAILING = 512
 
 
 class Answering:
@@ -26,7 +26,7 @@ class Answering:
         self._client, self._sensor, self._spec = client, sensor, sensor.spec
         self._expiry_seconds = 2 * sensor.spec.deadline_seconds
         self._busy: dict[str, asyncio.Task[None]] = {}
-        self._troubled: dict[str, tuple[int, float]] = {}
+        self._failing: dict[str, tuple[int, float]] = {}
         """By search: the sensor's failures there in a row, and when to try it again."""
         self._changed = asyncio.Event()
         self._calls = asyncio.Semaphore(sensor.spec.concurrency)
@@ -47,17 +47,17 @@ class Answering:
                 await self._changed.wait()
                 continue
             for assignment in await self._poll(room, 0) or await self._poll_until_changed(room):
-                self._busy[assignment.brief.search_id] = asyncio.create_task(self._attend(assignment))
+                self._busy[assignment.brief.search_id] = asyncio.create_task(self._serve_search(assignment))
 
     async def _poll(self, room: int, wait_seconds: float) -> list[pb.Assignment]:
         now = time.monotonic()
-        resting = {search_id: until for search_id, (_, until) in self._troubled.items() if until > now}
+        paused = {search_id: until for search_id, (_, until) in self._failing.items() if until > now}
         return await self._client.next_questions(
             self._spec.name,
             limit=room,
-            wait_seconds=min([wait_seconds, *(until - now for until in resting.values())]),
+            wait_seconds=min([wait_seconds, *(until - now for until in paused.values())]),
             expiry_seconds=self._expiry_seconds,
-            except_search_ids=[*self._busy, *resting],
+            except_search_ids=[*self._busy, *paused],
         )
 
     async def _poll_until_changed(self, room: int) -> list[pb.Assignment]:
@@ -73,14 +73,14 @@ class Answering:
             poll.cancel()
             changed.cancel()
 
-    async def _attend(self, assignment: pb.Assignment) -> None:
+    async def _serve_search(self, assignment: pb.Assignment) -> None:
         search_id = assignment.brief.search_id
         try:
             await self._answer(assignment.brief, assignment.turn)
         except (NotFound, Conflict):
             pass  # It was deleted, the player was retracted, or another replica answered first.
         except Exception as error:
-            self._trouble(search_id)
+            self._count_failure(search_id)
             details = {"sensor": self._spec.name, "search_id": search_id, "detail": error}
             log.warning("an answer was lost", extra=details, exc_info=not isinstance(error, NarrowsError))
         finally:
@@ -108,19 +108,19 @@ class Answering:
                     request.next = pb.NEXT_NEVER
                 turn = (await self._client.call(request)).turn
                 self._sensor.succeeded(seconds)
-                self._troubled.pop(search_id, None)
+                self._failing.pop(search_id, None)
         except (NotFound, Conflict):
             raise
         except (Fault, TimeoutError, InvalidInput) as error:
             self._quick = False
             self._sensor.failed(search_id, error)
-            await self._hand_back(search_id, turn, isinstance(error, Unreachable))
+            await self._release(search_id, turn, isinstance(error, Unreachable))
             await self._sensor.recover()
 
-    async def _hand_back(self, search_id: str, turn: pb.Turn, unreachable: bool) -> None:
-        """Nobody need wait for the answer. One that keeps failing is skipped, so that the search can end."""
+    async def _release(self, search_id: str, turn: pb.Turn, unreachable: bool) -> None:
+        """Give the question back, so that no other player waits for it. Skip one that keeps failing."""
         with suppress(Conflict):
-            if not unreachable and self._trouble(search_id) % ATTEMPTS == 0:
+            if not unreachable and self._count_failure(search_id) % ATTEMPTS == 0:
                 request = self._tell(search_id, turn, 0)
                 request.skip, request.next = True, pb.NEXT_NEVER
                 await self._client.call(request)
@@ -144,9 +144,9 @@ class Answering:
             expiry_seconds=self._expiry_seconds,
         )
 
-    def _trouble(self, search_id: str) -> int:
-        failures = self._troubled.pop(search_id, (0, 0.0))[0] + 1
-        self._troubled[search_id] = failures, time.monotonic() + pause_seconds(failures, most=30)
-        if len(self._troubled) > _MOST_TROUBLED:
-            del self._troubled[next(iter(self._troubled))]
+    def _count_failure(self, search_id: str) -> int:
+        failures = self._failing.pop(search_id, (0, 0.0))[0] + 1
+        self._failing[search_id] = failures, time.monotonic() + pause_seconds(failures, most=30)
+        if len(self._failing) > _MOST_FAILING:
+            del self._failing[next(iter(self._failing))]
         return failures

@@ -1,11 +1,11 @@
 """A sensor as it is named on the command line."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, Self
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
+from narrows.formats.pairs import pairs, typed
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,12 @@ class Spec:
     @classmethod
     def parse(cls, text: str, *, scans: bool) -> Self:
         option = "--detector" if scans else "--sensor"
-        pairs = [[word.strip() for word in part.split("=", 1)] for part in text.split(",")]
-        if not all(len(pair) == 2 and all(pair) for pair in pairs):
-            raise InvalidInput(
-                f"{option}: write {text!r} as NAME=SOURCE[,KEY=VALUE...], such as radar=radar.py:answer"
-            )
-        (name, source), given = pairs[0], {key: _value(value) for key, value in pairs[1:]}
-        # Each call of a function at once takes a process, and a detector's may hold a large model.
+        form, (head, *rest) = "NAME=SOURCE[,KEY=VALUE...], such as radar=radar.py:answer", text.split(",")
+        ((name, source),) = pairs([head], option, form).items()
+        if not source:
+            raise InvalidInput(f"{option}: {text!r} has no source; write {form}")
+        given = {key: typed(value) for key, value in pairs(rest, option, form).items()}
+        # Each concurrent call of a function takes a process, and a detector's may hold a large model.
         usual = 1 if scans else 4 if is_function(source) else 32
         tiling = None
         if scans and "tile_pixels" in given:
@@ -63,10 +62,3 @@ def is_simulated(source: str) -> bool:
 
 def is_function(source: str) -> bool:
     return not (is_remote(source) or is_simulated(source))
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(text.lower() if text in ("True", "False") else text)
-    except ValueError:
-        return text

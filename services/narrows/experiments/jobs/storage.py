@@ -1,7 +1,7 @@
-"""Jobs in the store. Each is one record, changed only by compare-and-set, so no two replicas both drive it.
+"""Jobs in the store. Each is one record, changed only by compare-and-set, so no two replicas both run it.
 
-Unfinished jobs are also listed in a queue. A lease, which lapses by the store's clock, says that a job's
-driver lives.
+Unfinished jobs are also listed in a queue. The replica that runs a job is its `driver`, and holds a lease on
+it. If the lease expires, by the store's clock, another replica may claim the job.
 """
 
 import secrets
@@ -23,7 +23,7 @@ def topic(job_id: str) -> str:
     return f"experiment/{job_id}"
 
 
-class Board:
+class JobStore:
     def __init__(self, store: Store, lease_seconds: float) -> None:
         self.store = store
         self.lease_seconds = lease_seconds
@@ -64,7 +64,7 @@ class Board:
                 return job
 
     async def claim(self) -> Job | None:
-        """The oldest job that no living replica drives, now this one's."""
+        """Take the oldest unfinished job on which no replica holds a lease."""
         waiting = await self.queue()
         leases = await self.store.get(_LEASES, waiting) if waiting else []
         for job_id in (job_id for job_id, lease in zip(waiting, leases, strict=True) if lease is None):

@@ -28,7 +28,7 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
         return [click.FLOAT(word, param, ctx) for word in words]
 
 
-class Sweeping(click.Command):
+class NumberListCommand(click.Command):
     """Takes `--kappa 1.5 2` as well as `--kappa 1.5,2` and `--kappa 1.5 --kappa 2`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -49,7 +49,7 @@ def numbers(*declarations: str, help: str) -> Callable[[Callable[..., Any]], Cal
     return click.option(*declarations, type=Numbers(), multiple=True, callback=flatten, help=help)
 
 
-delivery_options = stack(
+output_options = stack(
     click.option("--output", "-o", type=_PATH, help="Write the results, as .csv, .parquet or .json."),
     click.option(
         "--plot",
@@ -62,7 +62,7 @@ delivery_options = stack(
 )
 run_options = stack(
     click.option("--seed", type=int, help="The same seed gives the same results.  [default: 0]"),
-    delivery_options,
+    output_options,
     setting("--workers", "How many run at once: by default one a core, and with 0 no Ray is used.", type=int),
     setting("--ray", "A Ray cluster to run on, as HOST:PORT or ray://HOST:PORT.", metavar="ADDRESS"),
     setting("--checkpoints", "The folder for unfinished runs; by default in your cache.", type=_PATH),
@@ -70,8 +70,8 @@ run_options = stack(
 )
 
 
-class Delivery:
-    """Where results go. It is checked as it is made, before any work."""
+class Output:
+    """Where results go. The files are checked here, so that a bad path is refused before any work."""
 
     def __init__(self, output: Path | None, plot: Path | None, as_json: bool) -> None:
         from narrows.experiments.results import FORMATS, PICTURES, check_destination
@@ -80,7 +80,7 @@ class Delivery:
         self._plot = plot and check_destination("--plot", plot, PICTURES)
         self._as_json = as_json
 
-    def give(self, results: "Results", show: Callable[["Results"], None]) -> None:
+    def write(self, results: "Results", show: Callable[["Results"], None]) -> None:
         written = results.write(self._output) if self._output else []
         if self._plot:
             results.plot(self._plot)
@@ -90,7 +90,7 @@ class Delivery:
             notify(f"Wrote {path}")
 
 
-def conduct(
+def run_experiment(
     kind: str,
     file: Path | None,
     show: Callable[["Results"], None],
@@ -115,13 +115,13 @@ def conduct(
     plan = library.prepare(kind, file, {name: value for name, value in settings.items() if value is not None})
     if not output and plan.experiment.trial_type is not None:
         raise click.UsageError("by_trial: the trials go in a file; give --output")
-    delivery = Delivery(output, plot, as_json)
+    destination = Output(output, plot, as_json)
 
     with progress_bar(kind) as (on_progress, clear):
 
         def deliver(results: "Results") -> None:
             clear()
-            delivery.give(results, show)
+            destination.write(results, show)
 
         if server:
             from narrows.client import connect
@@ -167,7 +167,7 @@ def progress_bar(
             raise
 
 
-def figure(value: object, style: str = ".4g") -> object:
+def formatted(value: object, style: str = ".4g") -> object:
     return format(value, style) if isinstance(value, float) else value
 
 

@@ -3,14 +3,14 @@ import asyncio
 import pytest
 
 from narrows import Catalog, Conflict, InvalidInput, NotFound
-from narrows.study.archive import Archive
 from narrows.study.design import Design
+from narrows.study.storage import StudyStore
 
 DESIGN = Design.generate(Catalog.builtin(), seed=1)
 
 
 async def test_a_move_counts_once_on_any_replica(store):
-    first, second = Archive(store), Archive(store)
+    first, second = StudyStore(store), StudyStore(store)
     await first.create("pilot", DESIGN)
     study = await second.study("pilot")
     assert study.design == DESIGN
@@ -25,17 +25,17 @@ async def test_a_move_counts_once_on_any_replica(store):
 
 
 async def test_names_and_deletion(store):
-    archive = Archive(store)
-    study = await archive.create("pilot", DESIGN)
+    studies = StudyStore(store)
+    study = await studies.create("pilot", DESIGN)
     with pytest.raises(Conflict, match="already"):
-        await archive.create("pilot", DESIGN)
+        await studies.create("pilot", DESIGN)
     with pytest.raises(InvalidInput, match="not allowed"):
-        await archive.create("a/b", DESIGN)
+        await studies.create("a/b", DESIGN)
     for name in ("ana", "ben"):
-        await archive.play(study, name, {"revision": 0, "move": "start"})
-    await archive.delete(study, "ana")
-    assert await archive.participants(study) == ["ben"]
-    await archive.delete(study)
+        await studies.play(study, name, {"revision": 0, "move": "start"})
+    await studies.delete(study, "ana")
+    assert await studies.participants(study) == ["ben"]
+    await studies.delete(study)
     with pytest.raises(NotFound):
-        await archive.study("pilot")
+        await studies.study("pilot")
     assert (await store.read([(study.log_of("ben"), 0)]))[0].entries == []

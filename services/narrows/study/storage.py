@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cachetools import LRUCache
+
 from narrows.engine import checks
 from narrows.engine.errors import Conflict, InvalidInput, Unavailable
 from narrows.runtime.records import all_records
@@ -20,7 +22,6 @@ from narrows.wire.spaces import catalog_blob, read_catalog_blob
 
 _STUDIES = "studies"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-_CACHED_STUDIES = 8
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Study:
 
 
 @dataclass(frozen=True)
-class Collected:
-    """Each participant's log, and what they amount to."""
+class StudyData:
+    """A study with each participant's log."""
 
     study: Study
     logs: Mapping[str, list[Entry]]
@@ -58,10 +59,10 @@ class Collected:
         return results
 
 
-class Archive:
+class StudyStore:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._decoded: dict[bytes, Study] = {}
+        self._decoded = LRUCache[bytes, Study](maxsize=8)
 
     async def create(self, name: str, design: Design) -> Study:
         if not _NAME.fullmatch(name):
@@ -88,8 +89,6 @@ class Archive:
             if (blob := await self._store.get_blob(stored["catalog"])) is None:
                 raise Unavailable(f"study: the store has lost the catalog of {name!r}; restore it")
             design = Design.from_json(await asyncio.to_thread(read_catalog_blob, blob), stored)
-            if len(self._decoded) >= _CACHED_STUDIES:
-                self._decoded.clear()
             study = self._decoded[value] = Study(name, stored["index"], design)
         return study
 
@@ -115,11 +114,11 @@ class Archive:
             listed += page
         return [place.position for place in listed]
 
-    async def collect(self, study: Study) -> Collected:
+    async def collect(self, study: Study) -> StudyData:
         participants = await self.participants(study)
         tails = await self._store.read([(study.log_of(participant), 0) for participant in participants])
         logs = [list(map(json.loads, tail.entries)) for tail in tails]
-        return Collected(study, dict(zip(participants, logs, strict=True)))
+        return StudyData(study, dict(zip(participants, logs, strict=True)))
 
     async def delete(self, study: Study, participant: str | None = None) -> None:
         """All of it, or what one participant gave."""
