@@ -11,7 +11,7 @@ import pytest
 import tifffile
 from click.testing import CliRunner
 
-from narrows import connect
+from narrows import Accepted, Player, Survey, connect
 from narrows.cli.main import main
 from tests.support import deployments
 
@@ -173,3 +173,37 @@ def test_a_numbered_image_is_named_from_the_shell(run, client):
     assert "--image-id" in run(*create, status=2)
     run(*create, "--image-id=2")
     assert client.get_search("a").estimate.box == ((500, 560), (400, 420))
+
+
+def test_a_scene_with_a_coordinate_system_exports_as_a_map(run, client):
+    create = "create", "--bounds=10:12,50:51", "--id=a", ANA
+    assert "crs:" in run(*create, "--crs=EPSG:1", status=2)
+    run(*create, "--crs=EPSG:4326")
+    Path("places.csv").write_text("lon,lat\n11.5,50.25")
+    run("evidence", "a", "--detections=places.csv")
+    (row,) = exported(run)
+    assert (float(row["longitude"]), float(row["latitude"])) == pytest.approx((11.5, 50.25))
+    run("confirm", "a", "--absent")
+    assert "Best" not in run("show", "a")
+    run("export", "-o", "map.geojson")
+    (searched,) = json.loads(Path("map.geojson").read_text())["features"]
+    assert np.ptp(searched["geometry"]["coordinates"][0], axis=0).tolist() == [2, 1]
+
+
+def test_every_target_of_a_survey_is_identified_and_exported(run, client):
+    draw("images/a.png", 1)
+    draw("images/b.png", 2)
+    search = client.create_search(Survey.read("images", target_size=10), [Player.analyst("ana")], id="all")
+    for name in ("a.png", "b.png"):
+        search.add_evidence(Accepted(((10, 20), (10, 20)), image=name))
+    Path("kinds.csv").write_text("name,Is it long?\nbarge,yes\ntug,no")
+    started = run("identify", "all", "--catalog=kinds.csv", ANA).split()
+    (second,) = (
+        name for name in started if client.get_search(name).settings.labels["located"].endswith("b.png")
+    )
+    run("confirm", second, "tug")
+    rows = sorted(
+        (row["image"], row["object"], row["object_outcome"], row["targets"]) for row in exported(run)
+    )
+    assert rows == [("a.png", "", "open", "2"), ("b.png", "tug", "found", "2")]
+    assert search._repr_png_().startswith(b"\x89PNG")
