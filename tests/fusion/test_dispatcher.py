@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from prometheus_client import REGISTRY
 
-from narrows import Catalog, Detections, Player
+from narrows import Catalog, Detections, Mark, Player
 from narrows.engine.errors import Unavailable
 from narrows.engine.image import Image
 from narrows.engine.scene.space import Scene
@@ -61,6 +61,20 @@ async def test_analysts_spread_over_the_searches_of_a_priority(deployment, toget
     given = await asyncio.gather(*polls) if together else [await poll for poll in polls]
     assert sorted(name for assignments in given for name in ids(assignments)) == ["a", "a", "b", "c"]
     assert [ids(await replicas[0].next_questions(name)) for name in names] == list(map(ids, given))
+
+
+async def test_an_images_second_look_goes_to_another_analyst(client):
+    scene = Scene([(0, 800), (0, 600)], target_size=40)
+    first, _ = [
+        await client.create_search(scene, map(Player.analyst, ("ana", "bo")), id=name, confidence=None)
+        for name in "ab"
+    ]
+    await first.add_evidence(Detections([[(100, 140), (100, 140)]], [0.9]))
+    await first.tell(await first.ask("ana"), [Mark((120, 120))])
+    second = await client.get_search("b")
+    await second.add_evidence(Detections([[(100, 140), (100, 140)]], [0.6]))
+    assert ids(await client.next_questions("ana")) == ["b"]
+    assert ids(await client.next_questions("bo")) == ["a"]
 
 
 async def test_a_priority_can_be_changed(deployment, client):

@@ -31,8 +31,8 @@ class Commits:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._append = Batches(store.append)
-        # Confirmed searches update the same players' records, so of n that commit side by side, n - 1 would
-        # lose and start again. They take turns, but only for the reads and the write of those records.
+        # Confirmed searches update the same players' records, so if they committed side by side, most would
+        # conflict and start again. They take turns, but only to read and write those records.
         self._shared_records = asyncio.Lock()
 
     async def commit(self, cached: CachedSearch, entry: pb.Entry, *, teaches: bool = True) -> bool:

@@ -1,5 +1,6 @@
 """Where a search is listed. Every position follows from its log, and changes in the same append."""
 
+import math
 from collections.abc import Collection
 
 from narrows.engine.estimate import Outcome
@@ -75,23 +76,37 @@ def positions(
     """A search's position in each index that can change.
 
     A player's work is ordered by priority. Within one priority, searches that nobody else is working on come
-    first, then those with the likeliest best guess, and then the oldest.
+    first, then the most valuable, and then the oldest.
     """
     state, age = search.state, stamp(create_time)
     outcome = state.outcome
     found = {by_outcome(outcome): age}
     priority = status.priority if status.HasField("priority") else search.settings.priority
-    tier, value = f"{READY}{PRIORITY - priority:07d}", f"{round(9999 * (1 - status.best_probability)):04d}"
+    tier = f"{READY}{PRIORITY - priority:07d}"
+    analysts = (seat for seat in state.seats.values() if seat.player.points and not seat.retracted)
+    fewest_answers = min((seat.answered for seat in analysts), default=0)
     for name, seat in state.seats.items():
         found[by_player(name)] = age
         if outcome or seat.retracted:
             continue
         found[seated(name)] = age
         if name in state.open or not (name in resting or search.waits_for_round(name)):
-            found[work(name)] = f"{tier}{_TAKEN if is_taken(state, name) else _FREE}{value}{age}"
+            rank = _rank(status.best_probability, seat.answered - fewest_answers if seat.player.points else 0)
+            found[work(name)] = f"{tier}{_TAKEN if is_taken(state, name) else _FREE}{rank}{age}"
         elif (deadline := next_deadline(state)) is not None:
             found[work(name)] = PARKED + stamp(deadline)
     return found
+
+
+def _rank(best_probability: float, lead: int) -> str:
+    """A search's value to a player, as digits that sort the most valuable first.
+
+    The value is the probability of the best guess, since a question there is the likeliest to end in a find.
+    An analyst tends to repeat their own mistakes, so it is divided by 8 for each answer by which they `lead`
+    the analyst who has given the fewest. That passes an image's second look to somebody else.
+    """
+    halvings = 3 * lead - math.log2(max(best_probability, 2**-99))
+    return f"{min(round(100 * halvings), 9999):04d}"
 
 
 def is_taken(state: State, player: str) -> bool:
