@@ -2,7 +2,7 @@
 
 import click
 
-from narrows.cli.search import create, export, looks, read, results, steer, transfer
+from narrows.cli.search import create, export, looks, read, results, steer, surveys, transfer
 
 command = click.Group(
     "search",
@@ -15,9 +15,11 @@ command = click.Group(
         steer.tell,
         steer.retract,
         steer.confirm,
+        steer.accept,
         steer.reject,
         steer.priority,
         looks.evidence,
+        surveys.add_images,
         results.identify,
         results.report,
         export.export,

@@ -2,17 +2,21 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from narrows.cli.options import FILE, json_option, server_options
 from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search import values
 from narrows.cli.search.looks import classification_option, classified, look_options
+from narrows.cli.search.surveys import SOURCE, create_survey
 from narrows.client import connect
 from narrows.engine.errors import InvalidInput
+from narrows.engine.evidence import Scan
 from narrows.engine.player import Player
 from narrows.runtime.endpoint import Endpoint
 from narrows.spaces import Catalog, Scene
@@ -21,14 +25,16 @@ if TYPE_CHECKING:
     from narrows.formats.looks import LookReader
 
 _FILES = ("detections", "scores", "prior")
-_OF_AN_ENTRY = ("id", "description", "priority", "labels", "picture", "image_id", *_FILES)
+_OF_AN_ENTRY = ("id", "description", "priority", "labels", "picture", "image_id", "target_size", *_FILES)
+_NOT_OF_A_SURVEY = ("known", "absent", "image_id", "scores", "prior")
 
 player_option = click.option(
     "--player",
     "players",
     multiple=True,
     metavar="NAME[:MODEL][,KEY=VALUE...]",
-    help="Who answers, such as ana or radar:symmetric,error=0.2,cost_seconds=0.1. Repeat it for more.",
+    help="Who answers, such as ana or radar:symmetric,error=0.2,cost_seconds=0.1. Repeat it for more. "
+    "In imagery, a name alone is an analyst, who points.",
 )
 detector_option = click.option(
     "--detector",
@@ -39,10 +45,13 @@ detector_option = click.option(
 )
 
 
-def team(players: Sequence[str], detectors: Sequence[str]) -> list[Player]:
+def team(players: Sequence[str], detectors: Sequence[str], imagery: bool = False) -> list[Player]:
     if not (players or detectors):
         raise InvalidInput("--player: name at least one player")
-    return [*map(values.player, players), *(Player(name, max_questions=0) for name in detectors)]
+    return [
+        *(values.player(text, imagery) for text in players),
+        *(Player(name, max_questions=0) for name in detectors),
+    ]
 
 
 def catalog_from(text: str) -> Catalog | str:
@@ -56,6 +65,18 @@ def catalog_from(text: str) -> Catalog | str:
 @click.option("--crs", default="", help="The coordinate system of the --bounds, such as EPSG:32633.")
 @click.option("--image", type=FILE, help="Search an image: PNG, JPEG, TIFF or .npy.")
 @click.option("--manifest", type=FILE, help="Search each image that a table lists. It is safe to repeat.")
+@click.option(
+    "--survey", type=SOURCE, metavar="FOLDER|MANIFEST", help="Find all the targets in all of these images."
+)
+@click.option(
+    "--seeking", default="", metavar="CLASS", help="In a survey, the detector's class that is sought."
+)
+@click.option(
+    "--target-size",
+    type=float,
+    metavar="LENGTH",
+    help="About how long a target is. By default the detections tell.",
+)
 @click.option(
     "--tolerance",
     metavar="LENGTH[,...]",
@@ -78,6 +99,10 @@ def catalog_from(text: str) -> Catalog | str:
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="Stop when this sure.")
 @click.option("--absent", type=float, help="The prior probability that the target is not there.")
 @click.option("--max-questions", type=int, help="Stop after this many answers.")
+@click.option("--budget-seconds", type=float, help="Stop once the players together have spent this long.")
+@click.option(
+    "--count-within", type=float, metavar="SHARE", help="Stop a survey when the count is this close."
+)
 @click.option("--seed", type=int, help="For policies that draw random numbers.")
 @click.option(
     "--known", metavar="OBJECT|X,Y", help="The truth, to measure players or feed a simulated sensor."
@@ -90,6 +115,8 @@ def create(
     crs: str,
     image: Path | None,
     manifest: Path | None,
+    survey: Path | None,
+    seeking: str,
     tolerance: str | None,
     players: Sequence[str],
     detectors: Sequence[str],
@@ -99,9 +126,13 @@ def create(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Start a search, or a manifest's searches, and print each one's id."""
-    if sum(space is not None for space in (catalog, bounds, image, manifest)) != 1:
-        raise InvalidInput("--catalog, --bounds, --image or --manifest: give one of them")
+    """Start a search, a survey or a manifest's searches, and print each one's id."""
+    if sum(space is not None for space in (catalog, bounds, image, manifest, survey)) != 1:
+        raise InvalidInput("--catalog, --bounds, --image, --manifest or --survey: give one of them")
+    if not survey and (seeking or settings["count_within"] is not None):
+        raise InvalidInput(f"{'--seeking' if seeking else '--count-within'}: give it with --survey")
+    if catalog is not None and settings["target_size"] is not None:
+        raise InvalidInput("--target-size: a catalog has none; leave it out")
     if catalog is not None and tolerance is not None:
         raise InvalidInput("--tolerance: a catalog has none; leave it out")
     if crs and bounds is None:
@@ -111,18 +142,29 @@ def create(
     reach = None if tolerance is None else values.numbers(tolerance, "--tolerance")
     if catalog is None and settings["known"] is not None:
         settings["known"] = tuple(values.numbers(settings["known"], "--known"))
-    if image or manifest:
+    size = settings["target_size"]
+    chosen = team(players, detectors, imagery=bool(image or manifest or survey or size))
+    if survey:
+        unused = {name: settings.pop(name) for name in _NOT_OF_A_SURVEY} | {"tolerance": tolerance}
+        for name in (name for name, value in unused.items() if value not in (None, "")):
+            raise InvalidInput(f"--{name.replace('_', '-')}: a survey does not take it; leave it out")
+        # A survey learns what its detector misses, so here the option is the survey's own goal.
+        if click.get_current_context().get_parameter_source("recall") is not ParameterSource.DEFAULT:
+            settings["recall"], reader = reader.recall, replace(reader, recall=Scan.recall)
+        made = [create_survey(server, survey, chosen, reader, seeking=seeking, **settings)]
+    elif image or manifest:
         own = {name: settings.pop(name) for name in _OF_AN_ENTRY} | {"tolerance": reach}
-        made = _of_images(server, image, manifest, own, team(players, detectors), reader, settings)
+        made = _of_images(server, image, manifest, own, chosen, reader, settings)
     else:
         edges = [values.numbers(axis, "--bounds", ":") for axis in bounds.split(",")] if bounds else []
-        space = Scene(edges, reach, crs=crs) if catalog is None else catalog_from(catalog)
+        del settings["target_size"]
+        space = Scene(edges, reach, target_size=size, crs=crs) if catalog is None else catalog_from(catalog)
         if crs:
             from narrows.formats.geo import to_earth
 
             # A wrong one is refused now, and not at the export.
             to_earth(Scene(edges, crs=crs), list(zip(*edges, strict=True)))
-        made = [_of_space(server, space, team(players, detectors), reader, classification, **settings)]
+        made = [_of_space(server, space, chosen, reader, classification, **settings)]
     if as_json:
         rows = [{"id": search_id, "created": created} for search_id, created in made]
         print_json(rows if manifest else rows[0])

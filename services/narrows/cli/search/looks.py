@@ -1,5 +1,6 @@
 """`narrows search evidence`, and the options with which `create` takes a detector's files too."""
 
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +15,12 @@ from narrows.client.blobs import attach
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Calibration, Evidence
+from narrows.engine.objects.survey.space import Survey
 from narrows.engine.scene.space import Scene
 from narrows.formats.detections.options import ANGLES, FORMATS, MISSING, UNITS, Options
 from narrows.formats.pairs import pairs
 from narrows.runtime.endpoint import Endpoint
-from narrows.wire import pb
-from narrows.wire.spaces import decode_scene
+from narrows.wire.scenes import decode_scene
 
 if TYPE_CHECKING:
     from narrows.formats.looks import LookReader
@@ -50,7 +51,10 @@ _OPTIONS = stack(
     click.option("--ignore-folders", is_flag=True, help="Match images by their file names alone."),
     click.option("--missing", type=click.Choice(MISSING), help="What it means that an image is left out."),
     click.option(
-        "--recall", default=0.8, show_default=True, help="The chance that the detector sees the target."
+        "--recall",
+        default=0.8,
+        help="The chance that the detector sees the target; 0.8 by default. "
+        "With `create --survey`, it is the share of the targets to find; 0.9 by default.",
     ),
     click.option(
         "--calibration", metavar="SLOPE,INTERCEPT", help="What its scores mean, from Calibration.fit."
@@ -118,13 +122,17 @@ def evidence(
     with connect(server) as client:
         search = client.get_search(search_id)
         brief = search.brief()
-        image = image or brief.labels.get("image")
+        named, image = image, image or brief.labels.get("image")
         if classification:
             found = classified(classification, search.space, reader, image, look)
+        elif brief.HasField("survey"):
+            found = _survey_look(search, brief.survey.seeking, detections, scores, reader, named, look)
         elif not brief.HasField("scene"):
             raise InvalidInput(f"ID: {search_id} searches a catalog; give it a --classification")
         elif detections:
-            found = reader.detections(detections, _scene(search, brief), image or "", look)
+            found = reader.detections(
+                detections, _readable(search, decode_scene(brief.scene, {})), image or "", look
+            )
         else:
             assert scores
             found = reader.scores(scores, decode_scene(brief.scene, {}), look)
@@ -136,9 +144,30 @@ def evidence(
         click.echo(found.look)
 
 
-def _scene(search: RemoteSearch, brief: pb.Brief) -> Scene:
+def _survey_look(
+    search: RemoteSearch,
+    seeking: str,
+    detections: Path | None,
+    scores: Path | None,
+    reader: "LookReader",
+    image: str | None,
+    look: str,
+) -> Evidence:
+    """A detector's boxes on all of a survey's images, or its boxes or scores on the one that is named."""
+    from narrows.formats.detections.file import DetectionFile
+    from narrows.formats.surveys import detections_of
+
+    scenes = search.images([image] if image else None).scenes
+    if detections:
+        survey = Survey({key: _readable(search, scene) for key, scene in scenes.items()}, seeking)
+        return detections_of(DetectionFile(detections, reader.options), survey, (), **reader.fields(look))
+    if not (scores and image):
+        raise InvalidInput("--image: a score map is of one image; give that image's key in the survey")
+    return replace(reader.scores(scores, scenes[image]), image=image, look=look)
+
+
+def _readable(search: RemoteSearch, scene: Scene) -> Scene:
     """With an image that can be read from the server, since places on earth need its georeference."""
-    scene = decode_scene(brief.scene, {})
     if image := scene.image:
         scene.image = blocking.run(search, lambda client: attach(client.transport, image))
     return scene

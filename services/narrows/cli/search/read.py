@@ -1,5 +1,6 @@
 """`narrows search list`, `show` and `watch`."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -8,16 +9,21 @@ from google.protobuf.json_format import MessageToDict
 
 from narrows.cli.options import json_option, server_options
 from narrows.cli.output import print_json, print_table, printable
-from narrows.cli.results import estimate_json, percent, target_text, time_text
+from narrows.cli.results import counts_json, estimate_json, percent, target_text, tile_text, time_text
+from narrows.cli.search import surveys
 from narrows.cli.search.values import filter_options
 from narrows.client import RemoteSearch, connect
 from narrows.client.asynchronous import OPEN
-from narrows.engine.estimate import Outcome
-from narrows.engine.region import Point
+from narrows.engine.estimate import Estimate, Outcome
+from narrows.engine.question import Target
+from narrows.engine.region import Point, Tile
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
 from narrows.wire.geometry import decode_target
+from narrows.wire.marks import decode_marks
 from narrows.wire.questions import decode_outcome, decode_question
+
+_STYLES = {"seconds": ".1f", "gain_bits": ".2f"}
 
 
 def summary_json(summary: pb.SearchSummary) -> dict[str, Any]:
@@ -64,39 +70,41 @@ def list_searches(limit: int | None, server: Endpoint, as_json: bool, **filters:
 
 @click.command()
 @click.argument("search_id", metavar="ID")
+@click.option("--targets", is_flag=True, help="List each target that has been found, with its box.")
+@click.option("--by", metavar="LABEL|image", help="Break a survey's count down by a label, or by image.")
 @server_options
 @json_option
-def show(search_id: str, server: Endpoint, as_json: bool) -> None:
+def show(search_id: str, targets: bool, by: str | None, server: Endpoint, as_json: bool) -> None:
     """Show a search's estimate, its open questions, and what each player has given."""
     with connect(server) as client:
         search = client.get_search(search_id)
-        described, estimate = search.describe(), search.estimate
+        described, estimate, pending = search.describe(), search.estimate, search.pending
         row, rejected = summary_json(described.summary), [decode_target(each) for each in described.rejected]
-        pending, parts = search.pending, search.progress().contributions
-        awaited = [] if row["outcome"] else _awaited(search, [p.player for p in parts if not p.gain_bits])
+        counts = None if by is None else surveys.counts_by(search, estimate, by)
+        if row["space"] == "survey":
+            parts, images = surveys.survey_players(search), search.brief().survey.image_count
+            findings = surveys.survey_lines(described.summary.settings, images, estimate)
+        else:
+            parts = [part._asdict() for part in search.progress().contributions]
+            findings = _guess_lines(row, estimate, rejected)
+        idle = [part["player"] for part in parts if not part.get("gain_bits")]
+        awaited = [] if row["outcome"] else _awaited(search, idle)
     if as_json:
         details = {
             "estimate": estimate_json(estimate),
             "pending": [{"id": q.id, "player": q.player, "text": q.text} for q in pending],
             "awaited": awaited,
             "rejected": rejected,
-            "players": [part._asdict() for part in parts],
+            "players": parts,
         }
-        print_json(row | details)
+        print_json(row | details | ({} if counts is None else {"counts": counts_json(counts)}))
         return
-    has_best = row["outcome"] != Outcome.ABSENT
-    rivals = [guess for guess in estimate.runners_up if has_best and percent(guess.probability) != percent(0)]
     lines = [
         ("Search", row["id"]),
         ("Sought", row["description"]),
         ("Labels", _labels(row)),
         ("Outcome", _outcome(row)),
-        ("Truth", target_text(row["best"]) if row["confirmed"] else ""),
-        ("Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}" if has_best else ""),
-        ("Alike", ", ".join(estimate.group)),
-        *(("Or", f"{target_text(target)}, {percent(chance)}") for target, chance in rivals),
-        *(("Rejected", target_text(target) or "absent") for target in rejected),
-        ("Absent", percent(estimate.absent)),
+        *findings,
         ("Caution", estimate.rests_on and f"this rests on the answers of {estimate.rests_on} alone"),
         *(("Open", f"{question.id} for {question.player}: {question.text}") for question in pending),
         *(("Awaited", f"a scan by {name}; see `narrows serve --detector` and its log") for name in awaited),
@@ -106,9 +114,39 @@ def show(search_id: str, server: Endpoint, as_json: bool) -> None:
             click.echo(f"{name:9}{printable(value)}")
     click.echo()
     print_table(
-        ["PLAYER", "ANSWERS", "SKIPS", "SECONDS", "BITS"],
-        ([p.player, p.answers, p.skips, f"{p.seconds:.1f}", f"{p.gain_bits:.2f}"] for p in parts),
+        [name.removeprefix("gain_").upper() for name in (parts[0] if parts else ["player"])],
+        ([f"{value:{_STYLES.get(name, '')}}" for name, value in part.items()] for part in parts),
     )
+    if targets:
+        click.echo()
+        listed = (
+            [tile_text(Tile(*one[:2])), percent(one.probability), one.marked_by] for one in estimate.targets
+        )
+        print_table(["TARGET", "PROBABILITY", "MARKED BY"], listed)
+    if by is not None and counts is not None:
+        click.echo()
+        surveys.print_counts(by, counts)
+
+
+def _guess_lines(
+    row: dict[str, Any], estimate: Estimate, rejected: list[Target | None]
+) -> Iterator[tuple[str, str]]:
+    """What is believed of a search for one target, as titles and their text."""
+    yield "Truth", target_text(row["best"]) if row["confirmed"] else ""
+    if row["outcome"] != Outcome.ABSENT:
+        yield "Best", f"{target_text(estimate.best)}, {percent(estimate.probability)}"
+        yield "Box", tile_text(Tile("", estimate.box)) if estimate.targets and estimate.box else ""
+        yield "Alike", ", ".join(estimate.group)
+        for target, chance in estimate.runners_up:
+            yield "Or", f"{target_text(target)}, {percent(chance)}" if percent(chance) != percent(0) else ""
+    if len(estimate.targets) > 1:
+        yield (
+            "Several",
+            f"{len(estimate.targets)} things were marked; to find them all, start a survey with --survey",
+        )
+    for wrong in rejected:
+        yield "Rejected", target_text(wrong) or "absent"
+    yield "Absent", percent(estimate.absent)
 
 
 def _awaited(search: RemoteSearch, names: list[str]) -> list[str]:
@@ -165,7 +203,11 @@ def _event_text(event: pb.Event, ceiling: Point) -> str:
             question = decode_question(event.asked.question, ceiling)
             detail = f"{question.id} of {question.player}: {question.text}"
         case "answered":
-            detail = f"{event.answered.question_id}: {event.answered.value}"
+            marks = (
+                f"{mark.image} {target_text(mark.point)}".strip()
+                for mark in decode_marks(event.answered) or ()
+            )
+            detail = f"{event.answered.question_id}: {', '.join(marks) or event.answered.value}"
         case "observed":
             detail = f"{event.observed.look} ({event.observed.WhichOneof('kind')})"
         case "retracted":

@@ -9,6 +9,7 @@ from narrows.cli.options import stack
 from narrows.client.asynchronous import OPEN
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Outcome
+from narrows.engine.marks import Mark, Tile
 from narrows.engine.models import MODELS
 from narrows.engine.player import Player
 from narrows.formats.pairs import pairs, typed
@@ -23,8 +24,28 @@ def numbers(text: str, option: str, separator: str = ",") -> list[float]:
         raise InvalidInput(f"{option}: {text!r} is not numbers; separate them with {separator!r}") from None
 
 
-def player(text: str) -> Player:
-    """From NAME[:MODEL][,KEY=VALUE...], where a key is a field of `Player` or a parameter of the model."""
+def tile(text: str, option: str) -> Tile:
+    """From [IMAGE:]LEFT,TOP,RIGHT,BOTTOM."""
+    image, _, place = text.rpartition(":")
+    if len(edges := numbers(place, option)) != 4:
+        raise InvalidInput(f"{option}: {text!r} is not a box; write [IMAGE:]LEFT,TOP,RIGHT,BOTTOM")
+    return Tile(image, ((edges[0], edges[2]), (edges[1], edges[3])))
+
+
+def mark(text: str) -> Mark:
+    """From [IMAGE:]X,Y, or from a box, whose centre is then the point."""
+    image, _, place = text.rpartition(":")
+    if len(point := numbers(place, "--mark")) != 4:
+        return Mark(tuple(point), image=image)
+    box = tile(text, "--mark").box
+    return Mark(tuple((low + high) / 2 for low, high in box), box, image)
+
+
+def player(text: str, imagery: bool = False) -> Player:
+    """From NAME[:MODEL][,KEY=VALUE...], where a key is a field of `Player` or a parameter of the model.
+
+    In imagery they are an analyst, unless a model, `fresh=true` or `points=false` shows them to be a sensor.
+    """
     head, *rest = text.split(",")
     if rest and not any("=" in part for part in rest):
         raise InvalidInput(
@@ -33,7 +54,10 @@ def player(text: str) -> Player:
     name, _, model = (part.strip() for part in head.partition(":"))
     given = {key: _value(key, value) for key, value in pairs(rest, "--player").items()}
     own = {key: given.pop(key) for key in _PLAYER_FIELDS & given.keys()}
-    return Player(name, MODELS.create(model or "learned", given), **own)
+    is_analyst = imagery and not model and not own.get("fresh") and own.get("points", True)
+    return (Player.analyst if is_analyst else Player)(
+        name, model=MODELS.create(model or "learned", given), **own
+    )
 
 
 def _value(key: str, text: str) -> Any:
