@@ -105,11 +105,13 @@ class Scene(scene.Scene):
             prior: Weights over the image, as rows by columns at any one scale, or a file of one band.
             target_size: About how many pixels long the target is.
         """
-        from narrows.formats.images import read_image, read_prior, scene_arguments
+        from narrows.formats.images import read_image, read_prior
 
         found = read_image(image)
         weights = None if prior is None else read_prior(prior)
-        result = cls(*scene_arguments(found, tolerance), weights, found, target_size=target_size)
+        result = cls(
+            [(0, found.width), (0, found.height)], tolerance, weights, found, target_size=target_size
+        )
         result.path = Path(image) if isinstance(image, str | PathLike) else None
         return result
 

@@ -204,6 +204,11 @@ REFUSED = [
         {},
         "feature 2: it names no image",
     ),
+    ("orig_w,orig_h,x1,y1,x2,y2\n400,300,50,25,80,35", {}, "an image of 400 x 300 pixels"),
+    ([{"bbox": SHIP, "image_width": 400, "image_height": 300}], {}, "an image of 400 x 300 pixels"),
+    ("x1,y1,x2,y2,tile_x,tile_y\n100,50,160,70,256,0", {}, "'tile_x' may be an offset"),
+    ("x1,y1,x2,y2,value\n100,50,160,70,1.5e-3", {}, "'value' may be the score"),
+    ("0 .5 .5 .1 .1 1.2", {}, "neither a score nor a track's id"),
     ("<annotations><image/></annotations>", {}, "does not begin Pascal VOC"),
     ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', {}, "plain XML"),
 ]
@@ -213,6 +218,13 @@ REFUSED = [
 def test_what_is_in_doubt_is_refused_with_its_cause_and_remedy(source, options, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(source, **options)
+
+
+def test_a_workbook_saved_by_libreoffice_gives_what_it_shows():
+    """It has a title, a formula, scores shown as percentages, and an image's name merged over two rows."""
+    found = read(SAMPLES / "boxes.xlsx")
+    assert corners(found) == [[100.125, 50, 160, 70], [500, 400, 560, 420]]
+    assert (found.scores.tolist(), found.labels) == ([0.9, 0.3], ("ship", "tug"))
 
 
 def yolo_file(random, form, scored, tracked):

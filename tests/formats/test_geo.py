@@ -169,6 +169,8 @@ def test_detections_on_a_map_are_placed_in_the_image():
         read([[(150, 20), (170, 20), (170, 40)]], units="pixels"),
     ):
         np.testing.assert_allclose(boxes, [[(150, 170), (20, 40)]], atol=1e-3)
+    with pytest.raises(InvalidInput, match="lie in this image too"):
+        narrows.read_detections("x,y\n{},{}".format(*from_utm(*ring[0], 33)).encode(), scene)
     with pytest.raises(InvalidInput, match="not longitudes and latitudes"):
         read([ring])
     with pytest.raises(InvalidInput, match="none of its places is in the image"):

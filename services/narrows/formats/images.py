@@ -134,19 +134,6 @@ def read_prior(source: Source | ArrayLike, name: str = "prior") -> ArrayLike:
     return weights.filled(0) if isinstance(weights, np.ma.MaskedArray) else weights
 
 
-def scene_arguments(image: Image, tolerance: ArrayLike | None) -> tuple[ArrayLike, ArrayLike]:
-    """The bounds and the tolerance of a scene in an image's pixels."""
-    usual = max(2.0, image.width / 100, image.height / 100)
-    return [(0, image.width), (0, image.height)], usual if tolerance is None else tolerance
-
-
-def read_file(source: str | PathLike[str] | bytes | Image, name: str = "image") -> tuple[str, bytes]:
-    """A file's name for messages, and its bytes."""
-    name, found = _resolve(source, name)
-    with _opener(found)() as file:
-        return name, file.read()
-
-
 def _resolve(source: Source, name: str) -> tuple[str, bytes | LocalFile | Image]:
     """A source's name for messages, and where its file is."""
     if isinstance(source, bytes | Image):

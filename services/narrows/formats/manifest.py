@@ -14,7 +14,7 @@ from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.engine.image import Image
 from narrows.engine.scene.space import Scene
-from narrows.formats.images import open_image, read_prior, scene_arguments
+from narrows.formats.images import open_image, read_prior
 from narrows.formats.records import Records, field_name
 from narrows.formats.tables import files
 
@@ -60,7 +60,8 @@ class Entry:
         """`image` is the file as it was opened before, which saves reading it again."""
         image = image or open_image(self.image)
         prior = None if self.prior is None else read_prior(self.prior)
-        return Scene(*scene_arguments(image, self.tolerance), prior, image, target_size=self.target_size)
+        bounds = (0, image.width), (0, image.height)
+        return Scene(bounds, self.tolerance, prior, image, target_size=self.target_size)
 
     def default_id(self, image: Image, picture: Image | None) -> str:
         """The same for the same thing sought in the same file, wherever its row or its folder is moved."""

@@ -42,7 +42,9 @@ def read(name: str, content: Any, options: Options) -> Listing:
                 fields.score_in(attributes | item, options),
                 class_of(categories.get(kind), *named, kind),
             )
-            listing.page(_image(item, listing, options), name).rows.append(row)
+            (page := listing.page(_image(item, listing, options), name)).rows.append(row)
+            if item.get("image_width") and item.get("image_height"):
+                page.size = number(item["image_width"]), number(item["image_height"])
     listing.by_id = not listing.ids and all(map(str.isdecimal, listing.pages))
     return listing
 

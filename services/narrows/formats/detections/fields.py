@@ -17,11 +17,11 @@ _USUAL = {
     "image": "image imagepath imagename filename file filepath path imageid",
     "label": "label class classname category categoryname species name labels classid categoryid cls",
     "folder": "folder directory dir relativepath subfolder",
-    "angle": "angle theta rotation r",
+    "angle": "angle theta rotation r a phi alpha",
 }
 """For each part, the names that leave no doubt, with the strongest first."""
 _WORDS = {
-    "score": "score scores confidence conf probability prob certainty likelihood",
+    "score": "score scores confidence conf probability prob certainty likelihood objectness",
     "image": "image img file filename fname path filepath photo picture frame scene tile chip raster",
     "label": "label class category cls species taxon",
     "folder": "folder directory dir",

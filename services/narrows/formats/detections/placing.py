@@ -49,7 +49,7 @@ def place(page: Page, scene: Scene, units: str | None) -> tuple[list[Row], Float
         if units == "shares":
             boxes = frame[:, :1] + boxes * sides
         elif not stated and sides.min() > 4 and not scene.crs:
-            _check_pixels(page, boxes)
+            _check_pixels(page, boxes, scene)
         _check_inside(page, boxes, frame, 0.99 if stated else _OVERHANG)
     boxes = scene.extent[:, :1] + (boxes - frame[:, :1]) * scale
     boxes[np.array([len(row.outline) == 2 for row in rows], dtype=bool)] += _reach(scene)
@@ -93,18 +93,29 @@ def _from_map(page: Page, scene: Scene, units: str | None) -> tuple[list[Row], F
     return [page.rows[at] for at in np.flatnonzero(inside)], boxes[inside]
 
 
-def _check_pixels(page: Page, boxes: Floats) -> None:
-    """Shares and degrees, when they are read as pixels, make boxes of less than one pixel."""
+def _check_pixels(page: Page, boxes: Floats, scene: Scene) -> None:
+    """Refuse shares and degrees, which would otherwise pass for small boxes in a corner of the image."""
     sizes = np.diff(boxes).max(axis=(1, 2))
     if np.abs(boxes).max() <= 1.5 and (boxes % 1).any():
         fault, units = "its coordinates run from 0 to 1", "shares"
     elif ((sizes > 0) & (sizes < 1)).sum() > (sizes >= 1).sum():
         fault, units = "its boxes are smaller than a pixel", "degrees"
-    elif page.crs and not sizes.any() and (np.abs(boxes[..., 0]) <= (180, 90)).all() and (boxes % 1).any():
+    elif not ((np.abs(boxes).max(axis=2) <= (180, 90)).all() and (boxes % 1).any()):
+        return
+    elif page.crs and not sizes.any():
         fault, units = "its points could be longitudes and latitudes, but the image is no map", "pixels"
+    elif _lands_in(page, scene):
+        fault, units = "as longitudes and latitudes, its coordinates lie in this image too", "degrees"
     else:
         return
     raise InvalidInput(f"{page.source}: {fault}; give them in pixels, or give {option('units', units)}")
+
+
+def _lands_in(page: Page, scene: Scene) -> bool:
+    try:
+        return bool(_from_map(page, scene, "degrees")[0])
+    except InvalidInput:  # Most images are no maps.
+        return False
 
 
 def _check_inside(page: Page, boxes: Floats, frame: Floats, overhang: float) -> None:

@@ -34,8 +34,15 @@ _LAYOUTS = [
 ]
 """In order of preference."""
 _GEOMETRY = {column for _, columns in _LAYOUTS for column in columns} - {"confidence"}
-_PARTS = ("image", "folder", "score", "label", "angle")
-_IMAGE_SIZES = [(image + w, image + h) for image in ("image", "img", "im") for w, h in map(str.split, _SIZES)]
+_PARTS = ("image", "folder", "score", "label", "angle", "offset")
+_IMAGE_SIZES = [
+    pair
+    for whose in ("image", "img", "im", "orig", "original", "source", "src", "frame")
+    for width, height in map(str.split, _SIZES)
+    for pair in ((whose + width, whose + height), (width + whose, height + whose))
+] + [("cols", "rows"), ("ncols", "nrows")]
+_OFFSET = re.compile(r"[xy]?(offset|off|shift|origin)[xy]?|(tile|window|patch|chip|crop)[xy]0?")
+_FRACTION = re.compile(r"0?[.,]\d+|[01]|1[.,]0+|[\d.,]+ ?%|\d([.,]\d+)?e-\d+", re.IGNORECASE)
 _REMEDY = "give a format that narrows reads, or a table with columns xmin, ymin, xmax and ymax"
 
 
@@ -138,12 +145,13 @@ class _Table:
         stray -= {name for pair in (*_DEGREES, "easting northing") for name in pair.split()}
         for header, at in self.spare.items():
             sized = self.layout == "point" and fields.words(header) & {"width", "height", "w", "h"}
-            if self.table.fields[at] in stray or (
-                sized and not fields.words(header) & {"image", "img", "im"}
-            ):
+            if self.table.fields[at] in stray or (sized and not self._is_image_size(at)):
                 raise self._refuse(
                     f"{header!r} is part of a shape whose other columns are missing; {_REMEDY}"
                 )
+
+    def _is_image_size(self, column: int) -> bool:
+        return any(self.table.fields[column] in pair for pair in _IMAGE_SIZES)
 
     def _units(self) -> str | None:
         if " ".join(self.names) in _DEGREES:
@@ -196,13 +204,20 @@ class _Table:
         return self._take("image")
 
     def _check_spare(self) -> None:
-        """A column of fractions may be the score, under a name that is not known here."""
-        if self.score is not None or "score" in self.options.columns:
-            return
+        """Refuse a column that is left over if it may move the boxes, or may be their score."""
+        given = self.options.columns
         for header, at in self.spare.items():
-            cells = set(self._cells(at)) - {""}
-            if cells - {"0", "1"} and all(
-                re.fullmatch(r"0?[.,]\d+|[01]|1[.,]0+|[\d.,]+ ?%", c) for c in cells
+            cells = set(self._cells(at)) - {"", "0", "0.0"}
+            if cells and _OFFSET.fullmatch(self.table.fields[at]) and given.get("offset") != "":
+                raise self._refuse(
+                    f"{header!r} may be an offset that the boxes lack; add it to them, or if they are "
+                    f"already measured from the image's corner, give {column_option('offset', '')}"
+                )
+            if (
+                self.score is None
+                and "score" not in given
+                and cells - {"1"}
+                and all(map(_FRACTION.fullmatch, cells))
             ):
                 raise self._refuse(
                     f"{header!r} may be the score; give {column_option('score', header)}, "

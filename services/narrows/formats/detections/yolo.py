@@ -143,7 +143,13 @@ def _row(name: str, line: _Line, form: str, tail: _Tail) -> Row:
     if form == "yolo-obb" and len(geometry) != 8:
         raise InvalidInput(f"{name}, {line.place}: give class, four corners and optionally score")
     outline = from_centre(*geometry[:4]) if form == "yolo-pose" or len(geometry) == 4 else geometry
-    return Row(line.place, outline, line.values[len(geometry)] if tail.score else None, class_of(line.kind))
+    score = line.values[len(geometry)] if tail.score else None
+    if score is not None and not 0 <= score <= 1:
+        raise InvalidInput(
+            f"{name}, {line.place}: {score:g} is neither a score nor a track's id; "
+            "if it is an angle, give the box's four corners"
+        )
+    return Row(line.place, outline, score, class_of(line.kind))
 
 
 def _is_parallelogram(polygon: Floats) -> bool:
