@@ -17,7 +17,7 @@ DESCRIPTION = "The orange tent with a white cross on its roof"
 CREDIT = "National Ecological Observatory Network"
 TENTS = 8
 
-_SIDE = 22
+TENT_PIXELS = 22
 _SPRITE = 160
 """Tents are drawn large, and then scaled down to smooth their edges."""
 _WHITE = (250, 248, 240)
@@ -41,21 +41,21 @@ def pitch(random: np.random.Generator) -> Camp:
     ground = PIL.Image.open(Path(__file__).with_name("aerial.jpg")).convert("RGB")
     places: list[np.ndarray] = []
     while len(places) < TENTS:
-        place = random.integers(2 * _SIDE, np.subtract(ground.size, 2 * _SIDE))
-        if all(np.abs(place - other).max() > 4 * _SIDE for other in places):
+        place = random.integers(2 * TENT_PIXELS, np.subtract(ground.size, 2 * TENT_PIXELS))
+        if all(np.abs(place - other).max() > 4 * TENT_PIXELS for other in places):
             places.append(place)
     for number, (x, y) in enumerate(places):
-        tent = _tent(_DECOYS[number % len(_DECOYS)] if number else _CROSS, random.uniform(0, 360))
-        tent = tent.resize((2 * _SIDE * 4 // 5,) * 2, PIL.Image.Resampling.LANCZOS)
+        tent = draw_tent(_DECOYS[number % len(_DECOYS)] if number else _CROSS, random.uniform(0, 360))
+        tent = tent.resize((2 * TENT_PIXELS * 4 // 5,) * 2, PIL.Image.Resampling.LANCZOS)
         ground.paste(tent, (int(x) - tent.width // 2, int(y) - tent.height // 2), tent)
     sought = PIL.Image.alpha_composite(
-        PIL.Image.new("RGBA", (_SPRITE,) * 2, (128, 150, 112)), _tent(_CROSS, 0)
+        PIL.Image.new("RGBA", (_SPRITE,) * 2, (128, 150, 112)), draw_tent(_CROSS, 0)
     )
     target = float(places[0][0]), float(places[0][1])
     return Camp(Scene.read(encode(ground)), read_image(encode(sought.convert("RGB"), "png")), target)
 
 
-def _tent(marks: tuple[tuple[int, int, int, int], ...], degrees: float) -> PIL.Image.Image:
+def draw_tent(marks: tuple[tuple[int, int, int, int], ...], degrees: float) -> PIL.Image.Image:
     roof = PIL.Image.new("RGBA", (_SPRITE, _SPRITE))
     draw = PIL.ImageDraw.Draw(roof)
     draw.rounded_rectangle((30, 30, 130, 130), 14, (236, 120, 52), (168, 76, 34), 5)

@@ -1,4 +1,4 @@
-"""A detector of orange patches. It sees every tent, and cannot tell one from another."""
+"""A detector of orange patches. It cannot tell one tent from another, or from anything else orange."""
 
 from typing import Any
 
@@ -22,6 +22,6 @@ def detect(view: Any) -> Detections:
     while (share := shares.max()) > _LEAST:
         y, x = divmod(int(shares.argmax()), shares.shape[1])
         corners.append((x - _REACH, y - _REACH, x + _REACH + 1, y + _REACH + 1))
-        scores.append(min(1.0, 2 * share))
+        scores.append(min(1.0, 1.25 * share))
         shares[max(0, y - 2 * _REACH) : y + 2 * _REACH, max(0, x - 2 * _REACH) : x + 2 * _REACH] = 0
     return Detections.from_corners(corners, scores, recall=0.95)
