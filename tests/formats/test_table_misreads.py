@@ -55,6 +55,11 @@ def test_a_column_of_species_names_the_objects_though_a_family_comes_first():
     assert read("Family,Species,Big?\nduck,swan,yes\nduck,teal,no\n").catalog.objects == ("swan", "teal")
 
 
+def test_species_of_different_genera_are_not_pooled():
+    with pytest.raises(InvalidInput, match="different genera"):
+        read("Genus,Species,Big?\nParus,major,no\nParus,minor,no\nDendrocopos,major,yes\n")
+
+
 def test_rows_that_only_look_special_are_objects():
     reading = read("word,Is it nice?,Is it short?\nkind,yes,yes\ncruel,no,no\nmean,no,yes\n")
     assert reading.catalog.objects == ("kind", "cruel", "mean") and not reading.warnings
@@ -69,7 +74,9 @@ def test_a_heading_among_the_rows_is_pointed_out():
 # Which columns are questions.
 
 
-@pytest.mark.parametrize("cells", ["yes,no;no,yes;no,no", "hard,1;soft,0;none,0", "1,y;0,n;1,n"])
+@pytest.mark.parametrize(
+    "cells", ["yes,no;no,yes;no,no", "hard,1;soft,0;none,0", "1,y;0,n;1,n", "1.5,y;1.33,n;2,n"]
+)
 def test_a_question_is_not_dropped_for_its_header(cells):
     rows = "".join(f"phone {n},{row}\n" for n, row in enumerate(cells.split(";")))
     assert read("object,case,carries an id\n" + rows).catalog.questions == ("case", "carries an id")

@@ -27,11 +27,11 @@ class Cells:
             [
                 np.zeros(len(layout.cases), dtype=np.uint32)
                 if at is None
-                else layout.sheet.column(at)[layout.cases]
+                else layout.sheet.codes[layout.cases, at]
                 for layout, at in self._places
             ]
         ).astype(np.intp)
-        self._present, self.distinct, counts = _unique(self._cases, len(values.texts))
+        self._present, self.distinct, counts = np.unique(self._cases, return_inverse=True, return_counts=True)
         owners, parts, weights = np.arange(len(self._present)), self._present, np.ones(len(self._present))
         if (values.form[parts] == Form.SEVERAL).any():
             found = [
@@ -85,14 +85,3 @@ class Cells:
                 return f"{layout.sheet.place(layout.cases[case], at)}: {text}"
             case -= len(layout.cases)
         raise AssertionError("every case is in a file")
-
-
-def _unique(codes: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `np.unique` with inverse and counts, by counting where that is cheaper than sorting."""
-    if vocabulary > 20 * len(codes):
-        return np.unique(codes, return_inverse=True, return_counts=True)
-    counts = np.bincount(codes)
-    present = np.flatnonzero(counts)
-    places = np.empty(len(counts), dtype=np.intp)
-    places[present] = np.arange(len(present))
-    return present, places[codes], counts[present]

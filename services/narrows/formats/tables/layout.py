@@ -166,5 +166,6 @@ def _holds_answers(header: str, codes: Array, values: Values) -> bool:
     if not len(filled) or header.startswith(("rater", "participant", "unnamed")):
         return False
     if SERIAL.fullmatch(header):
-        return bool(is_binary.all() or (forms != Form.NUMBER).any() or len(np.unique(filled)) < len(filled))
+        numbers = values.low[filled]
+        return bool(is_binary.all() or not ((numbers % 1 == 0).all() and len(set(numbers)) == len(numbers)))
     return bool((forms == Form.WORD).all() or (is_binary.all() and header != "id"))

@@ -37,7 +37,7 @@ def naming_column(
         return headers.index(key(clean(chosen)))
 
     def is_text(column: int) -> bool:
-        forms = values.form[sheet.column(column)]
+        forms = values.form[sheet.codes[:, column]]
         return not headers[column].endswith("?") and 2 * np.sum(forms == Form.TEXT) > np.count_nonzero(forms)
 
     def names(column: int) -> list[str]:
@@ -58,6 +58,12 @@ def naming_column(
     if likely := [*titled(_NAME_HEADERS), *first, *titled(_CLASS_HEADERS)]:
         # Rows with one name are pooled. That is wrong if the column only groups objects that another names.
         held, best = names(likely[0]), likely[0]
+        if headers[best] == "species" and "genus" in headers:
+            pairs = set(zip(*(sheet.texts(c, values) for c in (headers.index("genus"), best)), strict=True))
+            if len(pairs) > len({species for _, species in pairs}):
+                raise InvalidInput(
+                    f"{sheet.name}: species of different genera share a name; join the two columns into one"
+                )
         enough = len(held) if headers[best] in _NAME_HEADERS else len(set(held))
         rivals = ordinary if len(set(held)) < len(held) else []
         candidates = [*(c for c in rivals if c != best and is_text(c) and len(set(names(c))) >= enough), best]

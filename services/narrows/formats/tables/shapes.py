@@ -15,10 +15,10 @@ from narrows.formats.tables.text import brief, key
 from narrows.formats.tables.values import Form, Values
 
 _QUESTION = re.compile(
-    r"(?:question|feature|attribute|trait|character|variable|measurement)(?:[ _]?(?:name|type))?"
+    r"(?:question|feature|attribute|trait|character|variable|property|key|measurement)(?:[ _]?(?:name|type))?"
 )
-_ANSWER = re.compile(r"answer|response|rating|state|(?:(?:trait|measurement)[ _]?)?value")
-_UNIT = re.compile(r"(?:measurement[ _]?)?units?")
+_ANSWER = re.compile(r"answer|response|rating|state|(?:(?:trait|measurement|std)[ _]?)?value")
+_UNIT = re.compile(r"(?:measurement[ _]?)?units?(?:[ _]?name)?")
 
 
 class LongColumns(NamedTuple):

@@ -27,7 +27,6 @@ Numbered = tuple[int, list[str]]
 _EXACT_TEXTS = 300_000
 """Past this many distinct cells, further fractions keep five figures, so that memory stays bounded."""
 _LONG_FRACTION = re.compile(r"-?\d+\.\d{5,}(?:[eE][-+]?\d+)?")
-_SLAB_COLUMNS = 32
 _SPARE_COLUMNS = 20
 """For names, priors and notes, beyond the limit on questions."""
 
@@ -47,18 +46,6 @@ class Sheet:
     codes: Codes
     rows: Ints
     origin: Callable[[int, int], str] | None = None
-    _slab: tuple[int, Codes] | None = None
-
-    def column(self, column: int) -> Codes:
-        """As `codes[:, column]`. Copying its neighbours with it makes the most of each cache line."""
-        slab, place = divmod(column, _SLAB_COLUMNS)
-        if self._slab is None or self._slab[0] != slab:
-            self._slab = (
-                slab,
-                self.codes[:, slab * _SLAB_COLUMNS : (slab + 1) * _SLAB_COLUMNS].copy().T.copy(),
-            )
-        codes: Codes = self._slab[1][place]
-        return codes
 
     def place(self, row: int, column: int) -> str:
         cell = self.origin(row, column) if self.origin else f"{letters(column)}{self.rows[row]}"
