@@ -40,6 +40,7 @@ QUERIES = (
     "columns",
     "rows",
 )
+SQUARE = {"bounds": {"low": [0, 0], "high": [9, 9]}}
 ODD = None, True, -1, 1e308, 10**400, "", "\0", "x" * 20_000, [], [None], [[1]], {}, {"x": []}, {"point": 3}
 
 
@@ -112,7 +113,7 @@ def test_a_body_that_is_not_an_object_is_refused(console, route):
         broken = {"content-type": "multipart/form-data; boundary=x"}
         assert console.call("POST", route.path, headers=broken, content=b"--y\r\n").status_code == 400
         for data in (b"\0\1\2\xff" * 50, b"\x89PNG\r\n\x1a\n", b"PK\x03\x04"):
-            body = {"body": json.dumps({"width": 9, "height": 9} if route.path == "/detections" else {})}
+            body = {"body": json.dumps({"space": {"scene": SQUARE}} if route.path == "/detections" else {})}
             response = console.call("POST", route.path, data=body, files={"file": ("odd.bin", data)})
             assert (response.status_code, "odd.bin" in response.json()["error"]) == (400, True)
 
@@ -121,13 +122,15 @@ def test_a_body_that_is_not_an_object_is_refused(console, route):
 def test_no_odd_field_is_an_internal_error(console, route):
     """Each field of a sound request is spoilt in turn, so that it is reached."""
     search = console.client.create_search(SCENE, [careful("supervisor")])
-    scene = {"bounds": {"low": [0, 0], "high": [9, 9]}}
+    scene = SQUARE
     sound = {
         "presence": {"search_id": search.id},
         "answer": {
             "request_id": "",
             "question_id": search.ask("supervisor").id,
             "answer": "no",
+            "marks": None,
+            "search_uid": None,
             "seconds": 1,
         },
         "click": {"request_id": "", "point": [1, 1], "spread": [1]},
@@ -141,7 +144,9 @@ def test_no_odd_field_is_an_internal_error(console, route):
         "reject": {"request_id": "", "target": {"point": {"coordinates": [1, 1]}}},
         "retract": {"request_id": "", "question": {"id": 1}},
         "priority": {"request_id": "", "priority": 1},
-        "detections": {"width": 9, "height": 9, "image": "", "label": ""},
+        "detections": {"space": {"scene": scene}, "options": {}},
+        "image-lists": {"images": [{"key": "a.png", "scene": scene}]},
+        "accept": {"request_id": "", "accepted": {"box": {"low": [1, 1], "high": [3, 3]}}},
         "searches": {
             "search_id": "",
             "settings": {"space": {"scene": scene}},
@@ -149,7 +154,7 @@ def test_no_odd_field_is_an_internal_error(console, route):
             "detections": None,
         },
         "analysts": {"analysts": ["x"]},
-        "identify": {"search_id": "", "analysts": ["x"], "catalog": "none"},
+        "identify": {"search_id": "", "analysts": ["x"], "catalog": "none", "target": None},
         "tables": {
             "kinds": {},
             "yes": [],
@@ -216,8 +221,17 @@ def test_an_analyst_is_sent_nothing_of_the_belief(console):
     scene = Scene.read(field_with_dot(40, 40, 9, 9), prior=[[1, 2], [3, 4]])
     console.client.create_search(scene, [careful(ana)], known=(9, 9), labels={"truth": "top left"})
     turn = console.call("GET", "/question", console.invite(ana)).json()
-    assert set(turn) == {"search_id", "search_uid", "description", "picture", "scene", "question"}
-    assert set(turn["scene"]) == {"bounds", "tolerance", "image"}
+    assert set(turn) == {
+        "search_id",
+        "search_uid",
+        "description",
+        "picture",
+        "scene",
+        "seeking",
+        "images",
+        "question",
+    }
+    assert set(turn["scene"]) == {"bounds", "tolerance", "image", "crs"}
     assert set(turn["question"]) == {"id", "player", "region", "text", "options"}
 
 

@@ -14,26 +14,13 @@ from narrows.runtime.processes import Process
 from tests.support.browser import TABLET, check_accessibility
 from tests.support.console import field_with_dot
 from tests.support.games import CATALOG, OBJECT, careful, truthful
-from tests.support.pages import question_of
+from tests.support.pages import FIND_DOT, question_of
 from tests.support.waiting import wait_for
 
 # Units that are not pixels, and not square, so that any slip between the two shows.
 IMAGE = read_image(field_with_dot(2100, 1300, 1470, 390))
 SCENE = Scene([(100, 200), (-50, 0)], tolerance=0.6, image=IMAGE)
 SPOT = (170, -35)
-FIND_DOT = """() => [...document.querySelectorAll(".sheet .viewer")].flatMap((viewer) => {
-  const read = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-  const [image, marks] = viewer.children, pixels = read(image), xs = [], ys = [];
-  for (let i = 0; i < pixels.length; i += 4) {
-    if (pixels[i] > 160) xs.push((i / 4) % image.width), ys.push(Math.floor(i / 4 / image.width));
-  }
-  const cut = (all, side) => all.includes(0) || all.includes(side - 1);
-  if (!xs.length || cut(xs, image.width) || cut(ys, image.height)) return [];
-  const [x, y] = [xs, ys].map((all) => all.reduce((a, b) => a + b) / all.length + 0.5);
-  const shade = read(marks)[4 * (Math.floor(y) * marks.width + Math.floor(x)) + 3];
-  const { left, top } = viewer.getBoundingClientRect();
-  return [{ x: left + x, y: top + y, inside: shade === 0, outside: Math.abs(shade - 128) < 2 }];
-})"""
 
 
 def play_out(search, analysts, judge):

@@ -1,7 +1,7 @@
 """One printable HTML page about a search. It holds its own pictures, and has no script."""
 
 import base64
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,13 +11,23 @@ from typing import Any
 import jinja2
 
 from narrows.engine.errors import NarrowsError
+from narrows.engine.region import Tile
 from narrows.formats import geo
 from narrows.formats.findings import Finding, own_labels
 from narrows.formats.pictures import Picture
 from narrows.formats.report import figures
-from narrows.formats.report.summary import Summary, name_of
+from narrows.formats.report.summary import Summary, counted, name_of, percent
+from narrows.formats.report.survey import ASSUMPTIONS, SurveySummary, duration
 
-_LOOKS = {"ScoreMap": "score map", "Detections": "scan", "Click": "click", "Classification": "classification"}
+_GALLERY = 48
+_REJECTIONS_NAMED = 20
+_LOOKS = {
+    "Accepted": "correction",
+    "ScoreMap": "score map",
+    "Detections": "scan",
+    "Click": "click",
+    "Classification": "classification",
+}
 
 
 def render(finding: Finding, identity: Finding | None = None, picture: Picture | None = None) -> str:
@@ -25,25 +35,55 @@ def render(finding: Finding, identity: Finding | None = None, picture: Picture |
 
     `picture` saves decoding the scene's image again.
     """
+    if finding.scenes:
+        return _render_survey(finding)
     scene = finding.scene
     picture = picture or (Picture(scene.image) if scene and scene.image else None)
     searches = [finding, identity] if identity else [finding]
-    return _template().render(
-        finding=finding,
-        labels=own_labels(finding.labels),
+    return _render(
+        "search.html",
+        finding,
         where=Summary.of(finding) if scene else None,
         place=_place(finding, picture) if scene else None,
         what=Summary.of(identity or finding) if identity or not scene else None,
-        shown=finding.picture and Picture(finding.picture, "picture").crop(size=400),
         parts=[part for search in searches for part in _parts(search)],
         cautions=[caution for search in searches for caution in Summary.of(search).cautions],
         corrections=[correction for search in searches for correction in _corrections(search)],
-        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    )
+
+
+def _render_survey(finding: Finding) -> str:
+    targets = finding.estimate.targets
+    seconds: dict[str, list[float]] = defaultdict(list)
+    for answer in finding.answers:
+        seconds[answer.player].append(answer.seconds)
+    opened = {tile.image for answer in finding.answers for tile in answer.question.tiles}
+    return _render(
+        "survey.html",
+        finding,
+        summary=SurveySummary.of(finding),
+        assumptions=ASSUMPTIONS,
+        unopened=len(finding.scenes.keys() - opened),
+        corrections=_corrections(finding),
+        players=[(name, len(times), duration(sum(times))) for name, times in seconds.items()],
+        targets=[
+            (name_of(Tile(target.image, target.box), ()), percent(target.probability), crop)
+            for target, crop in zip(targets, figures.gallery(finding, targets[:_GALLERY]), strict=False)
+        ],
+    )
+
+
+def _render(name: str, finding: Finding, **values: Any) -> str:
+    shown = finding.picture and Picture(finding.picture, "picture").crop(size=400)
+    written = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+    page = _templates().get_template(name)
+    return page.render(
+        finding=finding, labels=own_labels(finding.labels), shown=shown, written=written, **values
     )
 
 
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -52,7 +92,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     pages.filters |= {"inline": _inline}
-    return pages.get_template("report.html")
+    return pages
 
 
 def _inline(data: bytes) -> str:
@@ -101,7 +141,7 @@ def _parts(finding: Finding) -> list[dict[str, Any]]:
 
 
 def _counted(things: Mapping[str, int]) -> list[str]:
-    return [f"{n:,} {thing}{'s' * (n > 1)}" for thing, n in things.items() if n]
+    return [counted(n, thing) for thing, n in things.items() if n]
 
 
 def _corrections(finding: Finding) -> list[str]:
@@ -109,10 +149,9 @@ def _corrections(finding: Finding) -> list[str]:
     tolerance = finding.scene.tolerance if finding.scene else ()
     retracted = finding.retracted
     given = Counter("look" if each.look else "answer" for each in retracted if each.look or each.question_id)
+    rejected = ["absent" if target is None else name_of(target, tolerance) for target in finding.rejected]
     lists = {
-        "Rejected": [
-            "absent" if target is None else name_of(target, tolerance) for target in finding.rejected
-        ],
+        "Rejected": rejected if len(rejected) <= _REJECTIONS_NAMED else [counted(len(rejected), "target")],
         "Retracted": _counted(given)
         + [f"everything from {each.player}" for each in retracted if each.player],
     }

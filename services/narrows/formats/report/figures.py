@@ -1,12 +1,14 @@
 """A report's pictures, each with the marks that the page draws over it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
 
 from narrows.engine.arrays import Floats
+from narrows.engine.estimate import Located
 from narrows.engine.region import Box, Point
 from narrows.formats.findings import Finding
 from narrows.formats.pictures import Picture, encode, in_pixels
@@ -73,6 +75,20 @@ def close_up(finding: Finding, picture: Picture, point: Point, size: int) -> Fig
     view, box = picture.view(frame, size), in_pixels(finding.scene, finding.box_at(point))
     kind = "result" if point == finding.point else "other"
     return Figure(encode(view), *view.size, [_mark(kind, "", box, frame, view.size)])
+
+
+def gallery(finding: Finding, targets: Sequence[Located]) -> Iterator[Figure | None]:
+    """A close-up of each of a survey's targets, or None where there is no image."""
+    for key, together in groupby(targets, lambda target: target.image):
+        scene = finding.scenes[key]
+        picture = scene.image and Picture(scene.image)
+        for target in together:
+            if picture:
+                frame = picture.around(box := in_pixels(scene, target.box))
+                view = picture.view(frame, 200)
+                yield Figure(encode(view), *view.size, [_mark("result", "", box, frame, view.size)])
+            else:
+                yield None
 
 
 def _crowds(mark: Mark, other: Mark) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 
 from narrows.engine.estimate import Guess, Outcome
 from narrows.engine.question import Target
+from narrows.engine.region import Box, Tile
 from narrows.formats.findings import Finding
 
 _WORTH_SHOWING = 1e-4
@@ -25,10 +26,16 @@ def percent(probability: float) -> str:
     return f"{tenths / 10:.1f}%" if tenths else "<0.1%"
 
 
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
 def name_of(target: Target, tolerance: Sequence[float]) -> str:
     """An object's name, or a place to a tenth of the tolerance, or to whole units if that is finer."""
     if isinstance(target, str):
         return target
+    if isinstance(target, Tile):
+        return f"{target.image} at {name_of(tuple(sum(edges) / 2 for edges in target.box), (2, 2))}"
     decimals = (max(0, -int(f"{length / 2:e}".split("e")[1])) for length in tolerance)
     return f"({', '.join(f'{value:z.{count}f}' for value, count in zip(target, decimals, strict=True))})"
 
@@ -65,6 +72,8 @@ class Summary:
         result: What was confirmed, or else the search's own conclusion so far.
         absent: The chance that the target is not there, unless that is the result.
         others: The runners-up. They begin with the search's own best guess if that is not the result.
+        box: The outline of a result that has one.
+        several: Whether analysts have marked more than one target, so that a survey would suit better.
         cautions: What a reader should know before trusting the result.
     """
 
@@ -74,6 +83,8 @@ class Summary:
     result: Candidate
     absent: Candidate | None
     others: list[Candidate]
+    box: Box | None
+    several: bool
     cautions: list[str]
 
     @classmethod
@@ -98,6 +109,8 @@ class Summary:
             result=result,
             absent=None if target is None else absent,
             others=[candidate(*guess) for guess in _rivals(finding)],
+            box=estimate.box if finding.point and finding.probability is not None else None,
+            several=len(estimate.targets) > 1,
             cautions=_cautions(finding),
         )
 
@@ -120,6 +133,10 @@ def _cautions(finding: Finding) -> list[str]:
         cautions.append(
             f"The {'place' if finding.scene else 'class'} rests on the answers of {estimate.rests_on} alone. "
             "A mistake that they made every time would not show in its probability."
+        )
+    if len(estimate.targets) > 1:
+        cautions.append(
+            f"Analysts have marked {len(estimate.targets)} targets, and this search looks for one."
         )
     if estimate.group and finding.target is not None:
         names = ", ".join(estimate.group[:_LISTED]) + (" and others" if estimate.group[_LISTED:] else "")

@@ -36,7 +36,7 @@ class Identifications:
         self._abandoned.pop(search_id, None)
         try:
             summary = (await self._client.call(pb.GetSearchRequest(search_id=search_id))).summary
-            if not summary.settings.parent:
+            if not (summary.settings.parent and summary.settings.space.HasField("catalog")):
                 return False
             located = await self.located(summary.settings.parent)
         except NotFound:

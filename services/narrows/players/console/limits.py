@@ -5,7 +5,7 @@ IMAGE_BYTES = 8 << 30
 """An upload waits in the temporary folder, and is never whole in memory."""
 TABLE_BYTES = 256 << 20
 DETECTION_BYTES = 64 << 20
-UPLOAD_FILES = 100
+UPLOAD_FILES = 10_000
 BODY_SECONDS = 30.0
 """The longest silence while a request's body arrives."""
 CONNECTIONS = 4096

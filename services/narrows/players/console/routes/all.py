@@ -13,6 +13,7 @@ from narrows.players.console.routes.listing import Listing
 from narrows.players.console.routes.people import People
 from narrows.players.console.routes.searches import Searches
 from narrows.players.console.routes.starting import Starting
+from narrows.players.console.routes.uploads import SearchInputs
 from narrows.players.console.site import Site
 from narrows.players.console.tiles import Tiles
 from narrows.runtime.caller import Role
@@ -45,6 +46,7 @@ def routes(host: Host, client: AsyncClient, site: Site, sections: Sequence[Secti
         *Images(tiles).routes(),
         *Listing(client).routes(),
         *Searches(client, people, identifications, tiles).routes(),
+        *SearchInputs(client).routes(),
         *Starting(client, tiles).routes(),
         *Catalogs(client).routes(),
         *people.routes(),

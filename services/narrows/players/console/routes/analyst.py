@@ -56,6 +56,8 @@ class Analyst:
                 "description": brief.description,
                 "picture": brief.picture if brief.HasField("picture") else None,
                 "scene": brief.scene if brief.HasField("scene") else None,
+                "seeking": brief.survey.seeking,
+                "images": list(assignment.turn.images),
                 "question": assignment.turn.question,
             }
         return None
@@ -68,7 +70,11 @@ class Analyst:
         others = [
             s for s in (await self._client.call(request)).searches if s.search_id != visit.query.get("after")
         ]
-        first = min(others, key=lambda s: (-s.settings.priority, s.create_time), default=pb.SearchSummary())
+        first = min(
+            others,
+            key=lambda s: (-s.settings.priority, -s.status.best_probability, s.create_time),
+            default=pb.SearchSummary(),
+        )
         scene = first.settings.space.scene
         return scene.image if scene.HasField("image") else None
 
@@ -80,7 +86,9 @@ class Analyst:
         return standing
 
     async def answer(self, visit: Visit) -> object:
-        reply = {name: visit.body[name] for name in ("answer", "skip", "seconds") if name in visit.body}
+        reply = {
+            name: visit.body[name] for name in ("answer", "marks", "skip", "seconds") if name in visit.body
+        }
         request = parse(pb.TellRequest, reply, question=_own(visit), next="NEXT_NEVER", **_ids(visit))
         return await self._send(visit, request)
 

@@ -1,17 +1,14 @@
 """Catalogs: reading an uploaded table, showing how it was read, and keeping it under a name."""
 
 import asyncio
-from collections.abc import Mapping
-from typing import Any
 
 from narrows.client import AsyncClient
-from narrows.engine import checks
 from narrows.engine.catalog.space import BLANK
-from narrows.engine.errors import Conflict, InvalidInput, NotFound
+from narrows.engine.errors import Conflict, NotFound
 from narrows.formats.spreadsheet import csv_bytes
 from narrows.formats.tables import Reading, Upload, catalog_rows, read_table
 from narrows.players.console import limits
-from narrows.players.console.messages import parse
+from narrows.players.console.messages import options, parse
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Content, Route, Visit
 from narrows.spaces import Catalog
@@ -46,7 +43,7 @@ class Catalogs:
     async def read(self, visit: Visit) -> object:
         """The table waits as a blob, which lapses unless it is saved."""
         files = [Upload(*file) for file in visit.files]
-        reading = await asyncio.to_thread(read_table, files, **_checked(visit.body))
+        reading = await asyncio.to_thread(read_table, files, **options(visit.body, _OPTIONS))
         digest = await self._client.put_blob(await asyncio.to_thread(catalog_blob, reading.catalog))
         return {"digest": digest, **await asyncio.to_thread(_account, reading)}
 
@@ -77,15 +74,6 @@ class Catalogs:
 
     async def delete(self, visit: Visit) -> object:
         return {"deleted": await self._client.delete_catalog(visit.path["name"])}
-
-
-def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
-    for name, value in options.items():
-        if name not in _OPTIONS:
-            raise InvalidInput(str(checks.unknown("option", name, _OPTIONS)))
-        if not isinstance(value, _OPTIONS[name]):
-            raise InvalidInput(f"{name}: {value!r} is not allowed; give a {_OPTIONS[name].__name__}")
-    return options
 
 
 def _account(reading: Reading) -> dict[str, object]:

@@ -78,7 +78,11 @@ def row(search: pb.SearchSummary) -> dict[str, object]:
         "search_id": search.search_id,
         "description": settings.description,
         "unreadable": search.error,
-        "space": f"Catalog {space.catalog.name}" if space.HasField("catalog") else "Scene",
+        "space": f"Catalog {space.catalog.name}"
+        if space.HasField("catalog")
+        else "Scene"
+        if space.HasField("scene")
+        else f"Survey of {summary.counted(space.survey.image_count, 'image')}",
         "labels": own_labels(settings.labels),
         "status": status,
         "result": result,

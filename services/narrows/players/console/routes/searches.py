@@ -11,8 +11,9 @@ import numpy as np
 from narrows.client import AsyncClient, imagery
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate
-from narrows.formats.findings import Finding, own_labels
+from narrows.formats.findings import Finding, located_place, own_labels
 from narrows.formats.report.summary import Summary, name_of, percent
+from narrows.formats.report.survey import SurveySummary
 from narrows.players.console import limits
 from narrows.players.console.identifications import Identifications
 from narrows.players.console.messages import parse, whole
@@ -23,12 +24,13 @@ from narrows.runtime.caller import Role
 from narrows.runtime.pages import Content, Route, Visit
 from narrows.wire import pb
 from narrows.wire.geometry import decode_target
-from narrows.wire.questions import decode_outcome
-from narrows.wire.spaces import decode_scene
+from narrows.wire.questions import decode_estimate, decode_outcome
+from narrows.wire.scenes import decode_scene
 
 _OBJECTS = 12
 _ENTRIES = 2000
-_IDENTIFICATIONS = 5
+_IDENTIFICATIONS = 50
+_MAPPED_IMAGES = 5000
 _REVISIONS = {
     "confirm": pb.ConfirmRequest,
     "reject": pb.RejectRequest,
@@ -47,9 +49,19 @@ class Searches:
         self._tiles = tiles
 
     def routes(self) -> list[Route]:
-        reads = self.log, self.progress, self.heat, self.objects, self.names, self.report
+        reads = (
+            self.log,
+            self.progress,
+            self.heat,
+            self.objects,
+            self.names,
+            self.images,
+            self.report,
+            self.export,
+        )
         return [
             Route("GET", "/searches/{id}", Role.SUPERVISOR, self.state),
+            Route("POST", "/searches/{id}/accept", Role.SUPERVISOR, self.accept),
             Route("DELETE", "/searches/{id}", Role.SUPERVISOR, self.delete),
             *(Route("GET", f"/searches/{{id}}/{read.__name__}", Role.SUPERVISOR, read) for read in reads),
             *(
@@ -60,12 +72,17 @@ class Searches:
 
     async def state(self, visit: Visit) -> object:
         search = await self._describe(visit.path["id"])
-        estimate = await self._client.search_of(pb.Brief(search_id=visit.path["id"])).estimate()
-        finding = _finding(search.summary, estimate)
+        estimate = (await self._client.call(pb.GetEstimateRequest(search_id=visit.path["id"]))).estimate
+        estimate.ClearField("credible_region")
+        finding = _finding(search.summary, decode_estimate(estimate, ()))
         return {
             "search": search,
             "labels": own_labels(finding.labels),
-            "summary": asdict(Summary.of(finding)),
+            "summary": asdict(
+                SurveySummary.of(finding) if estimate.HasField("count") else Summary.of(finding)
+            ),
+            "targets": list(estimate.targets),
+            "doubtful": list(estimate.doubtful),
             "entropy_bits": finding.estimate.entropy_bits,
         }
 
@@ -102,10 +119,17 @@ class Searches:
     async def _linked(self, search_id: str) -> list[dict[str, object]]:
         """Its identifications, newest first. The first that is `current` is the one in the report."""
         request = pb.ListSearchesRequest(parent=search_id, page_size=_IDENTIFICATIONS)
-        if not (linked := (await self._client.call(request)).searches):
+        children = (await self._client.call(request)).searches
+        if not (linked := [child for child in children if child.settings.space.HasField("catalog")]):
             return []
         located = await self._identifications.located(search_id)
-        return [row(child) | {"current": imagery.identifies(child, located)} for child in linked]
+        rows = []
+        for child in linked:
+            image, place = located_place(child.settings.labels)
+            rows.append(
+                row(child) | {"current": imagery.identifies(child, located), "image": image, "place": place}
+            )
+        return rows
 
     async def progress(self, visit: Visit) -> object:
         return await self._client.call(pb.GetProgressRequest(search_id=visit.path["id"]))
@@ -135,6 +159,24 @@ class Searches:
             raise InvalidInput("search_id: it has no catalog; give a search that has one")
         return list(pb.Catalog.FromString(await self._client.get_blob(space.catalog.digest)).objects)
 
+    async def images(self, visit: Visit) -> object:
+        """The survey's image that has a `key`, or else its first ones."""
+        keys = [visit.query["key"]] if "key" in visit.query else []
+        request = pb.ListImagesRequest(search_id=visit.path["id"], keys=keys, page_size=_MAPPED_IMAGES)
+        return await self._client.call(request)
+
+    async def export(self, visit: Visit) -> object:
+        data = await imagery.export(self._client, [visit.path["id"]], visit.query.get("format", ""))
+        return Content(data, "application/octet-stream")
+
+    async def accept(self, visit: Visit) -> object:
+        """Vouch for a target's box, or correct it."""
+        ids = {name: visit.body.get(name) for name in ("request_id", "search_uid")}
+        evidence = {"look": f"accepted-{ids['request_id']}", "accepted": visit.body.get("accepted")}
+        return await self._client.call(
+            parse(pb.AddEvidenceRequest, ids, evidence=evidence, search_id=visit.path["id"])
+        )
+
     async def report(self, visit: Visit) -> object:
         pyramid = await self._tiles.of_search(search_id := visit.path["id"])
         async with self._tiles.decoding:
@@ -158,6 +200,8 @@ def _finding(search: pb.SearchSummary, estimate: Estimate) -> Finding:
         description=settings.description,
         labels=settings.labels,
         picture=None,
+        recall=settings.recall or None,
+        count_within=settings.count_within or None,
         outcome=decode_outcome(status.outcome),
         confirmed=status.confirmed,
         truth=decode_target(status.result.target) if status.confirmed else None,
@@ -174,10 +218,8 @@ def _shown(entry: pb.Entry, space: pb.Space) -> dict[str, object]:
         event.ClearField("result")
         if event.HasField("created"):
             event.created.Clear()
-        elif event.observed.HasField("score_map"):
-            event.observed.score_map.Clear()
-        elif event.observed.HasField("classification"):
-            event.observed.classification.Clear()
+        elif (kind := event.observed.WhichOneof("kind")) not in (None, "detections", "click", "accepted"):
+            getattr(event.observed, str(kind)).Clear()
         clicked = tuple(event.observed.click.point.coordinates)
         target = decode_target(event.rejected) or decode_target(event.confirmed.target) or clicked
         names.append(name_of(target, space.scene.tolerance) if target else "")

@@ -1,31 +1,22 @@
 """Starting searches, and seating analysts in them. Every request here can be sent again."""
 
-import asyncio
-
 from narrows.client import AsyncClient, imagery
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
-from narrows.engine.image import Image
+from narrows.engine.estimate import Located
 from narrows.engine.player import Player
-from narrows.engine.scene.space import Scene
-from narrows.formats.detections.reading import read_detections
-from narrows.formats.tables import Upload
-from narrows.players.console import limits
 from narrows.players.console.messages import parse
 from narrows.players.console.tiles import Tiles
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Route, Visit
 from narrows.wire import pb
-from narrows.wire.evidence import decode_evidence, encode_evidence
+from narrows.wire.evidence import decode_evidence
+from narrows.wire.geometry import decode_box
 from narrows.wire.spaces import decode_space
 
 _DETECTIONS = "detections"
 """The player, and the look, that an uploaded file of boxes stands for."""
-_QUESTION_SECONDS = 2.0
-_TILE_SECONDS = 0.5
-_VISIBLE_TOLERANCES = 60
-"""In a box any wider, a target is only a few pixels across on a contact sheet, and a "no" means little."""
 
 
 class Starting:
@@ -35,20 +26,10 @@ class Starting:
 
     def routes(self) -> list[Route]:
         return [
-            Route("POST", "/detections", Role.SUPERVISOR, self.read_detections, limits.DETECTION_BYTES),
             Route("POST", "/searches", Role.SUPERVISOR, self.start),
             Route("POST", "/searches/{id}/analysts", Role.SUPERVISOR, self.add_analysts),
             Route("POST", "/searches/{id}/identify", Role.SUPERVISOR, self.identify),
         ]
-
-    async def read_detections(self, visit: Visit) -> object:
-        width, height = (checks.whole(side, visit.body.get(side), 1, 2**32) for side in ("width", "height"))
-        image, label = (checks.text(name, visit.body.get(name, "")) for name in ("image", "label"))
-        scene = Scene([(0, width), (0, height)], image=Image("", width, height))
-        found = await asyncio.to_thread(
-            read_detections, Upload(*visit.files[0]), scene, image=image or None, classes=label or None
-        )
-        return encode_evidence(found, {}).detections
 
     async def start(self, visit: Visit) -> object:
         body = visit.body
@@ -59,13 +40,14 @@ class Starting:
         if not body.get("detections"):
             settings.players.extend(analysts)
             return await self._client.call(request)
-        evidence = parse(
-            pb.Evidence, {"detections": body["detections"]}, look=_DETECTIONS, player=_DETECTIONS
-        )
+        evidence = parse(pb.Evidence, body["detections"], look=_DETECTIONS, player=_DETECTIONS)
         checks.distinct("analysts", [_DETECTIONS, *_names(visit)])
-        if not settings.space.HasField("scene") or settings.space.scene.HasField("prior"):
-            raise InvalidInput("detections: they need a scene with no prior; start from an image")
-        decode_space(settings.space, {}).check(decode_evidence(evidence, {}))  # Before anything is stored.
+        if settings.space.HasField("scene") and evidence.HasField("detections"):
+            decode_space(settings.space, {}).check(
+                decode_evidence(evidence, {})
+            )  # Before anything is stored.
+        elif not (settings.space.HasField("survey") and evidence.HasField("survey_detections")):
+            raise InvalidInput("detections: they are not for this kind of search; choose the file again")
         # Analysts join last, or one who is waiting would be asked at once, without the detections' help.
         settings.players.add(name=_DETECTIONS, max_questions=0)
         response = await self._client.call(request)
@@ -85,10 +67,12 @@ class Starting:
 
     async def identify(self, visit: Visit) -> object:
         catalog = checks.name("catalog", visit.body.get("catalog"))
-        players = [Player(name, cost_seconds=_QUESTION_SECONDS) for name in _names(visit)]
+        players = [Player.analyst(name) for name in _names(visit)]
         pyramid = await self._tiles.of_search(search_id := visit.path["id"])
         own_id = checks.name("search_id", visit.body.get("search_id"))
-        search = await imagery.identify(self._client, search_id, catalog, players, decoded=pyramid, id=own_id)
+        search = await imagery.identify(
+            self._client, search_id, catalog, players, target=_target(visit), decoded=pyramid, id=own_id
+        )
         return {"search_id": search.id}
 
 
@@ -100,10 +84,14 @@ def _names(visit: Visit) -> list[str]:
     return list(dict.fromkeys(checks.name("analysts", name).strip() for name in names))
 
 
+def _target(visit: Visit) -> Located | None:
+    """In a survey, which target is to be identified."""
+    if not visit.body.get("target"):
+        return None
+    tile = parse(pb.Tile, visit.body["target"])
+    return Located(tile.image, decode_box(tile.box, "target"), 1.0)
+
+
 def _analyst(name: str, space: pb.Space) -> pb.Player:
-    """A person at this console. How they err is left to be inferred."""
-    player = pb.Player(name=name, cost_seconds=_QUESTION_SECONDS)
-    if space.scene.HasField("image"):
-        player.tile_seconds = _TILE_SECONDS
-        player.largest[:] = [_VISIBLE_TOLERANCES * length for length in space.scene.tolerance]
-    return player
+    """A scene with no image has nothing to point at."""
+    return pb.Player(name=name, analyst=not space.HasField("scene") or space.scene.HasField("image"))

@@ -119,6 +119,9 @@ export const deliver = (path, body, signal) =>
 
 export const remove = (path) => call("DELETE", path);
 
+/** A file's name or, if a folder was chosen, its path below that. */
+export const pathOf = (file) => file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;
+
 export async function upload(path, files, body, me, signal) {
   const most = me.upload_bytes[path];
   if (files.reduce((sum, file) => sum + file.size, 0) > most - 65536) {
@@ -126,7 +129,7 @@ export async function upload(path, files, body, me, signal) {
   }
   const form = new FormData();
   form.append("body", JSON.stringify(body));
-  for (const file of files) form.append("file", file);
+  for (const file of files) form.append("file", file, pathOf(file));
   try {
     return await call("POST", path, { body: form, signal });
   } catch (error) {

@@ -117,11 +117,14 @@ export function dialog(title, body, { submit, label = "Done", kind = "primary" }
 /** A file input that also takes dropped files, and tells `onfiles` of each choice. */
 export function filePicker(label, hint, onfiles, attributes = {}) {
   const chosen = h("small", hint);
-  const choose = (files) => {
+  const display = (files) => {
     input.value = ""; // Or else choosing the same file again, once it has been corrected, would go unnoticed.
     chosen.textContent =
       files.length > 3 ? count(files.length, "file") : files.map((file) => file.name).join(", ") || hint;
     clear.hidden = !files.length;
+  };
+  const choose = (files) => {
+    display(files);
     onfiles(files);
   };
   const onchange = () => input.files.length && choose([...input.files]);
@@ -136,7 +139,16 @@ export function filePicker(label, hint, onfiles, attributes = {}) {
     { type: "button", hidden: true, "aria-label": `Clear ${label}`, onclick },
     "Clear",
   );
-  return h("div.picker", input, h("div", h("strong", label), chosen), clear);
+  const element = h("div.picker", input, h("div", h("strong", label), chosen), clear);
+  return Object.assign(element, { reset: () => display([]) });
+}
+
+/** Put the fields in an element back as they began. */
+export function resetControls(element) {
+  for (const control of element.querySelectorAll("[name]")) {
+    if (control.type === "checkbox") control.checked = control.defaultChecked;
+    else control.value = "";
+  }
 }
 
 /** A row of options, of which one is chosen. `options` are [value, label]. */

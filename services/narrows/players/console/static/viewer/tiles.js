@@ -2,6 +2,7 @@
 import { get } from "../lib/api.js";
 
 const TILE = 512;
+const CROP = 2048;
 const KEPT = 160;
 const tiles = new Map();
 const images = new Map();
@@ -29,6 +30,17 @@ export function cover(image, level, [left, top, right, bottom]) {
     }
   }
   return found;
+}
+
+/** One small file in place of the tiles that cover a rectangle, for `scale` screen pixels to each of the image's. */
+export function crop(image, rectangle, scale) {
+  const sides = [image.width, image.height];
+  const spans = rectangle.map((edge, i) =>
+    Math.max(0, Math.min((i < 2 ? Math.floor : Math.ceil)(edge), sides[i % 2])),
+  );
+  const longest = Math.max(spans[2] - spans[0], spans[3] - spans[1]);
+  const size = Math.max(1, Math.min(CROP, Math.ceil(longest * Math.min(1, scale))));
+  return { path: `/images/${image.digest}/crop?box=${spans}&size=${size}`, spans };
 }
 
 /** Fetch tiles one at a time, so that what is wanted next never queues behind them. */

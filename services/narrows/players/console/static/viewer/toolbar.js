@@ -32,6 +32,17 @@ function slider(name, label) {
   );
 }
 
+/** While it is pressed, a drag draws a box in place of panning, as it does with Shift held. */
+export function boxButton(viewers, label = "Draw a box") {
+  const onclick = () => {
+    const boxing = button.ariaPressed !== "true";
+    button.ariaPressed = boxing;
+    for (const viewer of viewers) viewer.boxing = boxing;
+  };
+  const button = h("button.small", { type: "button", "aria-pressed": "false", onclick }, label);
+  return button;
+}
+
 /** `viewers()` gives those that the buttons act on. */
 export function toolbar(viewers, hasImage, ...extras) {
   const button = (text, label, act) =>

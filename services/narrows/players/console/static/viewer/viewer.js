@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { addGestures } from "./gestures.js";
 import { COLOURS, drawBoxes, drawGrid } from "./marks.js";
-import { cover, load, peek, topLevel } from "./tiles.js";
+import { cover, crop, load, peek, topLevel } from "./tiles.js";
 
 const HOME_ZOOM = 10; // Screen pixels to an image's pixel, beyond which a close-up is only a blur.
 const MOST_ZOOM = 40;
@@ -14,9 +14,10 @@ export class Viewer {
    * `marks(context, viewer)` draws over the image, in CSS pixels. `onpick(pixel, reach)` is told of a
    * click, and of how many of the image's pixels the pointer may be out by. `onbox(rectangle)` is told of a
    * box that was dragged out with Shift held, or while `boxing` is set. One that is `still` takes no input.
+   * One that is `cropped` fetches its home view as a single crop, and tiles only once it is moved.
    */
-  constructor(frame, { label, marks, onpick, onbox, onmove, still = false }) {
-    Object.assign(this, { frame, marks, onpick, onbox, onmove, size: [0, 0], held: new Map() });
+  constructor(frame, { label, marks, onpick, onbox, onmove, still = false, cropped = false }) {
+    Object.assign(this, { frame, marks, onpick, onbox, onmove, cropped, size: [0, 0], held: new Map() });
     this.canvases = [h(frame.image ? "canvas.image" : "canvas"), h("canvas")];
     const access = still ? { role: "img" } : { role: "application", tabindex: 0 };
     this.element = h(`div.viewer.${still ? "still" : ""}`, { ...access, "aria-label": label }, this.canvases);
@@ -147,13 +148,16 @@ export class Viewer {
       );
       context.drawImage(bitmap, left, top, right - left, bottom - top);
     };
-    const wanted = cover(image, level, this.visible);
+    const showsCrop = this.cropped && !this.moved;
+    if (showsCrop) this.crop = crop(image, this.visible, this.scale * devicePixelRatio);
+    const wanted = showsCrop ? [this.crop] : cover(image, level, this.visible);
     // Holding the tiles in view keeps other viewers from pushing them out of the cache.
     this.held = new Map(wanted.map(({ path }) => [path, this.held.get(path) ?? this.fetch(path)]));
     const { complete } = this;
     for (let coarser = topLevel(image); !complete && coarser > level; coarser--) {
       for (const { path, spans } of cover(image, coarser, this.visible)) paint(peek(path)?.bitmap, spans);
     }
+    if (!complete && this.crop) paint(peek(this.crop.path)?.bitmap, this.crop.spans);
     for (const { path, spans } of wanted) paint(this.held.get(path).bitmap, spans);
     return complete;
   }
@@ -182,6 +186,8 @@ export class Viewer {
 
   /** The tiles that show the home rectangle in twice the present detail. */
   get closer() {
-    return this.frame.image && this.level ? cover(this.frame.image, this.level - 1, this.home.rectangle) : [];
+    return this.frame.image && this.level && !this.cropped
+      ? cover(this.frame.image, this.level - 1, this.home.rectangle)
+      : [];
   }
 }

@@ -14,11 +14,12 @@ export class Answers {
     Object.assign(this, { choose, signal });
   }
 
+  keys(actions, options) {
+    bindKeys(actions, this.signal, options);
+  }
+
   button(label, keys, act, kind = "") {
-    bindKeys(
-      Object.fromEntries(keys.map((key) => [key.length > 1 ? key : key.toLowerCase(), act])),
-      this.signal,
-    );
+    this.keys(Object.fromEntries(keys.map((key) => [key.length > 1 ? key : key.toLowerCase(), act])));
     const attributes = { onclick: act, "data-key": label, "aria-keyshortcuts": keys.join(" ") || null };
     return h(
       `button.${kind}`,
@@ -72,7 +73,7 @@ export class Answers {
       input.focus();
     };
     const starting = [...DIGITS, "-", "."].filter((key) => !direct.includes(key));
-    bindKeys(Object.fromEntries(starting.map((key) => [key, begin])), this.signal, { first: true });
+    this.keys(Object.fromEntries(starting.map((key) => [key, begin])), { first: true });
     const onsubmit = (event) => {
       event.preventDefault();
       const answer = input.value.trim();

@@ -3,16 +3,17 @@ import { h } from "../../lib/dom.js";
 import { dialog } from "../../lib/widgets.js";
 
 const KEYS = [
-  [["Y", "N"], "Yes, no"],
-  [["1", "2", "3", "4", "5"], "From no to yes, or a numbered option. Where the answer is a number, type it"],
+  [["1", "…", "9"], "On a sheet, mark what is in that crop, or unmark it"],
+  [["M"], "Mark the centre of the view"],
+  [["Shift"], "Hold it and drag, to draw a target’s box"],
+  [["Enter", "Esc"], "Send the marks, or none; drop the marks"],
+  [["Y", "N"], "Yes, no. Other options show their own keys, and a number can be typed"],
   [["S"], "Can’t tell. It counts as no answer"],
   [["U"], "Undo your last answer"],
   [["←", "↑", "↓", "→"], "Pan; with Shift, finely"],
   [["+", "−", "F"], "Zoom in, zoom out, fit"],
   [["Tab"], "Move between a sheet’s boxes"],
   [["O"], "Switch between the sheet and the overview"],
-  [["M"], "Mark the centre of the view as the target"],
-  [["Enter", "Esc"], "Send the mark, or drop it"],
   [["C", "B", "R"], "More contrast or brightness (less with Shift), reset"],
 ];
 

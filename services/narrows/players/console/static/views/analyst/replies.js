@@ -33,7 +33,7 @@ export class Replies {
   undo() {
     const { turn, kind, said, body } = this.history.pop();
     const what = kind === "click" ? { click: body.request_id } : { question_id: body.question_id };
-    this.enqueue({ turn, kind: "undo", said }, what);
+    this.enqueue({ turn: { ...turn, marks: body.marks?.marks }, kind: "undo", said }, what);
     this.remember();
   }
 

@@ -7,7 +7,7 @@ import { capital, span } from "../../lib/words.js";
 import { picture } from "../../viewer/picture.js";
 import { Answers } from "./answers.js";
 import { showKeys } from "./help.js";
-import { clickButton, Marks } from "./marks.js";
+import { clickButton, Marks, sendButton } from "./marks.js";
 import { Stage } from "./stage.js";
 
 export class Screen {
@@ -34,6 +34,11 @@ export class Screen {
       this.stage.element,
       this.answers,
     );
+    // A button that was clicked would keep the focus, and so take the Enter that is meant to send marks.
+    this.element.addEventListener(
+      "click",
+      ({ detail, target }) => detail && target.closest("button")?.blur(),
+    );
     this.drawHistory();
     fill(root, this.element);
     bindKeys({ u: () => this.takeBack(), Backspace: () => this.takeBack(), "?": showKeys }, signal);
@@ -55,7 +60,13 @@ export class Screen {
     signal.addEventListener("abort", () => this.setState("sending"));
     signal.addEventListener("abort", () => (this.choose = null));
     this.drawHistory();
-    this.element.dataset.kind = !turn ? "none" : turn.scene ? "scene" : turn.picture ? "picture" : "words";
+    this.element.dataset.kind = !turn
+      ? "none"
+      : turn.question.region
+        ? "scene"
+        : turn.picture
+          ? "picture"
+          : "words";
     this.element.dataset.question = turn ? `${turn.search_id}/${turn.question.id}` : "";
     document.title = turn ? "● A question for you · narrows" : "Waiting · narrows";
     if (turn) this.ask(turn, signal, pause, onshown).catch(() => {});
@@ -78,24 +89,31 @@ export class Screen {
   }
 
   async ask(turn, signal, pause, onshown) {
-    const { question, scene, description } = turn;
+    const { question, description, seeking } = turn;
+    const sought = Boolean(question.region);
     this.setState("loading");
-    this.title.textContent = wording(question);
+    this.title.textContent = wording(turn);
     // In a run of like questions it is easy to miss that something else is now sought.
     const another = this.searchId && this.searchId !== turn.search_id;
     this.searchId = turn.search_id;
     this.element.classList.toggle("another", Boolean(another));
     const undone = turn.undone && `“${turn.undone}” was taken back. Answer again.`;
     fill(this.hint, another && h("strong", "A different search. "), undone || hint(turn));
-    this.showSought({ description, image: scene && turn.picture, scene: Boolean(scene) });
+    this.showSought({ description: description || seeking, image: sought && turn.picture, scene: sought });
     // Nothing counts until the image has been there to be judged.
     let seen = true;
     const choose = (event) =>
       this.element.dataset.state === "ready" && (seen || event.skip) && this.choose(event);
     const answers = new Answers(choose, signal);
-    const marks = scene?.bounds.low.length <= 2 && new Marks(1);
+    const marks = new Marks(isMarked(turn));
     const skip = answers.skip();
-    fill(this.answers, answers.options(question.options), marks && clickButton(answers, marks), skip);
+    const clicked = turn.scene?.bounds.low.length <= 2 && !isMarked(turn);
+    fill(
+      this.answers,
+      isMarked(turn) ? sendButton(answers, marks) : answers.options(question.options),
+      clicked && clickButton(answers, marks),
+      skip,
+    );
     try {
       await this.stage.show(turn, marks, signal);
     } catch {
@@ -118,7 +136,7 @@ export class Screen {
     const item = ({ turn, said, kind }) =>
       h(
         "li",
-        h("span", kind === "click" ? "Pointed at it" : wording(turn.question)),
+        h("span", kind === "click" ? "Pointed at it" : wording(turn)),
         h("strong", kind !== "click" && said),
       );
     fill(this.history, latest.length > 0 && [h("h2", "Your last answers"), h("ol", latest.map(item))]);
@@ -141,14 +159,23 @@ function drawSought({ description, image, scene }) {
   ];
 }
 
-function wording({ text, region }) {
-  if (!region) return capital(text);
+/** Whether marks are the answer. In a scene with no image there is nothing to point at. */
+const isMarked = ({ question, scene }) => Boolean(question.sheet && (!scene || scene.image));
+
+function wording(turn) {
+  const { text, region } = turn.question;
+  if (!region || isMarked(turn)) return capital(text);
   return region.boxes.length === 1
     ? "Is it in this box?"
     : `Is it in any of these ${region.boxes.length} boxes?`;
 }
 
-function hint({ scene, question }) {
+function hint(turn) {
+  const { scene, question } = turn;
+  if (isMarked(turn)) {
+    const settled = question.sheet.settled.length ? " Pass over what is crossed out." : "";
+    return `Click or tap to mark, and again to unmark.${settled}`;
+  }
   if (scene?.image) return "Go by its centre. If you can see it, mark it and send that.";
   return (
     scene?.bounds.low.length <= 2 &&

@@ -2,14 +2,14 @@
 import { sleep } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { bindKeys } from "../../lib/keys.js";
-import { busy } from "../../lib/widgets.js";
+import { busy, toast } from "../../lib/widgets.js";
 import { span } from "../../lib/words.js";
-import { enclose, Frame } from "../../viewer/frame.js";
+import { Frame } from "../../viewer/frame.js";
 import { steer, STEERING } from "../../viewer/gestures.js";
-import { drawRegion } from "../../viewer/marks.js";
 import { prefetch, prepare } from "../../viewer/tiles.js";
-import { TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
+import { boxButton, TONE_KEYS, toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
+import { Sheet } from "./sheet.js";
 
 const SHEET_BOXES = 64; // More are shown in place, on the image.
 const PAINTED = 80; // Milliseconds.
@@ -35,17 +35,22 @@ export class Stage {
   }
 
   /** Resolves when it is all on screen. What the analyst points at goes into `marks`. */
-  async show({ scene, picture, question }, marks, signal) {
-    const image = scene ? scene.image : picture;
-    if (!scene && !image) return this.clear();
-    if (scene && scene.bounds.low.length > 2) return this.clear(listed(question.region.boxes, scene));
-    if (!scene && this.digest === `picture ${image.digest}`) return this.viewers[0].ready; // Keep their zoom.
-    if (image && image.digest !== this.digest) this.clear(busy("Preparing the image…"));
-    const actual = image && (await prepare(image));
+  async show(turn, marks, signal) {
+    const { scene, picture, question } = turn;
+    if (!question.region && !picture) return this.clear();
+    if (scene?.bounds.low.length > 2) return this.clear(listed(question.region.boxes, scene));
+    const digest = question.region ? scene?.image?.digest : `picture ${picture.digest}`;
+    if (!question.region && digest === this.digest) return this.viewers[0].ready; // Keep their zoom.
+    if (digest && digest !== this.digest) this.clear(busy("Preparing the image…"));
+    const prepared = await (question.region ? Sheet.of(turn) : prepare(picture));
     signal.throwIfAborted();
-    this.digest = scene ? image?.digest : `picture ${image.digest}`;
-    if (scene) this.showRegion(new Frame(scene, actual), question.region.boxes, marks, signal);
-    else this.mount([new Viewer(Frame.of(actual), { label: "The object to be identified" })]);
+    this.digest = digest;
+    if (question.region) {
+      marks.begin(prepared, turn.marks);
+      this.showSheet(prepared, marks, signal);
+    } else {
+      this.mount([new Viewer(Frame.of(prepared), { label: "The object to be identified" })]);
+    }
     await Promise.all(this.viewers.map((viewer) => viewer.ready));
     // A "yes", or a closer look, needs these next. They come while the analyst thinks.
     const closer = this.viewers.flatMap((viewer) => viewer.closer);
@@ -55,50 +60,45 @@ export class Stage {
     );
   }
 
-  showRegion(frame, boxes, marks, signal) {
-    const rectangles = boxes.map((box) => frame.rectangle(box));
+  showSheet(sheet, marks, signal) {
+    const { tiles, frame } = sheet;
+    const canFlip = frame?.image && tiles.length > 1 && tiles.length <= SHEET_BOXES;
+    let apart = canFlip || !frame;
+    const lay = () => {
+      const together = tiles.length > 1 ? `${tiles.length} boxes` : tiles[0].label;
+      const viewers = apart
+        ? tiles.map((tile) => sheet.view([tile], tile.label, marks))
+        : [sheet.view(tiles, together, marks)];
+      if (marks.takesBoxes && viewers.length === tiles.length) {
+        for (const [i, { element }] of viewers.slice(0, 9).entries()) element.dataset.number = i + 1;
+      }
+      const other = [apart ? "Overview" : "Contact sheet", h("kbd", "O")];
+      this.mount(viewers, [
+        canFlip && h("button.small", { onclick: flip, "data-key": "layout" }, other),
+        marks.takesBoxes && boxButton(viewers),
+      ]);
+    };
+    const flip = () => canFlip && lay((apart = !apart));
+    lay();
     marks.addEventListener("change", () => this.viewers.forEach((viewer) => viewer.redraw()));
-    bindKeys({ Escape: () => marks.set([]) }, signal);
-    const view = (shown, label) => {
-      const viewer = new Viewer(frame, {
-        label,
-        marks(context) {
-          drawRegion(context, viewer, shown);
-          marks.draw(context, viewer);
-        },
-        onpick: (pixel, reach) => marks.toggle(viewer, pixel, reach),
-      });
-      viewer.show(enclose(shown), { centred: shown !== rectangles });
-      return viewer;
-    };
-    const canSheet = frame.image && boxes.length > 1 && boxes.length <= SHEET_BOXES;
-    const lay = (sheet) => {
-      const viewers = sheet
-        ? rectangles.map((one, i) => view([one], `Box ${i + 1}: ${span(boxes[i], frame.scene)}`))
-        : [
-            view(
-              rectangles,
-              boxes.length > 1 ? `${boxes.length} boxes` : `The box: ${span(boxes[0], frame.scene)}`,
-            ),
-          ];
-      flip = () => canSheet && lay(!sheet);
-      const attributes = { onclick: flip, "data-key": "layout" };
-      this.mount(
-        viewers,
-        canSheet && h("button.small", attributes, sheet ? "Overview" : "Contact sheet", h("kbd", "O")),
-      );
-    };
-    let flip;
-    lay(canSheet);
-    bindKeys({ o: () => flip() }, signal);
+    bindKeys({ o: flip, Escape: () => marks.set([]) }, signal);
+    if (marks.takesBoxes) {
+      const keys = tiles
+        .slice(0, 9)
+        .map((tile, i) => [i + 1, () => this.keyTile(tile, this.viewers[apart ? i : 0], marks)]);
+      bindKeys(Object.fromEntries(keys), signal);
+    }
 
-    const whole = new Viewer(frame, {
-      label: "Where the question lies in the whole scene",
-      marks: (context, viewer) => drawRegion(context, viewer, rectangles),
-      still: true,
-    });
-    const style = { aspectRatio: Math.max(1, frame.size[0] / frame.size[1]) };
-    fill(this.locator, h("h2", "Where this is"), h("div.picture", { style }, whole.element));
+    const whole = frame && sheet.view(tiles, "Where the question lies in the whole scene");
+    const style = frame && { aspectRatio: Math.max(1, frame.size[0] / frame.size[1]) };
+    fill(this.locator, whole && [h("h2", "Where this is"), h("div.picture", { style }, whole.element)]);
+  }
+
+  /** A key marks the candidate in a crop. In a tile of open ground, it cannot say where the target is. */
+  keyTile(tile, viewer, marks) {
+    viewer.element.focus();
+    if (tile.centre) marks.toggleTile(tile);
+    else toast("Click the target, or move it under the cross with the arrows and press M.");
   }
 
   mount(viewers, extra) {

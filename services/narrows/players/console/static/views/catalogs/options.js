@@ -90,11 +90,4 @@ export class ReadingOptions {
     if (blank) values[blank] = [...(values[blank] ?? []), ""];
     return values;
   }
-
-  reset() {
-    for (const control of this.element.querySelectorAll("[name]")) {
-      if (control.type === "checkbox") control.checked = control.defaultChecked;
-      else control.value = "";
-    }
-  }
 }

@@ -12,6 +12,7 @@ import {
   filePicker,
   form,
   notice,
+  resetControls,
   toast,
 } from "../../lib/widgets.js";
 import { count, identifier, sentence } from "../../lib/words.js";
@@ -46,7 +47,7 @@ export default function (root, { me, signal }) {
 
   function choose(chosen) {
     const names = (all) => all.map((file) => file.name).join("/");
-    if (files.length && names(chosen) !== names(files)) options.reset(); // They were for another table.
+    if (files.length && names(chosen) !== names(files)) resetControls(options.element); // They were for another table.
     files = chosen;
     columns.reset();
     fill(outcome, h("div.card", busy("Reading…")));

@@ -6,7 +6,11 @@ import { clock, count, duration, OUTCOMES, span } from "../../lib/words.js";
 const PAGE = 100;
 const CONFIRMATION = { confirmation: true };
 
-function sighting({ click, detections, score_map }, name) {
+function sighting({ click, detections, score_map, accepted, survey_detections, added_images }, name) {
+  if (accepted)
+    return `${accepted.replaces ? "Corrected" : "Accepted"} a box${accepted.image && ` in ${accepted.image}`}`;
+  if (added_images) return "Added images";
+  if (survey_detections) return "reported its detections";
   if (click) return `pointed at ${name}`;
   if (detections) return `reported ${count(detections.boxes.length, "detection")}`;
   return score_map ? "sent a score map" : "sent class probabilities";
@@ -28,6 +32,11 @@ export class Log {
   /** The evidence that counts. */
   get looks() {
     return [...this.counting.values()].flatMap(({ evidence }) => evidence ?? []);
+  }
+
+  /** The answers and skips that count, oldest first. */
+  get replies() {
+    return [...this.counting.values()].filter(({ what }) => what.question);
   }
 
   add(entries) {
@@ -62,7 +71,7 @@ export class Log {
           text: sighting(value, name),
           evidence: value,
           what: { look: value.look },
-          boxes: value.detections?.boxes,
+          boxes: value.accepted ? [value.accepted.box] : value.detections?.boxes,
         };
       case "retracted":
         return this.readRetraction(value);
@@ -78,13 +87,20 @@ export class Log {
     }
   }
 
-  readReply({ question_id, value, seconds }) {
+  readReply({ question_id, value, marks, seconds }) {
     const { player, text, region } = this.questions.get(question_id);
     const boxes = region?.boxes;
-    const about = boxes ? (boxes.length > 1 ? `${boxes.length} boxes` : span(boxes[0], this.scene)) : text;
+    const alone = this.scene && boxes.length === 1;
+    const about = boxes ? (alone ? span(boxes[0], this.scene) : count(boxes.length, "box", "boxes")) : text;
     return {
       player,
-      said: value ?? "can’t tell",
+      said: marks?.marks.length
+        ? count(marks.marks.length, "mark")
+        : marks
+          ? "none"
+          : (value ?? "can’t tell"),
+      marks: marks?.marks,
+      skipped: value === undefined,
       about,
       seconds,
       boxes,

@@ -1,13 +1,13 @@
 // A scene's belief, as heat over its image, with the best guesses and the open questions.
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { action, busy, check, notice } from "../../lib/widgets.js";
+import { action, busy, check, notice, toast } from "../../lib/widgets.js";
 import { sentence } from "../../lib/words.js";
-import { Frame } from "../../viewer/frame.js";
+import { centre, Frame, within } from "../../viewer/frame.js";
 import { drawHeat, heat } from "../../viewer/heat.js";
 import { COLOURS, drawBoxes, drawCrossed, drawLabel, drawSight } from "../../viewer/marks.js";
 import { prepare } from "../../viewer/tiles.js";
-import { toolbar } from "../../viewer/toolbar.js";
+import { boxButton, toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
 
 const CELLS = 160; // Along the longer side.
@@ -41,6 +41,7 @@ export class HeatMap {
       marks: (context) => this.draw(context),
       onmove,
       onpick,
+      onbox: this.scene.target_size && ((rectangle) => this.correct(rectangle)),
     });
     const layer = (name, label) => {
       const onchange = ({ target }) => {
@@ -51,6 +52,7 @@ export class HeatMap {
     };
     const extras = [
       action("Best guess", () => this.goToBest(), { kind: "small" }),
+      this.scene.target_size && boxButton([this.viewer], "Correct the box"),
       layer("heat", "Heat"),
       layer("marks", "Marks"),
     ];
@@ -146,6 +148,20 @@ export class HeatMap {
     );
   }
 
+  /** The result's box, as a Box of the API. */
+  get box() {
+    const { box } = this.state.summary;
+    return box && { low: box.map(([low]) => low), high: box.map(([, high]) => high) };
+  }
+
+  async correct(rectangle) {
+    if (this.state.search.summary.status.confirmed) return toast("Take back the confirmation first.");
+    this.highlight([this.viewer.frame.box(rectangle)]);
+    const overlaps = this.box && within(centre(rectangle), this.viewer.frame.rectangle(this.box));
+    await this.steering.correct(this.highlighted[0], overlaps ? this.box : null);
+    this.highlight();
+  }
+
   draw(context) {
     const { viewer, state } = this;
     const { frame } = viewer;
@@ -178,6 +194,11 @@ export class HeatMap {
         viewer,
         state.search.rejected.flatMap(({ point }) => (point ? [around(frame.pixel(point.coordinates))] : [])),
       );
+      boxes(
+        state.targets.map(({ box }) => box),
+        COLOURS.best,
+        1,
+      );
       this.drawGuesses(context);
     }
     if (this.highlighted) boxes(this.highlighted, COLOURS.best, 2);
@@ -197,7 +218,10 @@ export class HeatMap {
       drawLabel(context, viewer, pixel, guess.percent, COLOURS.plain, 16);
     }
     const radius = Math.min(120, Math.max(16, 1.5 * viewer.frame.tolerance * viewer.scale));
-    drawSight(context, viewer, best, COLOURS.best, radius);
+    const box = this.box && viewer.frame.rectangle(this.box);
+    if (box) drawBoxes(context, viewer, [box], COLOURS.best, 2);
+    if (!box || (box[2] - box[0]) * viewer.scale < radius)
+      drawSight(context, viewer, best, COLOURS.best, radius);
     drawLabel(context, viewer, best, confirmed ? "Confirmed" : result.percent, COLOURS.best, radius + 12);
   }
 }

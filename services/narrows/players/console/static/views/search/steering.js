@@ -1,5 +1,5 @@
 // What a supervisor can do to a search. Each is asked about first, and cancelling stops it from being sent.
-import { deliver, get, newId, remove, searchPath } from "../../lib/api.js";
+import { deliver, download, get, newId, post, remove, searchPath } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { go } from "../../lib/router.js";
 import { dialog, field, notice } from "../../lib/widgets.js";
@@ -15,9 +15,18 @@ export class Steering {
     Object.assign(this, { id, me, state });
   }
 
+  /** Try until it arrives, or the signal aborts. */
   send(verb, body, signal) {
-    const { search_uid } = this.state().search.summary;
-    return deliver(`${searchPath(this.id)}/${verb}`, { request_id: newId(), search_uid, ...body }, signal);
+    return deliver(`${searchPath(this.id)}/${verb}`, this.request(body), signal);
+  }
+
+  /** For an action with no dialog to cancel. If it fails, it does not arrive later. */
+  sendOnce(verb, body) {
+    return post(`${searchPath(this.id)}/${verb}`, this.request(body));
+  }
+
+  request(body) {
+    return { request_id: newId(), search_uid: this.state().search.summary.search_uid, ...body };
   }
 
   ask(title, text, label, verb, body, kind = "danger") {
@@ -41,6 +50,21 @@ export class Steering {
   reject({ target, name }) {
     const text = h("p", "The search goes on without it. You can retract this in the log.");
     return this.ask(`Reject ${name}?`, text, "Reject", "reject", { target: encoded(target) });
+  }
+
+  correct(box, replaces) {
+    const text = h(
+      "p",
+      "You vouch that the target is there, with this box. You can retract this in the log.",
+    );
+    return this.ask(
+      "Use the box that you drew?",
+      text,
+      "Use it",
+      "accept",
+      { accepted: { box, replaces } },
+      "primary",
+    );
   }
 
   rejectAbsence() {
@@ -95,13 +119,18 @@ export class Steering {
     await invite(added);
   }
 
-  async identify() {
+  /** `target` says which of a survey's. */
+  async identify(target) {
     const [catalogs, players] = await Promise.all([get("/catalogs"), get("/players")]);
     const chosen = this.state().search.players.map(({ name }) => name);
     const [catalog, analysts] = [catalogPicker(catalogs), analystPicker(players, this.me, { chosen })];
     const search_id = `${this.id.slice(0, 100)}.what-${newId().slice(0, 8)}`;
     const submit = async (_, signal) => {
-      await this.send("identify", { search_id, catalog: catalog.name(), analysts: analysts.names() }, signal);
+      await this.send(
+        "identify",
+        { search_id, target, catalog: catalog.name(), analysts: analysts.names() },
+        signal,
+      );
       go(`/search/${search_id}`);
       await invite(analysts.strangers());
     };
@@ -111,6 +140,24 @@ export class Steering {
     );
     await dialog("Identify this", [about, catalog.element, analysts.element], { submit, label: "Start" });
   }
+}
+
+const EXPORTS = [
+  ["csv", "CSV", ".csv"],
+  ["geojson", "GeoJSON, for images that are maps", ".geojson"],
+  ["coco", "COCO", ".json"],
+  ["yolo", "YOLO labels, in a zip file", ".zip"],
+];
+
+export function exportSearch(id, { catalog }) {
+  const offered = EXPORTS.slice(0, catalog ? 1 : EXPORTS.length);
+  const select = h(
+    "select",
+    offered.map(([value, label]) => h("option", { value }, label)),
+  );
+  const submit = () =>
+    download(`${searchPath(id)}/export?format=${select.value}`, id + offered[select.selectedIndex][2]);
+  return dialog("Export the result", field("Format", select), { submit, label: "Download" });
 }
 
 export function deleteSearch(id) {

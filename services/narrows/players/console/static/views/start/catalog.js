@@ -41,6 +41,6 @@ export function catalogPart(catalogs, wanted) {
     fields: picker.element,
     preview,
     showPicture,
-    values: () => ({ space: { catalog: { name: picker.name() } } }),
+    values: () => ({ settings: { space: { catalog: { name: picker.name() } } } }),
   };
 }

@@ -1,4 +1,4 @@
-// Starting a search: the fields that scenes and catalogs share.
+// Starting a search: the fields that every kind shares.
 import { ApiError, deliver, get, newId, upload } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { go } from "../../lib/router.js";
@@ -7,16 +7,22 @@ import { pairs, sentence } from "../../lib/words.js";
 import { analystPicker, invite } from "../invitations.js";
 import { catalogPart } from "./catalog.js";
 import { scenePart } from "./scene.js";
+import { surveyPart } from "./survey.js";
 
 const KINDS = [
   ["scene", "Where is it?"],
+  ["survey", "Find them all"],
   ["catalog", "What is it?"],
 ];
 
 export default async function (root, { me, signal }) {
   const [players, catalogs] = await Promise.all([get("/players", {}, signal), get("/catalogs", {}, signal)]);
   const wanted = new URLSearchParams(location.search).get("catalog");
-  const parts = { scene: scenePart(me, signal), catalog: catalogPart(catalogs, wanted) };
+  const parts = {
+    scene: scenePart(me, signal),
+    survey: surveyPart(me, signal),
+    catalog: catalogPart(catalogs, wanted),
+  };
   const analysts = analystPicker(players, me);
   const [own, preview] = [h("div.stack"), h("div.preview")];
   const searchId = newId(); // One for the page, so that pressing Start twice starts one search.
@@ -80,10 +86,10 @@ export default async function (root, { me, signal }) {
   );
 
   async function start({ description, confidence, most, priority, labels }) {
-    const { space, ...rest } = await part.values();
+    const { settings: own, detections } = await part.values();
     if (!analysts.names().length) throw new ApiError(400, "Choose at least one analyst");
     const settings = {
-      space,
+      ...own,
       description: description.value.trim(),
       picture: await picture,
       confidence: confidence.value / 100,
@@ -93,7 +99,7 @@ export default async function (root, { me, signal }) {
     };
     await deliver(
       "/searches",
-      { search_id: searchId, settings, analysts: analysts.names(), ...rest },
+      { search_id: searchId, settings, analysts: analysts.names(), detections },
       signal,
     );
     go(`/search/${searchId}`);
