@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from rasterio import warp
 
 import narrows
-from narrows import Catalog, Detections, InvalidInput, Player, Scene, Search, models
+from narrows import Catalog, Detections, InvalidInput, Mark, Player, Scene, Search, models
 from narrows.formats import exports
 from narrows.formats.exports.results import Result
 from narrows.formats.findings import Finding
@@ -173,3 +173,16 @@ def test_a_class_is_given_only_once_its_identification_has_settled(batch, tmp_pa
     assert exported() == ("", "budget", None)
     what.confirm("barge")
     assert exported() == ("barge", "found", "barge")
+
+
+@pytest.mark.parametrize(
+    ("confirmed", "box"),
+    [(None, [100, 40, 60, 30]), ((110, 45), [100, 40, 60, 30]), ((30, 50), [10, 30, 40, 40])],
+)
+def test_a_sized_target_has_the_box_that_was_drawn_on_it_and_no_other(confirmed, box, tmp_path):
+    search = Search(Scene([(0, 200), (0, 100)], tolerance=2, target_size=40), [Player.analyst("ana")])
+    search.add_evidence(Detections.from_corners([(90, 30, 170, 80)]))
+    search.tell(search.ask("ana"), [Mark((130, 55), ((100, 160), (40, 70)))])
+    search.confirm(confirmed)
+    narrows.export(search, tmp_path / "found.json")
+    assert [annotation["bbox"] for annotation in COCO(tmp_path / "found.json").anns.values()] == [box]

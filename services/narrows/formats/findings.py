@@ -152,18 +152,22 @@ class Finding:
         )
 
     def detection_at(self, point: Point) -> Box | None:
-        """The smallest detection that holds a point. The best guess is known to be on one, or on none."""
-        if point == self.estimate.best or not len(self.detections):
+        """The box of the best guess, or of the marked target or smallest detection that holds a point."""
+        if point == self.estimate.best:
             return self.estimate.box
+        marked = next((target.box for target in self.estimate.targets if holds(target.box, point)), None)
+        if marked or not len(self.detections):
+            return marked
         boxes = self.detections[
             ((self.detections[..., 0] <= point) & (point <= self.detections[..., 1])).all(1)
         ]
         return as_box(boxes[np.diff(boxes).prod(axis=1).argmin()]) if len(boxes) else None
 
     def box_at(self, point: Point) -> Box:
-        """A point's detection, or else all within the tolerance of it."""
+        """A point's detection, or else a box of the target's size, or all within the tolerance of it."""
         assert self.scene
-        return self.detection_at(point) or as_box(self.scene.window(point))
+        scale = self.scene.target_size / 2 / max(self.scene.tolerance) if self.scene.target_size else 1
+        return self.detection_at(point) or as_box(self.scene.window(point, scale))
 
     def same_place(self, point: Point, centre: Target) -> bool:
         assert isinstance(centre, tuple)

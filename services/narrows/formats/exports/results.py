@@ -74,7 +74,7 @@ class Result:
 
     @cached_property
     def targets(self) -> list[Target]:
-        """A survey's list, or a scene's target and any others that analysts have marked in it."""
+        """A survey's list, or a scene's target with any others that were marked, until one is confirmed."""
         finding, point = self.finding, self.finding.point
         if self.is_survey:
             return [self._located(target) for target in finding.estimate.targets]
@@ -82,7 +82,8 @@ class Result:
             return []
         found = finding.outcome == Outcome.FOUND
         first = Target("", point, finding.box_at(point), finding.probability, found)
-        others = (self._located(target) for target in finding.estimate.targets)
+        marked = () if finding.confirmed else finding.estimate.targets
+        others = (self._located(target)._replace(found=found) for target in marked)
         return [
             first._replace(identity=self._identity("", first.box, default=True)),
             *(other for other in others if not holds(other.box, point) and not holds(first.box, other.point)),
