@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput, NotFound
@@ -39,17 +38,25 @@ class Commits:
         """Complete an entry with the search's uncommitted events, and add it to the log."""
         search, logged, first = cached.search, cached.uncommitted, not cached.head.revision
         state, before = search.state, cached.status
+        kinds, uploads = set(map(type, logged)), Uploads()
+
+        def encode(search: Search) -> None:
+            if first:
+                entry.format = FORMAT
+                entry.events.add(created=cached.settings)
+            for event in logged:
+                entry.events.add(**event_fields(event, uploads))
+            if first or state.outcome:
+                entry.status.MergeFrom(_result(search))
+
         # Most entries are an answer and the next question, which are quick to encode and refer to no blob.
-        routine = not first and _ROUTINE.issuperset(map(type, logged))
-        if first:
-            entry.format = FORMAT
-            entry.events.add(created=cached.settings)
-        for fields in (
-            [event_fields(event, {}) for event in logged] if routine else await self._encode(cached)
-        ):
-            entry.events.add(**fields)
-        await _complete_status(cached, entry.status, logged)
-        entry.time = time.time()
+        if routine := kinds <= _ROUTINE and not (first or state.outcome):
+            encode(search)
+        else:
+            await cached.run(encode)
+            await put_missing(self._store, uploads)
+        _carry_over(cached, entry.status, kinds)
+        entry.status.answers, entry.time = len(state.answers), time.time()
         append = Append(
             cached.id, cached.head, [entry.SerializeToString()], wake=[indexes.log_topic(cached.id)]
         )
@@ -94,13 +101,6 @@ class Commits:
             raise NotFound("blob: one that this refers to is not stored; upload it with PutBlob")
         return result is Result.COMMITTED
 
-    async def _encode(self, cached: CachedSearch) -> list[Any]:
-        """The uncommitted events' fields. Their large parts go to the store as blobs, unless it has them."""
-        uploads: Uploads = {}
-        fields = await cached.run(lambda _: [event_fields(event, uploads) for event in cached.uncommitted])
-        await put_missing(self._store, uploads)
-        return fields
-
     async def _blobs(self, logged: Iterable[pb.Event]) -> list[str]:
         """The blobs that the store must keep for as long as it keeps these events."""
 
@@ -140,28 +140,19 @@ def _update_indexes(cached: CachedSearch, append: Append, first: pb.Entry, last:
     return after
 
 
-async def _complete_status(cached: CachedSearch, status: pb.Status, logged: Sequence[events.Event]) -> None:
-    state, before, first = cached.search.state, cached.status, not cached.head.revision
-    kinds = set(map(type, logged))
-    status.answers = len(state.answers)
+def _carry_over(cached: CachedSearch, status: pb.Status, kinds: set[type]) -> None:
+    """Fill in the fields of a status that order a player's searches."""
+    before, state, now = cached.status, cached.search.state, cached.best_probability
     if before.HasField("priority") and not status.HasField("priority"):
         status.priority = before.priority
-    if first or state.outcome:
-        status.MergeFrom(await cached.run(_result))
-    if not state.outcome:
-        status.best_probability = before.best_probability
-        if first or not (kinds <= _UNINFORMATIVE or state.review_postponed):
-            now = await cached.run(_best_probability)
-            # Following every small change would move an analyst back and forth between similar searches.
-            if not (events.Answered in kinds and now / 2 < before.best_probability < 2 * now):
-                status.best_probability = now
-
-
-def _best_probability(search: Search) -> float:
-    probability = search.belief.best().probability
-    if not math.isfinite(probability):
+    if not math.isfinite(now):
         raise InvalidInput("request: it would leave probabilities that are not finite; check its numbers")
-    return min(max(probability, 0.0), 1.0)
+    if state.outcome:
+        return
+    unchanged = cached.head.revision and (kinds <= _UNINFORMATIVE or state.review_postponed)
+    # Following every small change would move an analyst back and forth between similar searches.
+    slight = events.Answered in kinds and now / 2 < before.best_probability < 2 * now
+    status.best_probability = before.best_probability if unchanged or slight else min(max(now, 0.0), 1.0)
 
 
 def _result(search: Search) -> pb.Status:

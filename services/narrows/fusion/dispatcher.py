@@ -4,14 +4,16 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
 from narrows.engine import checks
 from narrows.engine.errors import NotFound, Unavailable
-from narrows.fusion import indexes, limits, questions
+from narrows.engine.search import Search
+from narrows.engine.turns import Choice
+from narrows.fusion import indexes, limits, metrics, questions
 from narrows.fusion.log_writer import LogWriter, Snapshot
-from narrows.fusion.selection import Selector
+from narrows.fusion.selection import RemoteSelector
 from narrows.fusion.waits import Waits
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller
@@ -44,8 +46,21 @@ def _passing_over_faults(search_id: str) -> Iterator[None]:
         log.exception("a search was passed over", extra={"search_id": search_id})
 
 
+@contextmanager
+def _keeping_the_answer(search_id: str) -> Iterator[None]:
+    """If no next question can be chosen, the answer is still committed. The player's next Ask reports why."""
+    try:
+        yield
+    except Exception as error:
+        metrics.SELECTOR_FAILURES.inc()
+        if not isinstance(error, Unavailable):
+            log.exception("no question could be chosen", extra={"search_id": search_id})
+
+
 class Dispatcher:
-    def __init__(self, writer: LogWriter, selector: Selector, waits: Waits) -> None:
+    """Without a `selector` it chooses in this process, on the belief that fusion already holds."""
+
+    def __init__(self, writer: LogWriter, selector: RemoteSelector | None, waits: Waits) -> None:
         self._writer = writer
         self._store = writer.store
         self._selector = selector
@@ -59,14 +74,43 @@ class Dispatcher:
         *,
         skip_round: bool = False,
         may_stop: bool = True,
+        reply: Callable[[Search], None] | None = None,
     ) -> None:
-        """Within a step: give the player a question, if they need one and there is one."""
+        """Within a step: give the player a question, if they need one and there is one.
+
+        `reply` logs their answer first. It is passed in so that one trip to a worker thread does both.
+        """
         search = cached.search
-        search.expire(time.time())
-        if search.needs_question(player) and (skip_round or not search.waits_for_round(player)):
-            choice = await self._selector.choose(cached, player)
+        guard = _keeping_the_answer(cached.id) if reply else nullcontext()
+
+        def wanted() -> bool:
+            search.expire(time.time())
+            return search.needs_question(player) and (skip_round or not search.waits_for_round(player))
+
+        def accept(choice: Choice) -> None:
             if may_stop or not choice.outcome:
                 search.accept(choice, time.time() + expiry_seconds if expiry_seconds else None)
+
+        def reply_and_choose(search: Search) -> None:
+            if reply:
+                reply(search)
+            with guard:
+                if wanted():
+                    accept(search.choose(player))
+
+        if self._selector is None:
+            if reply or wanted():
+                await cached.run(reply_and_choose)
+            return
+        if reply:
+            await cached.run(reply)
+        with guard:
+            if wanted():
+                choice = await self._selector.choose(cached, player)
+                if choice.outcome:  # Ending a search logs its estimate, which may be slow to work out.
+                    await cached.run(lambda _: accept(choice))
+                else:
+                    accept(choice)
 
     async def ask(self, request: pb.AskRequest, caller: Caller) -> pb.AskResponse:
         player, until = request.player, _until(request.wait_seconds)

@@ -1,17 +1,16 @@
 """PlayService: what players and their adapters call."""
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any
 
 from narrows.engine import checks, events
-from narrows.engine.errors import InvalidInput, Unavailable
+from narrows.engine.errors import InvalidInput
 from narrows.engine.marks import Mark
 from narrows.engine.search import Search
-from narrows.fusion import access, limits, metrics, questions
+from narrows.fusion import access, limits, questions
 from narrows.fusion.dispatcher import Dispatcher, check_expiry
 from narrows.fusion.log_writer import LogWriter, Snapshot
 from narrows.fusion.searches import SearchService, revise, revision_fields, stored_bytes
@@ -24,8 +23,6 @@ from narrows.wire.evidence import decode_evidence
 from narrows.wire.geometry import decode_target
 from narrows.wire.marks import decode_marks
 from narrows.wire.questions import encode_question
-
-log = logging.getLogger(__name__)
 
 
 class PlayService:
@@ -64,32 +61,26 @@ class PlayService:
             caller.require_player(player)
             asked = search.state.open.get(player)
             alone = len(search.state.seats) == 1 and asked is not None and asked.question is question
-            if answer is None:
-                search.skip(question, seconds)
-            else:
-                await cached.run(lambda search: search.tell(question, answer, seconds))
-            if then == pb.NEXT_UNSPECIFIED or (then == pb.NEXT_IF_ALONE and alone):
-                await self._dispatch_next(
-                    cached, player, expiry_seconds, may_stop=then == pb.NEXT_UNSPECIFIED
+
+            def reply(search: Search) -> None:
+                if answer is None:
+                    search.skip(question, seconds)
+                else:
+                    search.tell(question, answer, seconds)
+
+            if (may_stop := then == pb.NEXT_UNSPECIFIED) or (then == pb.NEXT_IF_ALONE and alone):
+                await self._dispatcher.dispatch(
+                    cached, player, expiry_seconds, may_stop=may_stop, reply=reply
                 )
-            elif cached.uncommitted:
-                search.expire(time.time())
+            else:
+                await cached.run(reply)
+                if cached.uncommitted:
+                    search.expire(time.time())
 
         snapshot = await self._writer.change(request, caller, step)
         player = questions.player_of(snapshot.state, request.question)
         caller.require_player(player)  # A retry runs no step.
         return pb.TellResponse(turn=questions.turn(snapshot, player))
-
-    async def _dispatch_next(
-        self, cached: CachedSearch, player: str, expiry_seconds: float, may_stop: bool
-    ) -> None:
-        """Whatever goes wrong here, the answer is committed, and the player's next Ask reports it."""
-        try:
-            await self._dispatcher.dispatch(cached, player, expiry_seconds, may_stop=may_stop)
-        except Exception as error:
-            metrics.SELECTOR_FAILURES.inc()
-            if not isinstance(error, Unavailable):
-                log.exception("no question could be chosen", extra={"search_id": cached.id})
 
     async def NextQuestions(
         self, request: pb.NextQuestionsRequest, caller: Caller

@@ -1,6 +1,4 @@
-"""How fusion gets a question chosen: in its own process, or by a selector over gRPC."""
-
-from typing import Protocol
+"""How fusion has a question chosen by a selector in another process."""
 
 from narrows.client.multiplex import Multiplexer
 from narrows.engine.turns import Choice
@@ -10,23 +8,12 @@ from narrows.wire.events import event_fields
 from narrows.wire.questions import ceiling_of, decode_outcome, decode_topic
 
 
-class Selector(Protocol):
-    async def choose(self, cached: CachedSearch, player: str) -> Choice:
-        """Run the policy on the copy as it stands, with its uncommitted events, and change nothing."""
-
-
-class LocalSelector:
-    """It shares fusion's belief, so a step updates one and not two."""
-
-    async def choose(self, cached: CachedSearch, player: str) -> Choice:
-        return await cached.run(lambda search: search.choose(player))
-
-
 class RemoteSelector:
     def __init__(self, stream: Multiplexer) -> None:
         self._stream = stream
 
     async def choose(self, cached: CachedSearch, player: str) -> Choice:
+        """Run the policy on the search as it stands, with its uncommitted events, and change nothing."""
         position = pb.Position(
             search_id=cached.id,
             head=pb.Head(revision=cached.head.revision, hash=cached.head.digest),

@@ -25,14 +25,14 @@ async def run(
     from narrows.fusion.play import PlayService
     from narrows.fusion.players import PlayerService
     from narrows.fusion.searches import SearchService
-    from narrows.fusion.selection import LocalSelector, RemoteSelector, Selector
+    from narrows.fusion.selection import RemoteSelector
     from narrows.fusion.waits import Waits
     from narrows.replica.search_cache import SearchCache
     from narrows.wire import pb
     from narrows.wire.methods import SERVICES
 
     async with AsyncExitStack() as stack:
-        chooser: Selector = LocalSelector()
+        chooser = None
         if selector:
             endpoint = await host.endpoint(selector)
             channel = await stack.enter_async_context(endpoint.aio_channel())

@@ -37,6 +37,7 @@ class CachedSearch:
         requests: For each request id, the request's hash and the revision that it made.
         resting: The players for whom the policy had no question after the last change.
         entropy_bits: As last logged.
+        best_probability: That of the best guess, as it was after the last `run`.
         listings: Its position in each of the store's indexes, once fusion has worked those out.
         contended: Whether another replica wrote last, so that it is worth reading before writing.
     """
@@ -60,7 +61,8 @@ class CachedSearch:
         self.resting: Sequence[str] = ()
         self.status = pb.Status()
         self.outcome = self.status.outcome
-        self.entropy_bits = 0.0
+        self.entropy_bits = self.best_probability = 0.0
+        self._measured: object = None
         self.create_time = self.update_time = 0.0
         self.log_bytes = self.belief_bytes = 0
         self.listings: dict[str, str] | None = None
@@ -90,7 +92,13 @@ class CachedSearch:
 
         def measured() -> T:
             result = work(self.search)
-            self.belief_bytes = self.search.belief.nbytes
+            state, belief = self.search.state, self.search.belief
+            self.belief_bytes = belief.nbytes
+            if (
+                self._measured != (seen := (state, state.epoch, len(state.observations)))
+                and not state.review_postponed
+            ):
+                self.best_probability, self._measured = belief.best().probability, seen
             return result
 
         return self._workers.run(measured)
