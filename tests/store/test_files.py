@@ -129,7 +129,7 @@ async def test_an_upload_that_breaks_off_or_is_never_used_leaves_no_file(store, 
 
     with pytest.raises(InvalidInput, match="caller's own"):
         await store.put_stream(broken())
-    store.unused_blob_seconds = 0
+    store.unused_file_seconds = 0
     await store.put_blob(PHOTO)
     await store.ping()
     await store.delete_unwanted_files()

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ from narrows.wire import pb
 from narrows.wire.blobs import CHUNK_BYTES, ImageUpload, Uploads
 
 _LISTED = 1024
+_AT_ONCE = 8
 
 
 async def put_blob(transport: Transport, data: bytes) -> str:
@@ -108,11 +110,37 @@ async def missing(transport: Transport, digests: Iterable[str]) -> AsyncIterator
 
 
 async def upload_missing(transport: Transport, uploads: Uploads) -> None:
-    async for digest, roots in missing(transport, uploads):
-        if not isinstance(upload := uploads[digest], ImageUpload):
-            await put_blob(transport, await transport.compute(upload))
-        elif not await _link(transport, upload.image, roots):
-            await put_file(transport, upload.image.open)
+    async def upload(digest: str, roots: tuple[str, ...]) -> None:
+        if not isinstance(source := uploads[digest], ImageUpload):
+            await put_blob(transport, await transport.compute(source))
+        elif not await _link(transport, source.image, roots):
+            await put_file(transport, source.image.open)
+
+    await _side_by_side(transport, [partial(upload, *one) async for one in missing(transport, uploads)])
+
+
+async def _side_by_side(transport: Transport, jobs: list[Callable[[], Coroutine[Any, Any, None]]]) -> None:
+    """Do a few jobs at a time, since each spends most of its time waiting for a disk. A failure ends them."""
+    waiting = iter(jobs)
+
+    async def work() -> None:
+        try:
+            for job in waiting:
+                await job()
+        finally:
+            jobs.clear()
+
+    workers = min(len(jobs), _AT_ONCE)
+    if workers <= 1:
+        await work()
+    elif isinstance(transport, AsyncTransport):
+        await asyncio.gather(*(work() for _ in range(workers)))
+    else:
+        with ThreadPoolExecutor(workers) as threads:
+            try:
+                list(threads.map(lambda _: finish(work()), range(workers)))
+            finally:
+                jobs.clear()  # As after Ctrl-C.
 
 
 async def _link(transport: Transport, image: Image, roots: tuple[str, ...]) -> bool:

@@ -51,6 +51,8 @@ class Upload(IntEnum):
 
 class StoreWithBlobs(Store):
     unused_blob_seconds = UNUSED_BLOB_SECONDS
+    unused_file_seconds = _UPLOAD_SECONDS
+    """Longer, since a survey's images may take hours to arrive, and nothing keeps them until all have."""
 
     def __init__(self, files: Files) -> None:
         self._files = files

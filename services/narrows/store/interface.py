@@ -187,7 +187,7 @@ class Store(ABC):
     async def put_blob(self, data: bytes) -> str:
         """Store data once, and return its `blob_id`.
 
-        It is dropped after `UNUSED_BLOB_SECONDS` unless a log or a record has come to keep it.
+        It is dropped after an hour, or a day if it is a file, unless a log or a record has come to keep it.
         """
 
     @abstractmethod

@@ -12,7 +12,7 @@ from narrows.formats.raster import Raster, Window
 
 TILE = 512
 _LOSSLESS_PIXELS = 4_000_000
-_DECODED_BYTES = 48 << 20
+_DECODED_BYTES = 96 << 20
 
 
 class Pyramid(Picture):

@@ -117,11 +117,11 @@ class RedisStore(StoreWithBlobs):
         return chunk
 
     async def _hold(self, blob: str) -> None:
-        await self._run(_GROW, b"hold", blob, _milliseconds(self.unused_blob_seconds))
+        await self._run(_GROW, b"hold", blob, _milliseconds(self.unused_file_seconds))
 
     async def _place(self, blob: str, size: int, location: str) -> None:
         # Lua would write a large number with an exponent.
-        await self._run(_GROW, b"place", blob, str(size), location, _milliseconds(self.unused_blob_seconds))
+        await self._run(_GROW, b"place", blob, str(size), location, _milliseconds(self.unused_file_seconds))
 
     async def _locate(self, blob: str) -> tuple[int | None, str | None]:
         size, location = await self._run(_READ, b"locate", blob)

@@ -136,10 +136,10 @@ class SqliteStore(StoreWithBlobs):
         return self._reader.transact(lambda tables: tables.get_chunk(blob, number))
 
     async def _hold(self, blob: str) -> None:
-        await self._change(lambda tables: tables.hold(blob, self.unused_blob_seconds))
+        await self._change(lambda tables: tables.hold(blob, self.unused_file_seconds))
 
     async def _place(self, blob: str, size: int, location: str) -> None:
-        await self._change(lambda tables: tables.place(blob, size, location, self.unused_blob_seconds))
+        await self._change(lambda tables: tables.place(blob, size, location, self.unused_file_seconds))
 
     async def _locate(self, blob: str) -> tuple[int | None, str | None]:
         return self._reader.transact(lambda tables: (tables.blob_size(blob), tables.location(blob)))
