@@ -68,4 +68,8 @@ def imagery_deployment(folder, **variables):
         for process in (selector, fusion, console):
             process.wait_until_ready()
         client = stack.enter_context(connect(fusion.address, token=token))
-        yield Console(f"http://{listen}", token, console, client, env["NARROWS_STORE"]), fusion, selector
+        yield (
+            Console(f"http://{listen}", token, console, client, env["NARROWS_STORE"], fusion.address),
+            fusion,
+            selector,
+        )

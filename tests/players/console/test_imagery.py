@@ -7,9 +7,11 @@ import numpy as np
 import PIL.Image
 import pytest
 import rasterio
+from playwright.sync_api import expect
 
 import narrows
 from narrows import NotFound, Player, Scene, connect
+from tests.support.browser import visiting
 from tests.support.console import field_with_dot
 from tests.support.imagery import imagery_deployment, large_geotiff
 from tests.support.waiting import wait_for
@@ -84,33 +86,34 @@ def test_an_archive_holds_every_image_and_deleting_frees_only_the_copies(console
             assert other.get_blob(image.digest) == image.data
 
 
-def answer(search):
+def answer(search, player):
     before = len(search.answers)
-    search.tell(search.ask("ana"), False)
+    search.tell(search.ask(player), False)
     assert len(search.answers) == before + 1
 
 
-def test_a_file_that_has_moved_is_named_and_costs_no_answer(console, folder):
+def test_a_file_that_has_moved_is_named_and_costs_no_answer(console, folder, browser):
     (path := folder / "root" / "moves.png").write_bytes(field_with_dot(300, 200, 99, 50))
-    search = console.client.create_search(scene := Scene.read(path), [Player("ana")])
+    search = console.client.create_search(scene := Scene.read(path), [Player("ben")])
     moved = path.rename(path.with_name("moved.png"))
-    response = console.call("GET", image := f"/images/{scene.image.digest}")
-    assert response.status_code == 404 and "moves.png is missing" in response.json()["error"]
-    answer(search)
+    with visiting(browser, console.link(console.invite("ben"))) as page:
+        expect(page.get_by_text("file is missing")).to_be_visible()
+    assert "moves.png is missing" in console.call("GET", f"/images/{scene.image.digest}").json()["error"]
+    answer(search, "ben")
     with pytest.raises(NotFound, match="is missing"):
         console.client.export_searches([search.id], folder / "search.zip")
     console.client.link_image(str(moved))
-    assert console.call("GET", image).status_code == 200
+    assert console.call("GET", f"/images/{scene.image.digest}").status_code == 200
 
 
-def test_answers_commit_while_the_blob_store_is_down_and_the_console_says_so(console, folder):
+def test_answers_commit_while_the_blob_store_is_down_and_the_console_says_so(console, folder, browser):
     scene = Scene.read(field_with_dot(300, 200, 150, 150), prior=np.ones((200, 300)))
-    search = console.client.create_search(scene, [Player("ana")])
+    search = console.client.create_search(scene, [Player("cy")])
     away = (folder / "blobs").rename(folder / "away")
-    try:
-        response = console.call("GET", image := f"/images/{scene.image.digest}")
-        assert response.status_code == 503 and response.json()["error"].startswith("blob store: ")
-        answer(search)
-    finally:
-        away.rename(folder / "blobs")
-    assert console.call("GET", image).status_code == 200
+    with visiting(browser, console.link(console.invite("cy"))) as page:
+        try:
+            expect(page.get_by_text("cannot reach the storage")).to_be_visible()
+            answer(search, "cy")
+        finally:
+            away.rename(folder / "blobs")
+        page.wait_for_selector(".analyst[data-state=ready]")
