@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput, NotFound
-from narrows.engine.image import SIGNATURES, Image, format_of
+from narrows.engine.image import Image, format_of
 from narrows.formats.raster import (
     MAX_BYTES,
     TO_TILED_TIFF,
@@ -24,8 +24,6 @@ from narrows.formats.raster import (
     check_size,
     drop_single_band,
 )
-
-TIFF = SIGNATURES["TIFF"]
 
 Source = str | PathLike[str] | bytes | Image | Array
 """A path, a file's bytes, an image that was read before, or pixels as [row, column, optionally band]."""

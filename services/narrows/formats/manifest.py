@@ -37,12 +37,16 @@ class Entry:
         name: The image's path as the user wrote it, which starts at `root`.
         place: Where it was written, for messages.
         image_id: What the detections call the image, if not by its name.
+        url: Of an image in a bucket. `image` and `name` are then its bucket and key.
+        linked: That image, once a server has opened it.
     """
 
     image: Path
     name: str
     root: Path = Path()
     image_id: str = ""
+    url: str = ""
+    linked: Image | None = None
     place: str = ""
     id: str | None = None
     description: str = ""
@@ -58,7 +62,9 @@ class Entry:
 
     def scene(self, image: Image | None = None) -> Scene:
         """`image` is the file as it was opened before, which saves reading it again."""
-        image = image or open_image(self.image)
+        if self.url and not self.linked:
+            raise InvalidInput(f"{self.url}: only a server reads a bucket; use `narrows search create`")
+        image = image or self.linked or open_image(self.image)
         prior = None if self.prior is None else read_prior(self.prior)
         bounds = (0, image.width), (0, image.height)
         return Scene(bounds, self.tolerance, prior, image, target_size=self.target_size)
@@ -68,6 +74,12 @@ class Entry:
         parts = image.digest, self.image.name, self.description, picture.digest if picture else ""
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", self.image.stem).strip("-")[:80] or "image"
         return f"{stem}-{hashlib.sha256(chr(0).join(parts).encode(errors='replace')).hexdigest()[:10]}"
+
+
+def in_bucket(url: str) -> dict[str, Any]:
+    """The fields of an `Entry` for an image at an s3:// URL."""
+    name = url.removeprefix("s3://")
+    return {"url": url, "name": name, "image": Path(name)}
 
 
 def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
@@ -114,6 +126,8 @@ def read_manifest(path: Path, **defaults: Any) -> list[Entry]:
             ).exists():
                 written, given["image"] = inside, found
         given["name"] = PureWindowsPath(written).as_posix()
+        if written.startswith("s3://"):
+            given |= in_bucket(written)
         tags["image"] = given["name"][-256:]
         given |= {name: table.number(row, columns[name] or 0) for name in given.keys() & _NUMBERS}
         if given.get("priority", 0.5) % 1 == 0:

@@ -65,7 +65,7 @@ class Batch:
             with _at(entry):
                 if isinstance(share, InvalidInput):
                     raise share
-                scene = entry.scene(replace(read_image(entry.image), data=None))
+                scene = entry.scene(None if entry.url else replace(read_image(entry.image), data=None))
                 options: Any = self._own(entry) | {"policy": None}
                 Settings.resolve(scene, self._players, **options)
                 list(self._reader.evidence(entry, share, scene))

@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from narrows.cli.options import FILE, json_option, server_options
 from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search import values
+from narrows.cli.search.buckets import file_or_url, link_images
 from narrows.cli.search.looks import classification_option, classified, look_options
 from narrows.cli.search.surveys import SOURCE, create_survey
 from narrows.client import connect
@@ -63,7 +64,9 @@ def catalog_from(text: str) -> Catalog | str:
 @click.option("--catalog", metavar="FILE|NAME", help="Search a table's objects, or a stored catalog's.")
 @click.option("--bounds", metavar="LOW:HIGH,...", help="Search a scene with these edges on each axis.")
 @click.option("--crs", default="", help="The coordinate system of the --bounds, such as EPSG:32633.")
-@click.option("--image", type=FILE, help="Search an image: PNG, JPEG, TIFF or .npy.")
+@click.option(
+    "--image", metavar="FILE|URL", callback=file_or_url, help="Search an image: PNG, JPEG, TIFF or .npy."
+)
 @click.option("--manifest", type=FILE, help="Search each image that a table lists. It is safe to repeat.")
 @click.option(
     "--survey", type=SOURCE, metavar="FOLDER|MANIFEST", help="Find all the targets in all of these images."
@@ -113,7 +116,7 @@ def create(
     catalog: str | None,
     bounds: str | None,
     crs: str,
-    image: Path | None,
+    image: Path | str | None,
     manifest: Path | None,
     survey: Path | None,
     seeking: str,
@@ -205,7 +208,7 @@ def _of_space(
 
 def _of_images(
     server: Endpoint,
-    image: Path | None,
+    image: Path | str | None,
     manifest: Path | None,
     own: dict[str, Any],
     players: list[Player],
@@ -213,7 +216,7 @@ def _of_images(
     shared: dict[str, Any],
 ) -> list[tuple[str, bool]]:
     from narrows.cli.search.batch import Batch
-    from narrows.formats.manifest import Entry, read_manifest
+    from narrows.formats.manifest import Entry, in_bucket, read_manifest
 
     if manifest and own["id"]:
         raise InvalidInput("--id: a manifest's searches each need their own; give it a column 'id'")
@@ -223,9 +226,10 @@ def _of_images(
         entries = read_manifest(manifest, **own)
     else:
         assert image
-        labels = {"image": image.name} | own["labels"]
-        entries = [Entry(image=image, name=image.as_posix(), **own | {"labels": labels})]
+        source = in_bucket(image) if isinstance(image, str) else {"image": image, "name": image.as_posix()}
+        labels = {"image": Path(image).name} | own["labels"]
+        entries = [Entry(**source, **own | {"labels": labels})]
     batch = Batch(players, reader, **shared)
-    jobs = batch.check(entries)
+    jobs = batch.check(link_images(server, entries))
     with explaining_delay():
         return asyncio.run(batch.create(server, jobs))

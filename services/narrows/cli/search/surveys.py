@@ -11,6 +11,7 @@ import click
 from narrows.cli.options import json_option, server_options
 from narrows.cli.output import explaining_delay, notify, print_json, print_table
 from narrows.cli.results import count_text, duration_text, percent
+from narrows.cli.search.buckets import link_images
 from narrows.cli.search.looks import look_options
 from narrows.client import AsyncClient, RemoteSearch, blocking, connect
 from narrows.engine.errors import Conflict, InvalidInput
@@ -48,7 +49,7 @@ def create_survey(
     from narrows.formats.images import read_image
     from narrows.formats.surveys import read_entries, survey_arguments
 
-    entries = read_entries(source, detections=detections, target_size=target_size)
+    entries = link_images(server, read_entries(source, detections=detections, target_size=target_size))
     survey = Survey(**survey_arguments(entries), seeking=seeking)
     looks = _read_looks(survey, entries, reader)
     with explaining_delay(), connect(server) as client:
@@ -87,7 +88,7 @@ def add_images(
         entries = read_entries(
             source, detections=detections, target_size=next(iter(known.values())).target_size
         )
-        images = survey_arguments(entries)
+        images = survey_arguments(entries := link_images(server, entries))
         for key in images["scenes"].keys() & known.keys():
             if images["scenes"][key].image != known[key].image:
                 raise Conflict(f"{key}: the survey has another image of this name; rename the new one")
