@@ -6,7 +6,7 @@ from typing import Self
 from narrows.engine.estimate import Count, Outcome
 from narrows.engine.objects.survey.belief import DEFAULT_RECALL
 from narrows.formats.findings import Finding
-from narrows.formats.report.summary import counted, percent
+from narrows.formats.report.summary import percent
 
 _VERDICTS = {
     None: "Still searching",
@@ -97,10 +97,10 @@ def _claim(finding: Finding) -> str:
 def _unseen(finding: Finding) -> list[str]:
     estimate = finding.estimate
     unmarked = sum(not (target.marked_by or target.accepted) for target in estimate.targets)
+    swept = percent(estimate.swept) if estimate.swept else "none"
     lines = [
-        estimate.swept < 1 and f"Nobody swept {percent(1 - estimate.swept)} of the images' area.",
-        estimate.unshown and f"Nobody was shown {counted(estimate.unshown, 'detection')}.",
-        unmarked
-        and f"The list has {counted(unmarked, 'target')} that nobody marked, accepted on score alone.",
+        estimate.swept < 1 and f"Of the images' area, {swept} has been swept for undetected targets.",
+        estimate.unshown and f"Detections that were shown to nobody: {estimate.unshown:,}.",
+        unmarked and f"Targets that are listed unseen, on the strength of their scores: {unmarked:,}.",
     ]
     return [line for line in lines if isinstance(line, str)]

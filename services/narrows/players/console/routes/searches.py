@@ -81,8 +81,8 @@ class Searches:
             "summary": asdict(
                 SurveySummary.of(finding) if estimate.HasField("count") else Summary.of(finding)
             ),
-            "targets": list(estimate.targets),
-            "doubtful": list(estimate.doubtful),
+            "targets": [_target(target) for target in estimate.targets],
+            "doubtful": [_target(target) for target in estimate.doubtful],
             "entropy_bits": finding.estimate.entropy_bits,
         }
 
@@ -209,6 +209,16 @@ def _finding(search: pb.SearchSummary, estimate: Estimate) -> Finding:
         estimate=estimate,
         detections=np.empty((0, 2, 2)),
     )
+
+
+def _target(target: pb.Located) -> dict[str, object]:
+    box = {"low": target.box.low[:], "high": target.box.high[:]}
+    standing = {
+        "percent": percent(target.probability),
+        "marked_by": target.marked_by,
+        "accepted": target.accepted,
+    }
+    return {"image": target.image, "box": box, **standing}
 
 
 def _shown(entry: pb.Entry, space: pb.Space) -> dict[str, object]:

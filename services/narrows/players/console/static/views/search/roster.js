@@ -40,11 +40,12 @@ export function drawRoster({ names, retracted_players, asked, present, contribut
       "Nothing that they gave will count, and they are not asked again.",
     );
   const item = (name) => {
-    const { answers = 0, skips = 0, seconds = 0, gain_bits = 0 } = parts.get(name) ?? {};
+    const { answers = 0, skips = 0, looks = 0, seconds = 0, gain_bits = 0 } = parts.get(name) ?? {};
     const retractable = names.includes(name) && !retracted_players.includes(name);
     const facts = [
       answers + skips > 0 && count(answers, "answer"),
       skips > 0 && count(skips, "skip"),
+      looks > 0 && count(looks, "look"),
       seconds > 0 && duration(seconds),
       Math.abs(gain_bits) >= 0.05 && `${number(gain_bits, 1)} bits`,
     ];

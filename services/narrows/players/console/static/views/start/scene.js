@@ -53,7 +53,7 @@ export function scenePart(me, signal) {
       field("Its address", address, "It is read in place, whatever its size."),
     ),
     detections.fields,
-    field("Target’s size", size, "Its length in pixels. Measure shows how long something is."),
+    field("Target’s size", size, "Its length in pixels. Or press Measure, and drag over one."),
   ];
   load();
 

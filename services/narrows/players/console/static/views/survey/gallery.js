@@ -2,7 +2,7 @@
 import { get } from "../../lib/api.js";
 import { fill, h, live } from "../../lib/dom.js";
 import { action, dialog, empty, segments } from "../../lib/widgets.js";
-import { count, number, percent } from "../../lib/words.js";
+import { count, number } from "../../lib/words.js";
 import { Frame } from "../../viewer/frame.js";
 import { COLOURS, drawBoxes } from "../../viewer/marks.js";
 import { toolbar } from "../../viewer/toolbar.js";
@@ -89,7 +89,7 @@ export class Gallery {
 
   /** These act at once, since there are many to go through and each can be taken back. */
   drawTarget(target, tab) {
-    const { image, box, probability, marked_by, accepted, identity } = target;
+    const { image, box, percent, marked_by, accepted, identity } = target;
     const [tile, key] = [{ image, box }, keyOf(target)];
     const button = (label, verb, body) =>
       action(label, () => this.steering.sendOnce(verb, body), {
@@ -119,7 +119,7 @@ export class Gallery {
       h(
         "figcaption",
         h("span", { title: image }, image),
-        tab !== "rejected" && h("span", accepted ? "By a supervisor" : `${percent(probability)}, ${marked}`),
+        tab !== "rejected" && h("span", accepted ? "By a supervisor" : `${percent}, ${marked}`),
         identity && h("a", { href: `/search/${identity.search_id}` }, identity.result || "Identification"),
       ),
     );
@@ -159,7 +159,11 @@ export class Gallery {
     const viewer = closeUp(frame, () => drawn, { label: image, onbox }, 0.3);
     viewer.boxing = true;
     const submit = (_, signal) =>
-      this.steering.send("accept", { accepted: { image, box: drawn, replaces: box } }, signal);
+      this.steering.send(
+        "accept",
+        { accepted: { image, box: drawn, replaces: drawn === box ? null : box } },
+        signal,
+      );
     const identify = action("Identify this", () => this.steering.identify({ image, box }), { kind: "small" });
     const body = [
       h("p.muted", "To correct the box, drag out a new one."),

@@ -29,14 +29,15 @@ export class SurveyPart {
     this.showCounts(summary.counts);
     this.gallery.update(state);
     this.map.update(targets);
-    const parts = new Map();
-    for (const { player, seconds, skipped } of log.replies) {
-      const part = parts.get(player) ?? { player, answers: 0, skips: 0, seconds: 0 };
-      part[skipped ? "skips" : "answers"]++;
-      part.seconds += seconds;
-      parts.set(player, part);
-    }
-    return [...parts.values()];
+    const given = Map.groupBy([...log.replies, ...log.looks], ({ player }) => player);
+    given.delete(""); // A supervisor's corrections have no player.
+    return [...given].map(([player, all]) => ({
+      player,
+      answers: all.filter(({ skipped }) => skipped === false).length,
+      skips: all.filter(({ skipped }) => skipped).length,
+      looks: all.filter(({ look }) => look).length,
+      seconds: all.reduce((sum, { seconds = 0 }) => sum + seconds, 0),
+    }));
   }
 
   show(state, { identifications }) {
