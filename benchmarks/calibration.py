@@ -75,23 +75,31 @@ def human(count, data):
         )
 
 
+def people_summary(played):
+    games = [one.game for one in played]
+    undecided = [one for one in played if one.game.outcome not in ("found", "absent")]
+    return summary(games) | {
+        "declared": share(one.game.outcome in ("found", "absent") for one in played),
+        "after 20": share(one.right_after_20 for one in played),
+        "undecided, on the shortlist": share(one.shortlisted for one in undecided),
+        "its median length": np.median([one.shortlist for one in undecided]),
+    }
+
+
 def tables(count, data):
-    games, early = catalogs.real_people(data)
-    declared = share(game.outcome in ("found", "absent") for game in games)
-    show(
-        "Leuven, real people",
-        "92% right, 55% declared, 58% after 20",
-        **summary(games),
-        declared=declared,
-        after_20=share(early),
-    )
-    yield "Leuven animals, real people", games
+    tuning, held_out = (catalogs.real_people(data, half) for half in (catalogs.TUNING, catalogs.HELD_OUT))
+    for name, played in (("tuning", tuning), ("held-out", held_out), ("all", tuning + held_out)):
+        show(f"Leuven, {name} animals", "94% right, 55% declared, 58% after 20", **people_summary(played))
+    yield "Leuven animals, real people", [one.game for one in tuning + held_out]
+    show("Leuven, a table by one rater", "92% right", **people_summary(catalogs.real_people(data, raters=1)))
+    games = [one.game for one in catalogs.real_people(data, folds=16)]
+    show("Leuven, row removed", "few found", found=ended(games, "found"), absent=ended(games, "absent"))
     games = catalogs.listed(catalogs.intel218(data), models.CohenLake(), count)
     show("Intel218, Table 1", "95% right in 36 answers", **summary(games))
-    games = catalogs.missing(catalogs.intel218(data), models.CohenLake(), count)
+    games = catalogs.missing(catalogs.intel218(data), models.CohenLake(), 2 * count)
     show(
         "Intel218, row removed",
-        "at most 20% found, most absent",
+        "at most 10% found, most absent",
         found=ended(games, "found"),
         absent=ended(games, "absent"),
     )

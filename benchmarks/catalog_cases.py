@@ -2,6 +2,7 @@
 
 import csv
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from narrows.engine.catalog.space import graded_levels
 from narrows.engine.simulation import World, play
 
 ANA = Player("ana")
+TUNING, HELD_OUT = slice(0, None, 2), slice(1, None, 2)
+"""The Leuven animals on which the default model's constants were chosen, and the others."""
 
 
 @cache
@@ -39,27 +42,52 @@ def missing(catalog, follows, count):
     return results
 
 
-def real_people(data, every=1):
-    """Each of four raters against the other three's vote shares; and whether the guess after 20 was right."""
+@cache
+def leuven(data):
+    """The animals' names, and the answers as [rater, animal, question]."""
     tables = []
     for rater in range(1, 5):
         with open(data / "leuven_animals" / f"rater_{rater}.csv", encoding="utf-8") as file:
             tables.append(list(csv.reader(file))[1:])
-    names = [row[0] for row in tables[0]]
-    votes = np.array([[row[1:] for row in table] for table in tables]).astype(int).clip(0, 1)
-    columns = [Column(str(n), levels=graded_levels(np.arange(4) / 3)) for n in range(votes.shape[2])]
-    results, early = [], []
-    for rater, own in enumerate(votes):
-        catalog = Catalog(names, columns, votes.sum(axis=0) - own)
-        for name, row in list(zip(names, own, strict=True))[rater % every :: every]:
-            search, guess = Search(catalog, [ANA], max_questions=60), None
+    return [row[0] for row in tables[0]], np.array([[row[1:] for row in t] for t in tables]).astype(int).clip(
+        0, 1
+    )
+
+
+class Played(NamedTuple):
+    game: Game
+    right_after_20: bool
+    shortlisted: bool
+    shortlist: int
+
+
+def real_people(data, animals=slice(None), raters=3, folds=0):
+    """Each of four people plays against the pooled votes of other `raters`, for at most 60 questions.
+
+    With `folds`, the animals are dealt into that many folds, and the catalog lacks the target's fold.
+    """
+    names, votes = leuven(data)
+    levels = graded_levels(np.arange(raters + 1) / raters)
+    columns = [Column(str(n), levels=levels) for n in range(votes.shape[2])]
+
+    @cache
+    def catalog(person, fold):
+        kept = [row for row in range(len(names)) if not folds or row % folds != fold]
+        pooled = np.roll(votes, -person - 1, axis=0)[:raters].sum(axis=0)
+        return Catalog([names[row] for row in kept], columns, pooled[kept])
+
+    results = []
+    for person, own in enumerate(votes):
+        for row in range(len(names))[animals]:
+            search, guess = Search(catalog(person, folds and row % folds), [ANA], max_questions=60), None
             while question := search.ask(ANA):
-                search.tell(question, bool(row[question.topic]))
+                search.tell(question, bool(own[row, question.topic]))
                 if len(search.answers) <= 20:
                     guess = search.belief.best().target
-            results.append(Game.of(search, World(catalog, name)))
-            early.append(guess == name)
-    return results, early
+            game = Game.of(search, World(search.space, None if folds else names[row]))
+            shortlist = search.estimate.credible
+            results.append(Played(game, guess == names[row], names[row] in shortlist, len(shortlist)))
+    return results
 
 
 def bluebirds(data, orders, most=8):

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from narrows import Catalog, Classification, Column, Player, Search, models
-from narrows.engine.catalog.layout import layout_of
+from narrows import Catalog, Classification, Column, InvalidInput, Player, Search, models
+from narrows.engine.catalog import players
 from narrows.engine.catalog.space import BLANK, graded_levels
 from narrows.engine.models.matrix import TABLE_1
 
@@ -75,23 +75,110 @@ def test_posterior_and_gains_match_brute_force(seed, objects):
         )
 
 
-@pytest.mark.parametrize(("objects", "strangers"), [(20, True), (256, False), (700, True)])
-def test_answers_about_neighbours_match_brute_force(objects, strangers):
+def slow_similarity(catalog, first, second):
+    def numbers(topic):
+        known = catalog.cells[:, topic] != BLANK
+        rows = catalog.columns[topic].levels[catalog.cells[known, topic]]
+        rows = rows - rows.mean(axis=0)
+        values = np.zeros(len(known))
+        values[known] = rows @ np.linalg.svd(rows, full_matrices=False)[2][0]
+        return values
+
+    return np.corrcoef(numbers(first), numbers(second))[0, 1] ** 4
+
+
+def slow_ambiguity(catalog, topic):
+    column, cells = catalog.columns[topic], catalog.cells[:, topic]
+    yes = column.levels[cells[cells != BLANK], 1]
+    return np.mean(yes * (1 - yes)) / (yes.mean() * (1 - yes.mean())) if column.graded else 0
+
+
+@pytest.mark.parametrize(("objects", "names"), [(8, "a"), (60, "ab"), (900, "abc")])
+def test_default_players_follow_the_equations_in_the_manual(objects, names):
     random = np.random.default_rng(objects)
     catalog = mixed_catalog(random, objects)
-    kinship = layout_of(catalog).kinship
-    for topic, column in enumerate(catalog.columns):
-        table, blends = random.random((len(column.levels) + 1, 4)), random.random(4)
-        own = table[np.minimum(catalog.cells[:, topic], len(column.levels))]
-        near = own[kinship.neighbours].mean(axis=0)
-        parts = [(1 - blends) * own + blends * near, *[0.1 * own + 0.9 * near] * strangers, table[-1:]]
-        found = kinship.likelihood(topic, table, blends, strangers)
-        np.testing.assert_allclose(found.T, np.concatenate(parts), atol=1e-6)
-    probabilities = random.dirichlet(np.full(2 * objects + 1, 10))
-    expected = probabilities[:objects] + 0.1 * probabilities[objects:-1]
-    for others in kinship.neighbours:
-        np.add.at(expected, others, 0.9 * probabilities[objects:-1] / len(kinship.neighbours))
-    np.testing.assert_allclose(kinship.disperse(probabilities), expected)
+    ambiguity = [slow_ambiguity(catalog, topic) for topic in range(len(catalog.columns))]
+    model = models.Learned().in_catalog(np.mean(ambiguity))
+    search = Search(catalog, map(Player, names), confidence=None)
+    posterior, asked = np.append(0.85 * catalog.prior, 0.15), []
+    joint = {name: np.tile(model.regimes, (objects + 1, 1)) for name in names}
+    for name in names * 8:
+        topic = int(random.choice([t for t in range(len(catalog.columns)) if (name, t) not in asked]))
+        column, cells = catalog.columns[topic], catalog.cells[:, topic]
+        question = search.question(name, topic)
+        said = random.integers(len(question.options))
+        search.tell(question, question.options[said])
+
+        levels = column.levels
+        table = model.graded(levels[:, 1]) if column.graded else model.categorical(levels, column.options)
+        average, c = table[cells[cells != BLANK], :, said].mean(axis=0), ambiguity[topic] * model.subjectivity
+        rows = np.array([average if cell == BLANK else table[cell, :, said] for cell in cells])
+        listed = posterior[:-1]
+        capped = np.minimum(listed, np.sort(listed)[-10:][0])
+        neighbours = (0.85 * capped / capped.sum() + 0.15 * listed / listed.sum()) @ rows
+        before = joint[name].sum(axis=1)
+        joint[name] *= np.vstack([(1 - c) * rows + c * neighbours, neighbours])
+        similar = sum(slow_similarity(catalog, topic, earlier) for _, earlier in asked)
+        asked.append((name, topic))
+        crowd = 2 / len({t for _, t in asked}) if len(names) > 1 else 0
+        posterior *= (joint[name].sum(axis=1) / before) ** (1 / (1 + 0.3 * (similar + crowd)))
+        posterior /= posterior.sum()
+        np.testing.assert_allclose([*search.belief.probabilities, search.belief.absent], posterior, rtol=1e-4)
+
+
+def test_a_model_of_ones_own_can_do_all_that_the_default_does():
+    class Mine(models.ResponseModel):
+        def __init__(self, default):
+            self._default, self.options = default, default.options
+
+        regimes = property(lambda self: self._default.regimes)
+        dependence = property(lambda self: self._default.dependence)
+        subjectivity = property(lambda self: self._default.subjectivity)
+
+        def respond(self, truth, distance):
+            return self._default.respond(truth, distance)
+
+        def in_catalog(self, ambiguity):
+            return Mine(self._default.in_catalog(ambiguity))
+
+    def played(model):
+        search = Search(Catalog.builtin(), [Player("ana", model)], max_questions=15)
+        while question := search.ask("ana"):
+            search.tell(question, question.topic % 3 == 0)
+        return search.estimate
+
+    assert played(Mine(models.Learned())) == played(None)
+
+
+def test_many_players_share_a_bounded_memory_and_lose_nothing_by_it(monkeypatch):
+    catalog = mixed_catalog(np.random.default_rng(0), 2000)
+
+    def played():
+        search = Search(catalog, [Player(f"p{n}") for n in range(20)], confidence=None)
+        for number in range(60):
+            question = search.question(f"p{number % 20}", number % 27)
+            search.tell(question, number % 4 == 0)
+        assert len(search.belief.probabilities)
+        return search.belief
+
+    roomy = played()
+    monkeypatch.setattr(players, "_KEPT_BYTES", 400_000)
+    tight = played()
+    assert tight.nbytes < 500_000 < 3_000_000 < roomy.nbytes
+    np.testing.assert_allclose(tight.probabilities, roomy.probabilities, rtol=1e-4)
+
+
+def test_a_question_that_raters_disagree_about_counts_for_less():
+    values = [[1, 1], [-1, -1], *[[1, 0], [-1, 0]] * 4]
+    catalog = Catalog.from_values(list("abcdefghij"), ["clear", "vague"], values)
+
+    def odds(question, model=None):
+        search = Search(catalog, [Player("ana", model)])
+        search.tell(search.question("ana", question), "yes")
+        return np.divide(*search.belief.probabilities[:2])
+
+    assert odds("vague") < odds("clear") / 2
+    assert odds("vague", models.Symmetric(0.1)) == pytest.approx(9)
 
 
 @pytest.fixture(scope="module")
@@ -187,6 +274,14 @@ def test_a_classifier_is_divided_by_its_training_prior():
     assert search.belief.probabilities == pytest.approx([1 / 3] * 3)
     search.add_evidence(Classification({"a": 0.3, "b": 0.3, "c": 0.4}, trained, mistaken=0, look="odd"))
     assert search.belief.probabilities == pytest.approx(np.array([0.5, 1, 4]) / 5.5)
+
+
+def test_a_class_that_the_catalog_lacks_favours_an_absent_target():
+    search = Search(Catalog.from_values(list("abc"), ["x"], [[1], [0], [-1]]), [Player("ana")])
+    with pytest.raises(InvalidInput, match="'z'"):
+        search.add_evidence(Classification({"z": 1}))
+    search.add_evidence(Classification({"a": 0.04, "b": 0.01, "c": 0.01, "z": 0.94}))
+    assert search.estimate.best == "a" and search.estimate.absent > 0.6
 
 
 def test_gains_are_the_same_on_a_processor_without_wide_vectors(tmp_path):

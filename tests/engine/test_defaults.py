@@ -71,9 +71,12 @@ def test_single_boxes_need_few_questions():
 
 
 def test_real_people(data):
-    games, early = catalogs.real_people(data)
-    assert right(games).value > 0.94 and share(early).value > 0.55
-    assert ended(games, "found").value > 0.48
+    played = catalogs.real_people(data)
+    games = [one.game for one in played]
+    assert right(games).low > 0.92 and right(games).value > 0.94
+    assert ended(games, "found").value > 0.52
+    assert share(one.right_after_20 for one in played).low > 0.58
+    assert share(one.shortlisted for one in played if one.game.outcome != "found").value > 0.95
 
 
 def test_a_noisy_player_of_a_catalog():
@@ -86,7 +89,7 @@ def test_table_1_and_missing_objects(data):
     games = catalogs.listed(catalog, models.CohenLake(), 400)
     assert answers(games).value < 36 and right(games).low > 0.92
     games = catalogs.missing(catalog, models.CohenLake(), 200)
-    assert ended(games, "found").value < 0.2 and ended(games, "absent").value > 0.5
+    assert ended(games, "found").value < 0.13 and ended(games, "absent").value > 0.8
 
 
 def test_a_crowd_is_weighed_by_its_records(data):
@@ -159,9 +162,11 @@ def test_the_papers_policies_find_the_target_with_a_default_player(policy, dimen
         assert play(search, World.draw(scene, seed), models.Symmetric(0.1)).outcome == "found"
 
 
-def test_a_sensor_that_fits_no_target_does_not_go_on_for_ever():
-    search = Search(Catalog.builtin(), [Player("stuck", fresh=True)])
+@pytest.mark.parametrize(("absent", "outcome"), [(None, "absent"), (0, "exhausted")])
+def test_a_sensor_that_fits_no_target_does_not_go_on_for_ever(absent, outcome):
+    catalog = Catalog.builtin() if absent is None else Catalog.from_values(["a", "b"], ["x"], [[1], [1]])
+    search = Search(catalog, [Player("stuck", fresh=True)], absent=absent)
     for _ in range(6000):
         if question := search.ask("stuck"):
             search.tell(question, "no")
-    assert search.outcome == "exhausted"
+    assert search.outcome == outcome

@@ -80,7 +80,8 @@ def test_lessons_are_stored_and_their_order_does_not_matter():
         base, [Lesson.from_bytes(one.to_bytes()) for one in lessons[::-1]]
     )
     assert improve(base, []) == base
-    assert Lesson.of(Search(Scene([(0, 1)], tolerance=0.1), [Player("ana")]).state, "x") is None
+    with pytest.raises(InvalidInput, match="did not search a catalog"):
+        Lesson.of(Search(Scene([(0, 1)], tolerance=0.1), [Player("ana")]).state, "x")
 
 
 def test_levels_past_the_limit_stay_near():

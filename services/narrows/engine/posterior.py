@@ -8,12 +8,11 @@ A regime is one set of error rates. A player with a single regime has known rate
 share one running sum of logarithms.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Bytes, Flags, Floats, Ints, Singles, kernel
+from narrows.engine.arrays import Array, Flags, Floats, Ints, Singles, kernel
 from narrows.engine.player import Player
 
 LEAST_LIKELIHOOD = 1e-12
@@ -41,11 +40,11 @@ class PlayerLikelihood:
 
     def __init__(self, player: Player, hypotheses: int) -> None:
         self.log_likelihood: Floats = np.zeros(hypotheses)
-        self.regimes: Singles = player.response.regimes.astype(np.float32)[:, None].repeat(hypotheses, axis=1)
+        self.regimes = starting_regimes(player.response.regimes, hypotheses)
         """P(regime | h, their answers), as [regime, hypothesis]."""
 
     def update(self, likelihood: Array) -> None:
-        self.log_likelihood += np.log(_reweigh(self.regimes, likelihood.astype(np.float32, copy=False)))
+        self.log_likelihood += np.log(update_regimes(self.regimes, likelihood.astype(np.float32, copy=False)))
 
 
 class Posterior:
@@ -61,8 +60,6 @@ class Posterior:
         """Of all that came from players with known error rates. It is -inf where a hypothesis is rejected."""
         self.players: dict[str, PlayerLikelihood] = {}
         self.suspicions: dict[str, Suspicion] = {}
-        self.exponents: Callable[[], dict[str, float]] = dict
-        """Gives the power to which each player's L(h) is raised, where that is not 1."""
         self._probabilities: Floats | None = None
         self._on_target: dict[str, Floats] = {}
         """For each suspected player, P(they are neither fooled nor blind | h)."""
@@ -74,14 +71,6 @@ class Posterior:
             self.fixed_log_likelihood += np.log(np.maximum(likelihood[0], LEAST_LIKELIHOOD))
         else:
             self._of(player).update(likelihood)
-
-    def update_by_level(self, levels: Bytes, likelihood: Floats) -> None:
-        """A quicker `update` for known error rates, where the likelihood at h is likelihood[levels[h], 0].
-
-        Hypotheses past the end of `levels`, and levels past the end of the table, take its last row.
-        """
-        self._probabilities = None
-        _add_logs(self.fixed_log_likelihood, levels, likelihood)
 
     def scale(self, log_ratio: Floats, player: Player | None = None) -> None:
         """Count evidence, from its log-likelihood ratio. A person's is suspected with their answers."""
@@ -159,10 +148,8 @@ class Posterior:
 
     def _log_likelihood(self) -> Floats:
         total = self.fixed_log_likelihood
-        exponents = self.exponents() if self.players else {}
         for name, player in self.players.items():
-            own = self._suspected(name) if name in self.suspicions else player.log_likelihood
-            total = total + (exponents[name] * own if name in exponents else own)
+            total = total + (self._suspected(name) if name in self.suspicions else player.log_likelihood)
         return total
 
     def _suspected(self, name: str) -> Floats:
@@ -180,18 +167,13 @@ class Posterior:
         return result
 
 
-@kernel
-def _add_logs(log_weights: Floats, levels: Bytes, likelihood: Floats) -> None:
-    last = len(likelihood) - 1
-    logs = np.log(np.maximum(likelihood[:, 0], LEAST_LIKELIHOOD))
-    for h in range(len(levels)):
-        log_weights[h] += logs[np.uint64(min(levels[h], last))]
-    for h in range(len(levels), len(log_weights)):
-        log_weights[h] += logs[last]
+def starting_regimes(prior: Floats, hypotheses: int) -> Singles:
+    """P(regime | h) before any answer, as [regime, hypothesis]."""
+    return prior.astype(np.float32)[:, None].repeat(hypotheses, axis=1)
 
 
 @kernel
-def _reweigh(regimes: Singles, likelihood: Singles) -> Singles:
+def update_regimes(regimes: Singles, likelihood: Singles) -> Singles:
     """Update the regimes at each hypothesis, and return the answer's likelihood there."""
     # The floor keeps every regime within reach, and single precision clear of slow subnormals.
     least = np.float32(LEAST_LIKELIHOOD)

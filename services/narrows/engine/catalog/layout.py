@@ -1,4 +1,4 @@
-"""A catalog arranged for its kernels, and the tables of how a player would answer it."""
+"""What is worked out once for a catalog, and shared by every search on it."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -6,119 +6,92 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Flags, Floats, Ints
-from narrows.engine.catalog import gains
-from narrows.engine.catalog.kinship import Kinship
+from narrows.engine.arrays import Floats, Ints, Singles
+from narrows.engine.catalog.masses import LevelMasses
 from narrows.engine.catalog.table import BLANK, Column, Table
-from narrows.engine.models import ResponseModel
 
-_KEPT_RESPONSES = 64
-_MOST_MASKS = 16
-"""For a column with more levels, a plain histogram of its cells takes less memory."""
-
-
-class Responses:
-    """P(answer | level) under one model, for all the catalog's levels, padded to the most options."""
-
-    def __init__(self, layout: "Layout", model: ResponseModel) -> None:
-        self.model = model
-        self._layout = layout
-        graded = model.graded(layout.graded_truth) if len(layout.graded_truth) else None
-        parts = [model.categorical(column.levels, column.options) for column in layout.other_scales]
-        parts = parts if graded is None else [graded, *parts]
-        width = max(part.shape[2] for part in parts)
-        padded = [np.pad(part, ((0, 0), (0, 0), (0, width - part.shape[2]))) for part in parts]
-        self.table: Floats = np.ascontiguousarray(np.concatenate(padded))
-        """[row, regime, answer]"""
-        self._stated = gains.average_rows(self.table, np.ones(1)) if self.table.shape[1] == 1 else None
-
-    def average(self, regimes: Floats) -> tuple[Floats, Floats]:
-        """The [row, answer] table over these regimes, and each row's entropy."""
-        return self._stated or gains.average_rows(self.table, regimes)
-
-    def column(self, topic: int, answer: int) -> Floats:
-        """[level, regime], the likelihood of one answer. An extra, last level is the column's average."""
-        layout = self._layout
-        return gains.column_likelihood(
-            self.table, layout.first_row, layout.starts, layout.shares, topic, answer
-        )
+_SAMPLE = 2000
+"""Correlations between columns are estimated from at most this many evenly spaced objects."""
 
 
 class Layout:
-    """What every search on one catalog shares. Columns with the same levels share rows of `Responses`."""
+    """Statistics of a catalog's columns.
+
+    Attributes:
+        cells: The table as [column, object].
+        costs: What each column adds to the seconds that a question takes.
+        shares: For each column, how common each level is among its filled cells.
+        ambiguity: For each column, how much of its variance lies within cells. See `ambiguity`.
+        scales: Lists of the columns that have the same options and levels, which are handled together.
+        level_masses: Adds up a distribution over the objects by level, for all columns at once.
+    """
 
     def __init__(self, catalog: Table) -> None:
-        self.cells = catalog.cells.T
-        """[column, object], contiguous."""
-        self.columns = catalog.columns
+        self.cells, self.columns = catalog.cells.T, catalog.columns
         self.costs = np.array([column.cost_seconds for column in self.columns])
-        self.starts: Ints = np.cumsum([0, *(len(column.levels) for column in self.columns)])
-        """Where each column's levels begin among all columns' levels."""
-        self.shares, blanks = gains.level_shares(self.cells, self.starts)
-        """How common each level is among its column's known cells."""
-        scales: dict[tuple[tuple[str, ...], bytes], Column] = {}
-        keys = [(column.options, column.levels.tobytes()) for column in self.columns]
-        for key, column in sorted(zip(keys, self.columns, strict=True), key=lambda pair: not pair[1].graded):
-            scales.setdefault(key, column)
-        rows = dict(zip(scales, np.cumsum([0, *(len(c.levels) for c in scales.values())]), strict=False))
-        self.first_row: Ints = np.array([rows[key] for key in keys])
-        self.graded_truth = np.concatenate(
-            [np.empty(0), *(c.levels[:, 1] for c in scales.values() if c.graded)]
-        )
-        self.other_scales = [column for column in scales.values() if not column.graded]
-        self._order, self._blocks, self._block_shares = self._arrange(blanks)
-        self._masks = gains.level_masks(self.cells, self._order, self._blocks)
+        counts = np.array([np.bincount(cells, minlength=BLANK + 1) for cells in self.cells])
+        sizes = [len(column.levels) for column in self.columns]
+        self.shares = [_shares(filled[:size]) for filled, size in zip(counts, sizes, strict=True)]
+        self.ambiguity = np.array(list(map(ambiguity, self.columns, self.shares)))
+        scales = defaultdict[object, list[int]](list)
+        for topic, column in enumerate(self.columns):
+            scales[column.options, column.levels.tobytes()].append(topic)
+        self.scales = list(scales.values())
+        self.level_masses = LevelMasses(self.cells, sizes, counts)
         self._restricted = [topic for topic, column in enumerate(self.columns) if column.players is not None]
-        self._responses: dict[int, Responses] = {}
-
-    def _arrange(self, blanks: Flags) -> tuple[Ints, Ints, Floats]:
-        """The `order` and `blocks` that `gains` works in, and the shares laid out likewise."""
-        alike = defaultdict[tuple[int, bool], list[int]](list)
-        for topic, kind in enumerate(zip(self.first_row.tolist(), blanks.tolist(), strict=True)):
-            alike[kind].append(topic)
-        blocks, shares = [], []
-        for (row, blank), topics in alike.items():
-            levels = len(self.columns[topics[0]].levels)
-            masked = levels - (not blank)
-            blocks.append((len(topics), levels, row, masked if masked <= _MOST_MASKS else 0))
-            shares.append(self.shares[np.add.outer(np.arange(levels), self.starts[topics])].ravel())
-        return np.concatenate(list(alike.values())), np.array(blocks), np.concatenate(shares)
-
-    def gains_bits(self, probabilities: Floats, table: Floats, row_entropy: Floats, wanted: Flags) -> Floats:
-        """Each column's expected information, from a player's `Responses.average`."""
-        order, blocks, shares = self._order, self._blocks, self._block_shares
-        masses = gains.level_masses(
-            self.cells, self._masks, order, blocks, wanted, probabilities, len(shares)
-        )
-        said, terms = gains.predict(masses, shares, blocks, table, row_entropy, len(order))
-        return gains.gains_bits(said, np.log2(said), terms, table.shape[1], order, wanted)
-
-    @cached_property
-    def kinship(self) -> Kinship:
-        return Kinship(self.cells, self.columns, self.starts, self.shares)
-
-    def responses(self, model: ResponseModel) -> Responses:
-        # By identity, since a user's model need not be hashable. Each entry keeps its model alive.
-        found = self._responses.get(id(model))
-        if found is None:
-            if len(self._responses) >= _KEPT_RESPONSES:
-                self._responses.clear()
-            found = self._responses[id(model)] = Responses(self, model)
-        return found
+        self._similarities: dict[int, Singles] = {}
 
     def answerable(self, player: str) -> bytearray:
+        """For each column, 1 if this player may be asked it and 0 if not."""
         allowed = bytearray(b"\1") * len(self.columns)
         for topic in self._restricted:
             allowed[topic] = player in (self.columns[topic].players or ())
         return allowed
 
-    def twins(self, row: int) -> Ints:
-        """The objects that no column tells from this one: wherever both are known, they agree."""
-        rows = np.arange(self.cells.shape[1])
-        for column in self.cells:
-            if column[row] != BLANK and len(rows) > 1:
-                rows = rows[(column[rows] == column[row]) | (column[rows] == BLANK)]
+    def similarity(self, topic: int) -> Singles:
+        """Each column's correlation with this one, to the fourth power so that only near copies count."""
+        if topic not in self._similarities:
+            similarity = np.square(np.square(self._standardised @ self._standardised[topic]))
+            similarity[topic] = 1
+            self._similarities[topic] = similarity
+        return self._similarities[topic]
+
+    @cached_property
+    def _standardised(self) -> Singles:
+        """[column, sampled object]. Rows have mean 0 and length 1, so their products are correlations."""
+        sample = self.cells[:, :: -(-self.cells.shape[1] // _SAMPLE)]
+        rows = np.empty(sample.shape, dtype=np.float32)
+        for row, column, shares, cells in zip(rows, self.columns, self.shares, sample, strict=True):
+            # A blank cell takes the last value, which is the column's mean.
+            values = np.append(_as_numbers(column, shares), 0).take(cells, mode="clip")
+            values -= values.mean()
+            row[:] = values / (np.linalg.norm(values) + 1e-9)
         return rows
+
+
+def _shares(counts: Ints) -> Floats:
+    return counts / counts.sum() if counts.any() else np.full(len(counts), 1 / len(counts))
+
+
+def ambiguity(column: Column, shares: Floats) -> float:
+    """How far people disagree about a yes-or-no question, as its cells show: E[t (1 - t)] / (m (1 - m)).
+
+    Here t is a cell's share of "yes", and m the column's mean. It is 0 if every cell is a plain yes or no,
+    and 1 if all cells are equally split. For pooled votes it is close to one minus Fleiss's kappa. In any
+    other kind of column, a mixed cell means that the object varies, so the ambiguity is 0.
+    """
+    if not column.graded:
+        return 0.0
+    no, yes = column.levels.T
+    return float(shares @ (yes * no) / ((shares @ yes) * (shares @ no) + 1e-9))
+
+
+def _as_numbers(column: Column, shares: Floats) -> Floats:
+    """One number for each level, with mean 0: its score on the column's first principal component."""
+    centred: Floats = column.levels - shares @ column.levels
+    if column.graded:
+        return centred[:, 1]
+    return np.asarray(centred @ np.linalg.svd(np.sqrt(shares)[:, None] * centred)[2][0])
 
 
 _LAYOUTS: WeakKeyDictionary[Table, Layout] = WeakKeyDictionary()

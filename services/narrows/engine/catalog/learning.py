@@ -1,7 +1,7 @@
-"""Catalogs that improve: a base catalog and one lesson for each confirmed search give the current version.
+"""Learning a catalog's cells from searches whose target was confirmed.
 
-A version is always computed from the base, and the lessons' order does not matter. So a lesson can be
-replaced or withdrawn, and none is ever counted twice.
+Each such search gives one `Lesson`. A version of the catalog is always computed from the original table and
+all the lessons, in any order. So a lesson can be replaced or withdrawn, and none is ever counted twice.
 """
 
 import json
@@ -21,13 +21,13 @@ from narrows.engine.player import Player
 from narrows.engine.question import Answer
 from narrows.engine.state import State
 
-DOUBT = 0.2
-"""The prior chance that a filled cell is not the object's own, but a random one of its column's."""
+_WRONG_CELL = 0.2
+"""The prior probability that a filled cell is wrong, and that the truth is a random cell of its column."""
 
 _ANCHORS = np.linspace(0, 1, 5)
 """The shares of "yes" at which a graded answer's likelihood is kept."""
 _SLIP = 0.01
-"""The chance that an answer is random, whatever its player's model claims."""
+"""The probability that an answer is random, whatever its player's model claims."""
 _STEPS = 20
 """A learnt cell is rounded to this many steps, so that a column keeps few levels."""
 
@@ -47,12 +47,14 @@ class Lesson:
 
     @classmethod
     def of(cls, state: State, name: str | None = None) -> Self | None:
-        """From a search's confirmed target, or from a `name`. None in a scene, or if there is neither."""
-        if name is None and state.confirmed and isinstance(state.confirmed.target, str):
-            name = state.confirmed.target
+        """The lesson about `name`, which is the confirmed target by default. None if there is neither."""
         catalog = state.settings.space
-        if name is None or not isinstance(catalog, Catalog):
-            return None
+        if not isinstance(catalog, Catalog):
+            raise InvalidInput("search: it did not search a catalog; give one that did")
+        if name is None:
+            if not state.confirmed or state.confirmed.target is None:
+                return None
+            name = catalog.target(state.confirmed.target)
         return cls.from_answers(catalog, name, state.answers, (seat.player for seat in state.seats.values()))
 
     @classmethod
@@ -60,8 +62,8 @@ class Lesson:
         cls, catalog: Catalog, name: str, answers: Iterable[Answer], players: Iterable[Player]
     ) -> Self:
         named = {player.name: player for player in players}
-        heard = [(a.question.text, _likelihood(catalog, named[a.player], a)) for a in answers]
-        return cls(" ".join(checks.name("name", name).split()), tuple(heard))
+        pairs = [(a.question.text, _likelihood(catalog, named[a.player], a)) for a in answers]
+        return cls(" ".join(checks.name("name", name).split()), tuple(pairs))
 
     def to_bytes(self) -> bytes:
         return json.dumps({"target": self.target, "answers": self.answers}).encode()
@@ -86,38 +88,38 @@ def improve(base: Catalog, lessons: Iterable[Lesson]) -> Catalog:
     objects = list(base.objects)
     rows = {name.casefold(): row for row, name in enumerate(objects)}
     rows |= {name: row for row, name in enumerate(objects)}
-    heard: dict[str, dict[int, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
+    likelihoods: dict[str, dict[int, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
     for lesson in lessons:
         name = lesson.target if lesson.target in rows else lesson.target.casefold()
         if (row := rows.setdefault(name, len(objects))) == len(objects):
             objects.append(lesson.target)
         for question, likelihood in lesson.answers:
-            heard[question][row].append(likelihood)
+            likelihoods[question][row].append(likelihood)
     cells = np.full((len(objects), len(base.columns)), BLANK, dtype=np.uint8, order="F")
     cells[: len(base.objects)] = base.cells
     columns = list(base.columns)
     for topic, column in enumerate(columns):
-        if column.text in heard:
-            columns[topic] = _revise(column, cells[:, topic], heard[column.text])
+        if column.text in likelihoods:
+            columns[topic] = _revise(column, cells[:, topic], likelihoods[column.text])
     added = np.full(len(objects) - len(base.objects), base.prior.mean())
     return Catalog(objects, columns, cells, np.append(base.prior, added))
 
 
-def _revise(column: Column, cells: Bytes, heard: Mapping[int, list[tuple[float, ...]]]) -> Column:
+def _revise(column: Column, cells: Bytes, likelihoods: Mapping[int, list[tuple[float, ...]]]) -> Column:
     """Change `cells` in place, and return their column with the levels that they now index."""
-    rows = np.fromiter(heard, np.intp)
+    rows = np.fromiter(likelihoods, np.intp)
     width = len(_ANCHORS) if column.graded else len(column.options)
-    if any(len(likelihood) != width for answers in heard.values() for likelihood in answers):
+    if any(len(likelihood) != width for answers in likelihoods.values() for likelihood in answers):
         raise InvalidInput(f"lessons: {column.text!r} had other options in their searches; leave those out")
     # What a cell may truly hold: one of the column's levels, as often as they occur, or any plain option.
     truths = np.concatenate([column.levels, np.eye(len(column.options))])
-    usual = np.bincount(cells, minlength=BLANK + 1)[: len(column.levels)]
-    prior = np.r_[usual, np.ones(len(column.options))] / (usual.sum() + len(column.options))
+    counts = np.bincount(cells, minlength=BLANK + 1)[: len(column.levels)]
+    prior = np.r_[counts, np.ones(len(column.options))] / (counts.sum() + len(column.options))
     anchored = np.maximum(0, 1 - 4 * np.abs(truths[:, 1:] - _ANCHORS)) if column.graded else truths
-    starts = np.cumsum([0, *map(len, heard.values())])[:-1]
-    log_fit = np.add.reduceat(np.log(np.concatenate(list(heard.values())) @ anchored.T), starts)
-    fit = np.exp(log_fit - log_fit.max(axis=1, keepdims=True))
-    learnt = _posterior(cells[rows], to_distributions(column, cells[rows]), truths, prior, fit)
+    starts = np.cumsum([0, *map(len, likelihoods.values())])[:-1]
+    log_likelihood = np.add.reduceat(np.log(np.concatenate(list(likelihoods.values())) @ anchored.T), starts)
+    likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
+    learnt = _posterior(cells[rows], to_distributions(column, cells[rows]), truths, prior, likelihood)
     changed = learnt.any(axis=1)
     if not changed.any():
         return column
@@ -130,16 +132,22 @@ def _revise(column: Column, cells: Bytes, heard: Mapping[int, list[tuple[float, 
     return replace(column, levels=levels)
 
 
-def _posterior(cells: Bytes, own: Floats, truths: Floats, prior: Floats, fit: Floats) -> Floats:
-    """Each cell's new [option] distribution; zeros where it stands.
+def _posterior(cells: Bytes, own: Floats, truths: Floats, prior: Floats, likelihood: Floats) -> Floats:
+    """Each cell's new distribution over the options, or zeros where it stays as it is.
 
-    A cell moves towards the posterior mean of the alternatives by as much as the answers raise the doubt in
-    it, so answers that agree with it leave it alone. A blank is wholly in doubt.
+    A cell moves towards the posterior mean of the alternatives, by as much as the answers have raised the
+    probability that it is wrong. So answers that agree with a cell leave it alone. A blank moves all the way.
+
+    Args:
+        own: [cell, option], what the cells hold now.
+        truths: [alternative, option], what they may really hold. The column's levels come first.
+        prior: Over the alternatives.
+        likelihood: [cell, alternative], of all the answers about that cell.
     """
     blank = cells == BLANK
-    other_fit = fit @ prior
-    own_fit = np.where(blank, 0, fit[np.arange(len(cells)), np.where(blank, 0, cells)])
-    doubt = DOUBT * other_fit / (DOUBT * other_fit + (1 - DOUBT) * own_fit)
-    shift = np.clip((doubt - DOUBT) / (1 - DOUBT), 0, 1)[:, None]
-    moved = (1 - shift) * own + shift * (fit * prior) @ truths / other_fit[:, None]
+    if_wrong = likelihood @ prior
+    if_right = np.where(blank, 0, likelihood[np.arange(len(cells)), np.where(blank, 0, cells)])
+    wrong = _WRONG_CELL * if_wrong / (_WRONG_CELL * if_wrong + (1 - _WRONG_CELL) * if_right)
+    shift = np.clip((wrong - _WRONG_CELL) / (1 - _WRONG_CELL), 0, 1)[:, None]
+    moved = (1 - shift) * own + shift * (likelihood * prior) @ truths / if_wrong[:, None]
     return np.where(np.abs(moved - own).max(axis=1, keepdims=True) > 0.5 / _STEPS, moved, 0.0)

@@ -1,4 +1,8 @@
-"""Storing a column's answer distributions in a byte a cell."""
+"""Storing a column in one byte for each cell.
+
+A cell stands for a distribution over its column's options. The distinct distributions in a column are its
+levels, and the byte is the index of one.
+"""
 
 from hashlib import shake_128
 
@@ -16,7 +20,7 @@ _HASH = np.frombuffer(shake_128(b"levels").digest(8 * limits.OPTIONS), dtype="<u
 def to_levels(distributions: Floats, graded: bool) -> tuple[Floats, Bytes]:
     """A column's levels, and each [case, option] row's cell. A row of zeros is a blank.
 
-    This is exact up to 255 distinct rows. Past that, each takes the nearest of 255 that span them.
+    This is exact up to 255 distinct rows. Past that, each is rounded to the nearest of 255.
     """
     totals = distributions.sum(axis=1)
     known = totals > 0
@@ -52,13 +56,13 @@ def _categorical(rows: Floats) -> tuple[Floats, Floats]:
     distinct = np.empty((len(distinct_keys), rows.shape[1]))
     distinct[places] = rows
     if len(distinct) > BLANK:
-        distinct, nearest = _span(distinct)
+        distinct, nearest = _farthest_points(distinct)
         places = nearest[places]
     return distinct / distinct.sum(axis=1, keepdims=True), places.ravel().astype(np.float64)
 
 
-def _span(rows: Floats) -> tuple[Floats, np.ndarray]:
-    """Pick rows one at a time, each the farthest from those before. Returns them, and each row's nearest."""
+def _farthest_points(rows: Floats) -> tuple[Floats, np.ndarray]:
+    """Choose 255 rows by farthest-point sampling. Return them, and which of them is nearest to each row."""
     picked: list[int] = []
     nearest = np.zeros(len(rows), dtype=np.intp)
     distance = np.full(len(rows), np.inf)

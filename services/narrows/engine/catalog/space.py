@@ -48,8 +48,9 @@ class Catalog(Table, Space):
     def check(self, evidence: Evidence) -> None:
         if not isinstance(evidence, Classification):
             raise InvalidInput(f"evidence: a catalog takes a Classification, not {type(evidence).__name__}")
-        for name in evidence.probabilities:
-            self.row(name)
+        # A classifier may know classes that the catalog lacks. If it knows no other, the names are mistaken.
+        if not any(name in self for name in evidence.probabilities):
+            raise checks.unknown("object", next(iter(evidence.probabilities)), self.objects)
 
     @property
     def nbytes(self) -> int:

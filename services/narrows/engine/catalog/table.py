@@ -181,6 +181,20 @@ class Table:
     def target(self, name: Any) -> str:
         return self.objects[self.row(name)]
 
+    def indistinguishable(self, row: int) -> list[int]:
+        """The rows that no column tells from this one, itself included: where both are filled, they agree."""
+        rows = np.arange(len(self.objects))
+        for column in self.cells.T:
+            if len(rows) == 1:
+                break
+            if column[row] != BLANK:
+                cells = column[rows]
+                rows = rows[(cells == column[row]) | (cells == BLANK)]
+        return list(rows.tolist())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._rows
+
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Table) and self.digest == other.digest)
 

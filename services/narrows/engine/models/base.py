@@ -34,7 +34,7 @@ class ResponseModel(ABC):
     """The probability of each answer, given the truth.
 
     A subclass implements `respond`. To have error rates inferred, it offers several `regimes`. To allow for
-    errors that go together, it gives a `dependence`. The default model uses nothing but these.
+    errors that go together, it gives a `dependence`. The default model uses only what is declared here.
 
     A log stores the constructor's parameters, so keep each as a plain JSON value in an attribute of the
     same name.
@@ -64,6 +64,18 @@ class ResponseModel(ABC):
     def dependence(self) -> Dependence | None:
         """How the player's errors go together. None means that, given the truth, they are independent."""
         return None
+
+    @property
+    def subjectivity(self) -> Floats:
+        """For each regime, from 0 to 1, how far the player has their own reading of an ambiguous question.
+
+        At 0 they follow a catalog's cells as they stand. At 1 they disagree with it as its own raters did.
+        """
+        return np.zeros(len(self.regimes))
+
+    def in_catalog(self, ambiguity: float) -> "ResponseModel":
+        """The model to use in a catalog whose columns have this mean ambiguity, from 0 to 1."""
+        return self
 
     def given(self, record: Record) -> "ResponseModel":
         """The model of a player with this record. One that states its error rates ignores it."""

@@ -53,9 +53,7 @@ class Reading:
         catalog = self.catalog
         alike: dict[object, list[int]] = {}
         if len(catalog.objects) <= _PAIRWISE_OBJECTS and (catalog.cells == BLANK).any():
-            from narrows.engine.catalog.layout import layout_of  # Loads the compiler.
-
-            twins = {tuple(layout_of(catalog).twins(row).tolist()) for row in range(len(catalog.objects))}
+            twins = {tuple(catalog.indistinguishable(row)) for row in range(len(catalog.objects))}
             alike = {rows: list(rows) for rows in sorted(twins)}
         else:
             for row, cells in enumerate(np.ascontiguousarray(catalog.cells)):
