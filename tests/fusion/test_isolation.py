@@ -10,12 +10,12 @@ import grpc
 import numpy as np
 import pytest
 
-from narrows import InvalidInput, NarrowsError, NotFound, Region, Search, policies
+from narrows import Detections, InvalidInput, NarrowsError, NotFound, Region, Search, policies
 from narrows.engine import scoring
 from narrows.engine.estimate import Estimate
 from narrows.fusion import limits
 from narrows.replica.blob_cache import BlobCache
-from narrows.store.interface import Append
+from narrows.store.interface import Append, Write
 from narrows.wire import pb
 from narrows.wire.questions import decode_estimate, encode_estimate
 from narrows.wire.v1.play_service_pb2_grpc import PlayServiceStub
@@ -160,6 +160,36 @@ async def test_a_score_map_that_would_not_fit_is_refused_before_it_is_read(clien
         await client.call(
             pb.AddEvidenceRequest(search_id=search.id, evidence={"score_map": {"scores": scores}})
         )
+
+
+async def test_a_change_that_makes_a_belief_too_large_is_not_stored(client, monkeypatch):
+    search = await client.create_search(SCENE, [careful("ana")])
+    await search.add_evidence(Detections([[(28, 34), (74, 80)]], [0.5], look="small"))
+    log = await search.log()
+    monkeypatch.setattr(limits, "BELIEF_BYTES", 1)
+    with pytest.raises(InvalidInput, match="bytes of belief"):
+        await search.add_evidence(Detections([[(5, 9), (5, 9)]], [0.5]))
+    assert await search.log() == log
+    await search.retract_look("small")
+
+
+async def test_an_unreadable_catalog_breaks_no_list(deployment):
+    host = await deployment.start()
+    client = await deployment.connect(host)
+    await client.put_catalog("sound", CATALOG)
+    await host.store.write(
+        [
+            Write(
+                "catalogs",
+                "lost",
+                pb.StoredCatalog(version=1, origin_version=1, origin="0" * 64).SerializeToString(),
+            )
+        ]
+    )
+    assert [(each.reference.name, each.objects) for each in await client.list_catalogs()] == [
+        ("lost", 0),
+        ("sound", 16),
+    ]
 
 
 async def test_a_fault_in_the_server_is_not_retried(client, monkeypatch):

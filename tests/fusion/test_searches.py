@@ -131,6 +131,7 @@ async def test_a_finished_search_reports_the_same_under_another_model(
     await client.delete_search(search.id)
     monkeypatch.setattr(CatalogBelief, "estimate", None)
     await client.import_searches(tmp_path / "a.zip")
+    monkeypatch.setattr(CatalogBelief, "observe", None)
     assert await (await (await deployment.replica()).get_search(search.id)).estimate() == result
     assert Search.replay(await search.log()).estimate == result
 

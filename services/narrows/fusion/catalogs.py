@@ -2,6 +2,8 @@
 
 import secrets
 
+from google.protobuf.message import DecodeError
+
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import Conflict, InvalidInput, NotFound
@@ -70,10 +72,7 @@ class CatalogService:
         caller.require(Role.SERVICE)
         page, token = await read_page(self._store, CATALOGS, request)
         return pb.ListCatalogsResponse(
-            catalogs=[
-                await self._versions.summary(name, pb.StoredCatalog.FromString(value))
-                for name, value in page.items()
-            ],
+            catalogs=[await self._listed(name, value) for name, value in page.items()],
             next_page_token=token,
         )
 
@@ -115,6 +114,13 @@ class CatalogService:
 
         name = await self._writer.cache.use(request.search_id, add)
         return pb.AddObjectResponse(catalog=await self._summary(name))
+
+    async def _listed(self, name: str, value: bytes) -> pb.CatalogSummary:
+        """A catalog that cannot be read is listed by its name alone, so that it can be deleted."""
+        try:
+            return await self._versions.summary(name, pb.StoredCatalog.FromString(value))
+        except (InvalidInput, DecodeError):
+            return pb.CatalogSummary(reference=pb.CatalogReference(name=name))
 
     async def _summary(self, name: str, version: int = 0, *, may_lag: bool = False) -> pb.CatalogSummary:
         value, catalog = await read_catalog(self._store, name)

@@ -9,7 +9,7 @@ from narrows.engine import checks, events
 from narrows.engine.errors import InvalidInput, NotFound
 from narrows.engine.estimate import Guess
 from narrows.engine.search import Search
-from narrows.fusion import indexes, learning, metrics
+from narrows.fusion import indexes, learning, limits, metrics
 from narrows.fusion.listing import OPENINGS, opening_record
 from narrows.replica.blob_cache import check_digest
 from narrows.replica.cached_search import CachedSearch
@@ -21,6 +21,7 @@ from narrows.wire.events import FORMAT, event_fields
 from narrows.wire.questions import encode_guess, encode_outcome
 
 _ROUTINE = frozenset((events.Asked, events.Answered, events.Skipped))
+_ADDING = frozenset((events.Answered, events.Observed, events.Joined))
 _UNINFORMATIVE = frozenset((events.Asked, events.Skipped, events.Expired))
 
 
@@ -39,6 +40,8 @@ class Commits:
         search, logged, first = cached.search, cached.uncommitted, not cached.head.revision
         state, before = search.state, cached.status
         kinds, uploads = set(map(type, logged)), Uploads()
+        if first or not kinds.isdisjoint(_ADDING):
+            checks.at_most("request (bytes of belief)", cached.belief_bytes, limits.BELIEF_BYTES)
 
         def encode(search: Search) -> None:
             if first:

@@ -5,6 +5,8 @@ TRANSFER_BYTES = 2 << 30
 LOG_ENTRIES = 200_000
 LOG_BYTES = 4 << 30
 """Of one search in memory, with its score maps."""
+BELIEF_BYTES = 2 << 30
+"""A change that makes a belief larger is not stored, since every replica that loaded it would run short."""
 LOOKS = 10_000
 REQUEST_ID_CHARACTERS = 128
 WAIT_SECONDS = 300

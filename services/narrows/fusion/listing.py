@@ -29,7 +29,7 @@ def opening_record(first: pb.Entry) -> bytes:
     names = [pb.Player(name=player.name) for player in settings.players]
     del settings.players[:]
     settings.players.extend(names)
-    if settings.space.HasField("scene"):
+    if settings.space.scene.HasField("prior"):
         settings.space.scene.ClearField("prior")
     return slim.SerializeToString()
 

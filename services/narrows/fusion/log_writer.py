@@ -6,7 +6,6 @@ proves it. Otherwise the cache catches up with the store, and the step runs agai
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from copy import copy
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -49,10 +48,12 @@ class Snapshot(NamedTuple):
 
 def fingerprint(request: Any) -> bytes:
     """A hash of what a request asks for. The uid is left out, so that a retry may add it."""
-    if getattr(request, "search_uid", ""):
-        request = copy(request)
-        request.ClearField("search_uid")
-    return blake2b(request.SerializeToString(deterministic=True), digest_size=8).digest()
+    if uid := getattr(request, "search_uid", ""):
+        request.search_uid = ""
+    data = request.SerializeToString(deterministic=True)
+    if uid:
+        request.search_uid = uid
+    return blake2b(data, digest_size=8).digest()
 
 
 def too_busy() -> Overloaded:

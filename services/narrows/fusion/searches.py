@@ -90,10 +90,14 @@ class SearchService:
             await self._players.fill_in(settings.players)
             await cached.begin(settings)
             uploads: Uploads = {}
-            await cached.run(lambda search: resolve_defaults(settings.space, search.space, uploads))
+
+            def start(search: Search) -> None:
+                resolve_defaults(settings.space, search.space, uploads)
+                cached.settings = encode_settings(search.settings, settings.space, {})
+                search.review()
+
+            await cached.run(start)
             await put_missing(self._writer.store, uploads)
-            cached.settings = encode_settings(cached.search.settings, settings.space, {})
-            await cached.run(Search.review)
 
         return await self._writer.create(search_id, fingerprint(request.settings), begin)
 
@@ -129,11 +133,19 @@ class SearchService:
 
     async def GetEstimate(self, request: pb.GetEstimateRequest, caller: Caller) -> pb.GetEstimateResponse:
         caller.require(Role.SERVICE)
-        (estimate, outcome), revision = await self._writer.compute(
-            request.search_id,
-            lambda search: (encode_estimate(search.estimate), encode_outcome(search.outcome)),
-        )
-        return pb.GetEstimateResponse(estimate=estimate, outcome=outcome, revision=revision)
+        cache = self._writer.cache
+
+        async def read(cached: CachedSearch) -> pb.GetEstimateResponse:
+            await cache.refresh(cached)
+            if result := cached.search.state.result:  # It is in the log, so no belief has to be built.
+                estimate = await cache.workers.run(lambda: encode_estimate(result))
+            else:
+                estimate = await cached.run(lambda search: encode_estimate(search.estimate))
+            return pb.GetEstimateResponse(
+                estimate=estimate, outcome=cached.outcome, revision=cached.head.revision
+            )
+
+        return await cache.use(request.search_id, read)
 
     async def GetBelief(self, request: pb.GetBeliefRequest, caller: Caller) -> pb.GetBeliefResponse:
         caller.require(Role.SERVICE)

@@ -221,7 +221,7 @@ def _print_turn(turn: pb.Turn, brief: pb.Brief, as_json: bool) -> None:
             click.echo("".join(f"   {title} {tile_text(place)}\n" for place in places), nl=False)
     elif question:
         click.echo(printable(f"{question.id}. {question.text} [{' / '.join(question.options)}]"))
-        if isinstance(question.topic, Region) and question.text.endswith("boxes?"):  # It only counts them.
+        if isinstance(question.topic, Region) and len(question.boxes) > 3:  # Its text only counts them.
             for box in question.boxes:
                 click.echo("   " + " x ".join(f"[{low:.10g}, {high:.10g}]" for low, high in box))
     else:

@@ -73,7 +73,7 @@ class PlayerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeletePlayer(self, request, context):
-        """Forgets a record, so that new searches take the player for a stranger. A retry succeeds.
+        """Forgets a record, so that new searches assume nothing about the player. A retry succeeds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

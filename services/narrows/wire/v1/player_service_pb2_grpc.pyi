@@ -40,7 +40,7 @@ class PlayerServiceStub:
     ListPlayers: _grpc.UnaryUnaryMultiCallable[_player_service_pb2.ListPlayersRequest, _player_service_pb2.ListPlayersResponse]
     """Lists the players who have a record, by name. Safe to retry."""
     DeletePlayer: _grpc.UnaryUnaryMultiCallable[_player_service_pb2.DeletePlayerRequest, _player_service_pb2.DeletePlayerResponse]
-    """Forgets a record, so that new searches take the player for a stranger. A retry succeeds."""
+    """Forgets a record, so that new searches assume nothing about the player. A retry succeeds."""
 
 @_typing.type_check_only
 class PlayerServiceAsyncStub(PlayerServiceStub):
@@ -54,7 +54,7 @@ class PlayerServiceAsyncStub(PlayerServiceStub):
     ListPlayers: _aio.UnaryUnaryMultiCallable[_player_service_pb2.ListPlayersRequest, _player_service_pb2.ListPlayersResponse]  # type: ignore[assignment]
     """Lists the players who have a record, by name. Safe to retry."""
     DeletePlayer: _aio.UnaryUnaryMultiCallable[_player_service_pb2.DeletePlayerRequest, _player_service_pb2.DeletePlayerResponse]  # type: ignore[assignment]
-    """Forgets a record, so that new searches take the player for a stranger. A retry succeeds."""
+    """Forgets a record, so that new searches assume nothing about the player. A retry succeeds."""
 
 class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps each player's record: their answers against the truth, summed over the searches whose truth is
@@ -83,6 +83,6 @@ class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _player_service_pb2.DeletePlayerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_player_service_pb2.DeletePlayerResponse, _abc.Awaitable[_player_service_pb2.DeletePlayerResponse]]:
-        """Forgets a record, so that new searches take the player for a stranger. A retry succeeds."""
+        """Forgets a record, so that new searches assume nothing about the player. A retry succeeds."""
 
 def add_PlayerServiceServicer_to_server(servicer: PlayerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
