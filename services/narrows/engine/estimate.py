@@ -78,7 +78,7 @@ class Estimate(Displayed):
 
     Attributes:
         count: How many targets there are. `counts` has the same by each label's name and value.
-        doubtful: What somebody marked, but is more likely not a target.
+        doubtful: What is not listed, though somebody marked it or it may well be a target.
         seconds_left: A rough forecast of the players' seconds until the goal is reached.
         swept: The share of the images' area that somebody has looked at.
         unshown: How many candidates nobody has looked at.

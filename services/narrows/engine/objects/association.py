@@ -66,7 +66,8 @@ def _densities(sites: Sites, rows: Ints, points: Floats, size: float) -> Floats:
     central *= (1 - _OFF_CENTRE) * np.maximum(area, 1)
     exact = np.where(boxes.hold(outlines, points[:, None]), central + _OFF_CENTRE / area, _OUTSIDE * central)
     nearby = np.exp(-offsets.sum(axis=2) / (2 * _ROUGH_SPREAD**2)) / (2 * np.pi * _ROUGH_SPREAD**2)
-    result: Floats = np.where(sites.rough[rows], central + _OFF_CENTRE * nearby, exact)
+    result: Floats = np.where(sites.rough[rows], central, exact)
+    result += _OFF_CENTRE * nearby * (sites.rough[rows] | sites.marked[rows])
     return result
 
 

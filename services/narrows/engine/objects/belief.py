@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,14 +17,30 @@ ReviewT = TypeVar("ReviewT", bound=Review[Any])
 PosteriorT = TypeVar("PosteriorT")
 
 _SIZE_SAMPLE = 300
-"""A target size that is not given is taken from the looks that bring the first this many detections."""
+"""A target size that is not given is the median length of about this many detections, weighted by score."""
+
+
+class TargetSizes(NamedTuple):
+    """How long a target is: as `given`, or as each scene says, or as the detections show."""
+
+    given: float | None = None
+    detected: float | None = None
+
+    def of(self, scene: Geometry) -> float:
+        side = float(scene.sides.max())
+        guessed = (
+            max(3 * max(scene.tolerance), side / 100)
+            if self.detected is None
+            else max(self.detected, side / 2000)
+        )
+        return self.given or scene.target_size or guessed
 
 
 class ObjectBelief(Belief, Generic[ReviewT, PosteriorT]):
     """Observations wait until the belief is read, so a replay draws its conclusions only once."""
 
-    def __init__(self, setup: Setup, needs_size: bool) -> None:
-        self.setup = setup
+    def __init__(self, setup: Setup, sizes: TargetSizes, needs_size: bool) -> None:
+        self.setup, self.sizes = setup, sizes
         self.observations: list[Observation] = []
         self._needs_size = needs_size
         self._lengths: Floats = np.empty(0)
@@ -46,6 +62,9 @@ class ObjectBelief(Belief, Generic[ReviewT, PosteriorT]):
             if len(scores):
                 self._lengths = np.append(self._lengths, boxes.sides(outlines).max(axis=1))
                 self._scores = np.append(self._scores, scores)
+                weights = np.maximum(self._scores, 1e-3) ** 2
+                median = np.quantile(self._lengths, 0.5, weights=weights, method="inverted_cdf")
+                self.sizes = self.sizes._replace(detected=float(median))
                 self.start_again()
 
     def sought_boxes(self, observation: Observation) -> tuple[Floats, Floats]:
@@ -56,29 +75,23 @@ class ObjectBelief(Belief, Generic[ReviewT, PosteriorT]):
 
     def start_again(self) -> None:
         """Something changed the meaning of earlier observations, so they must be taken in anew."""
-        self._review = None
-
-    def size_in(self, scene: Geometry) -> float:
-        """The scene's own target size; or the median length of the detections, weighted by their scores."""
-        if scene.target_size is not None:
-            return scene.target_size
-        side = float(scene.sides.max())
-        if not len(self._lengths):
-            return max(3 * max(scene.tolerance), side / 100)
-        return max(self._typical_length(), side / 2000)
-
-    def _typical_length(self) -> float:
-        weights = np.maximum(self._scores, 1e-3) ** 2
-        return float(np.quantile(self._lengths, 0.5, weights=weights, method="inverted_cdf"))
+        self._review, self._taken = None, 0
 
     @property
     def review(self) -> ReviewT:
-        if self._review is None:
-            self._review, self._taken = self.new_review(), 0
-        if self._taken < len(self.observations):
-            self._review.observe(self.observations[self._taken :])
-            self._taken = len(self.observations)
+        if self._review is None or self._taken < len(self.observations):
+            self.catch_up()
+        assert self._review is not None
         return self._review
+
+    def catch_up(self) -> None:
+        self.take_until(len(self.observations))
+
+    def take_until(self, end: int) -> None:
+        if self._review is None:
+            self._review = self.new_review()
+        self._review.observe(self.observations[self._taken : end])
+        self._taken = end
 
     @cached_property
     def posterior(self) -> PosteriorT:

@@ -8,31 +8,37 @@ look, with a probability that grows with the tile's area. Anyone may also make a
 Areas are measured in squared target sizes throughout.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from narrows.engine.arrays import Floats
 from narrows.engine.player import Player
 
-SALIENCE = np.array([0.15, 0.5, 0.99])
+SALIENCE = np.array([0.1, 0.5, 0.99])
 """The three levels: faint, doubtful and plain. Background has a salience of zero."""
 
-HARD_SHARES = np.array([0.005, 0.025, 0.06, 0.11, 0.17, 0.28])
-HARD_PRIOR = np.array([0.2, 0.27, 0.24, 0.17, 0.09, 0.03])
-TARGET_LEVELS = np.stack([HARD_SHARES / 3, HARD_SHARES * 2 / 3, 1 - HARD_SHARES], axis=1)
-"""[share of hard targets, level]: how targets are spread over the levels of salience."""
+HARD_SHARES = np.array([0.005, 0.025, 0.055, 0.1, 0.15, 0.23])
+HARD_PRIOR = np.array([0.1, 0.17, 0.25, 0.23, 0.16, 0.09])
+"""The share of a survey's targets that are hard to see is one of these."""
+HARD_AMONG_BOXES = HARD_SHARES / (1 + HARD_SHARES / 0.04)
+"""What people overlook is mostly too small or faint for a detector too, so it is rarer among its boxes."""
+HARD_IN_A_SCENE = 0.052
 
-FOOLING_RATES = np.array([1e-5, 0.002, 0.011, 0.035])
-FOOLING_PRIOR = np.array([0.12, 0.18, 0.5, 0.2])
-FALSE_BOX_LEVELS = FOOLING_RATES[:, None] * np.array([3.5, 0.5, 0.23])
+FOOLING_RATES = np.array([1e-5, 0.002, 0.011, 0.011, 0.035])
+FOOLING_PRIOR = np.array([0.25, 0.3, 0.27, 0.1, 0.08])
+OTHER_CLASS_FOOLING = np.array([1, 0.05, 0.05, 1, 0.05])
+"""In each of those regimes, how often a box of another class fools people, as a share of that rate."""
+FALSE_BOX_LEVELS = FOOLING_RATES[:, None] * np.array([5.0, 0.5, 0.25])
 """[rate, level]: the share of false boxes at each level. One person is fooled by that rate of them."""
 
-GROUND_LOOK_ALIKES = np.array([0.13, 0.008, 0.002])
-"""Where there is no box, the look-alikes at each level for each real target."""
+GROUND_LOOK_ALIKES = np.outer([0.2, 0.6, 1, 1, 2], [0.1, 0.008, 0.006])
+"""[rate, level]: where there is no box, the look-alikes for each real target."""
 
-CARE_PRIOR = np.array([0.3, 0.55, 0.15])
+CARE_PRIOR = np.array([0.3, 0.58, 0.12])
 """A team is careful, typical or careless. The next three arrays have an entry for each."""
-_SLIP = np.array([0.01, 0.04, 0.15])
-_HIDING_AREA = np.array([8000.0, 2200.0, 700.0])
+_SLIP = np.array([0.01, 0.04, 0.12])
+_HIDING_AREA = np.array([8000.0, 2200.0, 1000.0])
 FALSE_YES = np.array([0.005, 0.03, 0.15])
 """How often a person says yes in words when they see nothing."""
 
@@ -42,11 +48,27 @@ STRAY = 0.01
 LARGEST_SIDE = 16.0
 """No tile is longer than this many target sizes, so that a target stays legible on a screen."""
 
+OVERLAP = 0.5
+"""Ground that is swept again has a margin of this many target sizes, in case an edge cut a target."""
+
 _SCAN_SECONDS = 1 / 64
 _MARK_SECONDS = 0.5
 _TYPICAL_QUESTION = np.array([1.0, 3.0, 100.0, 1.0])
 _LONGEST_PAUSE = 4.0
 _RECORD_TRUST, _RECORD_MEMORY, _USUAL_MISS = 20.0, 100.0, 0.1
+
+
+class Lapses(NamedTuple):
+    """How an analyst departs from the rest of their team.
+
+    Attributes:
+        attention: Their chance of marking a target, as a share of the others'.
+        on_boxes: Their extra false marks for each candidate, and `on_ground` for each unit of area.
+    """
+
+    attention: float = 1.0
+    on_boxes: float = 0.0
+    on_ground: float = 0.0
 
 
 class Analyst:
@@ -58,7 +80,7 @@ class Analyst:
     Attributes:
         number: Their place in the team.
         points: Whether they answer with marks. Their latest answer that showed it decides.
-        attention: Their chance of marking a target, as a share of what is usual.
+        attention: Their chance of marking a target, as a share of what is usual, by their record.
         stray: The expected number of stray marks in one of their answers.
     """
 
@@ -94,8 +116,8 @@ class Analyst:
             return  # Nobody timed it, so the log holds the stated cost.
         amounts = np.array([1.0, tiles, area, marks])
         seconds = min(seconds, _LONGEST_PAUSE * float(amounts @ self._stated))
-        self._precision += np.outer(amounts, amounts)
-        self._moments += amounts * seconds
+        self._precision = self._precision + np.outer(amounts, amounts)
+        self._moments = self._moments + amounts * seconds
         self._costs = None
 
     def detection(self, areas: Floats, size: float) -> Floats:
@@ -108,6 +130,11 @@ class Analyst:
         if self.player.clear_area:
             chance *= np.minimum(1, self.player.clear_area / size**2 / areas)[:, None]
         return chance
+
+
+def target_levels(hard: Floats | float) -> Floats:
+    """[..., level]: how targets are spread over the levels of salience, if this share of them is hard."""
+    return np.stack([hard / 2, hard / 2, 1 - hard], axis=-1)
 
 
 def level_likelihoods(log_ratios: Floats) -> Floats:

@@ -13,6 +13,7 @@ _MOST_BINS = 1024
 _PEAK = 5.0
 """A local maximum becomes a candidate if its response is this many times the mean."""
 _MOST_PEAKS = 1000
+_SHIFTS, _OUTLIER = np.array([1.5, 2.5, 3.5]), 4.5
 
 
 class Response(NamedTuple):
@@ -31,7 +32,6 @@ class Response(NamedTuple):
 
 
 def response(look: ScoreMap, scene: Geometry, area: Floats, size: float) -> Response:
-    """A raw score counts by the cube of its excess over the median, and a calibrated one by its ratio."""
     shape = np.minimum(np.ceil(boxes.sides(area) / size), _MOST_BINS).astype(int)
     if look.looked is None:
         scores = _pool(scene.by_axes(look.scores), shape)
@@ -42,7 +42,7 @@ def response(look: ScoreMap, scene: Geometry, area: Floats, size: float) -> Resp
     if look.calibration:
         values = look.calibration.ratio(scores) * seen
     else:
-        values = np.maximum(scores - (np.median(scores[seen > 0]) if seen.any() else 0), 0) ** 3 * seen
+        values = _raw_ratios(scores, scores[seen > 0]) * seen
     values /= max(values.sum(), 1e-300)
     neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(values, 1), (3, 3)).max(axis=(2, 3))
     places = np.flatnonzero((values >= neighbours) & (values > _PEAK / values.size))
@@ -53,6 +53,19 @@ def response(look: ScoreMap, scene: Geometry, area: Floats, size: float) -> Resp
     values.flat[places] = 0
     peaks = boxes.clipped(boxes.around(centres, np.maximum(steps, size)), scene.extent)
     return Response(values, seen, peaks, shares, scores.flat[places])
+
+
+def _raw_ratios(scores: Floats, usual: Floats) -> Floats:
+    """The likelihood ratio if a target raises its score by a few standard deviations of the background.
+
+    Real maps have far more outliers than a normal background would, so past a point it grows only slowly.
+    """
+    if not len(usual) or usual.min() == usual.max():
+        return np.zeros_like(scores)
+    excess = (scores - np.median(usual)) / usual.std()
+    ratios = np.exp(np.minimum(excess, _OUTLIER)[..., None] * _SHIFTS - _SHIFTS**2 / 2).mean(axis=-1)
+    result: Floats = ratios * np.maximum(excess / _OUTLIER, 1) ** 2
+    return result
 
 
 def _pool(raster: Array, shape: Array) -> Floats:

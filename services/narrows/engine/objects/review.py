@@ -15,22 +15,21 @@ from narrows.engine.evidence import Detections, Evidence
 from narrows.engine.marks import Mark, Sheet
 from narrows.engine.objects import boxes
 from narrows.engine.objects.association import NEW, associate
-from narrows.engine.objects.detections import Found
+from narrows.engine.objects.detections import Found, merge
 from narrows.engine.objects.evidence import Accepted
-from narrows.engine.objects.perception import LARGEST_SIDE, Analyst
-from narrows.engine.objects.sites import ACCEPTED, CELL, MARKED, OPEN, REJECTED, Glance, Sites
+from narrows.engine.objects.marking import Report, Sighting, Viewing, once_each
+from narrows.engine.objects.perception import LARGEST_SIDE, OVERLAP, Analyst, Lapses
+from narrows.engine.objects.sites import ACCEPTED, CELL, MARKED, OPEN, REJECTED, Sites
 from narrows.engine.player import Player
 from narrows.engine.protocols import Observation
 from narrows.engine.question import Answer, Target
-from narrows.engine.region import Box, Tile, as_box
+from narrows.engine.region import Box, Point, Tile, as_box
 from narrows.engine.scene.geometry import Geometry
 
 SitesT = TypeVar("SitesT", bound=Sites)
 
 _CROP_SIDE, _CROP_MARGIN = 2.0, 1.5
 """A crop is at least this many target sizes across, and this many times its candidate's box."""
-_TWICE = 0.25
-"""Marks this close, in target sizes, where two tiles overlap are one thing that was marked in both."""
 _MOST_CELLS = 200
 """On each axis of an image, unless its cells would then be too large to show."""
 
@@ -41,6 +40,8 @@ class Review(ABC, Generic[SitesT]):
     Attributes:
         sizes: The target size in each image.
         shapes: How many cells of ground each image has on each axis.
+        sightings: The marks on each candidate, by its row.
+        viewings: Everybody's looks at each image.
         may_be_absent: False once a supervisor has rejected that conclusion.
     """
 
@@ -57,6 +58,8 @@ class Review(ABC, Generic[SitesT]):
         self.scenes: list[Geometry] = []
         self.sizes: list[float] = []
         self.shapes: list[tuple[int, int]] = []
+        self.sightings: dict[int, Sighting] = {}
+        self.viewings: dict[int, tuple[Viewing, ...]] = {}
         self.may_be_absent = True
         self._sources: dict[tuple[str | None, bool], int] = {}
 
@@ -73,7 +76,7 @@ class Review(ABC, Generic[SitesT]):
             if isinstance(observation, Answer):
                 self.take_answer(observation)
             elif isinstance(observation, Accepted):
-                self._accept(observation)
+                self.accept(observation)
             elif observation.target is None:
                 self.may_be_absent = False
             else:
@@ -148,62 +151,74 @@ class Review(ABC, Generic[SitesT]):
         for key, shown in tiles.items():
             image, outlines = self.numbers[key], np.array(shown)
             size = self.sizes[image]
-            glance = Glance(
+            viewing = Viewing(
                 analyst.number, outlines, analyst.detection(boxes.areas(outlines) / size**2, size)
             )
             settled = [place.box for place in question.settled if place.image == key]
-            self._glance(
-                image, glance, settled, [mark for mark in marks if mark.image == key], analyst.stray / area
+            self._view(
+                image, viewing, settled, [mark for mark in marks if mark.image == key], analyst.stray / area
             )
 
-    def _glance(
-        self, image: int, glance: Glance, settled: list[Box], marks: list[Mark], strays: float
+    def _view(
+        self, image: int, viewing: Viewing, settled: list[Box], marks: list[Mark], strays: float
     ) -> None:
         """`strays` is the expected number of stray marks for each unit of area."""
-        sites = self.sites
-        rows = self.near(image, glance.tiles)
+        sites, size = self.sites, self.sizes[image]
+        rows = self.near(image, viewing.tiles)
         passed_over = self.named(rows, settled)
         unmarked = ~passed_over
         if marks:
-            marks = _once_each(marks, glance.tiles, self.sizes[image])
+            marks = once_each(marks, viewing.tiles, size)
             points = np.array([mark.point for mark in marks])
             outlines = [None if mark.box is None else np.array(mark.box) for mark in marks]
             things = sites.kind[rows] != CELL
-            chosen = associate(sites, rows[things], passed_over[things], points, outlines, self.sizes[image])
+            chosen = associate(sites, rows[things], passed_over[things], points, outlines, size)
             for row, point, outline in zip(chosen.tolist(), points, outlines, strict=True):
                 if row == NEW:
-                    row = self.add_candidate(image, point, outline, glance)
+                    row = self.add_candidate(image, point, outline, viewing)
                 unmarked &= rows != row
-                self._mark(row, glance, point, outline, strays)
-        sites.overlook(rows[unmarked], glance)
-        sites.glances[image].append(glance)
+                stray = strays * max(1.0, float(boxes.areas(sites.box[row])) / size**2)
+                self.record(viewing.person, Report.marked(sites, row, viewing, stray))
+                self._sight(row, viewing.person, point, outline)
+        self.record(viewing.person, Report.unmarked(sites, rows[unmarked], viewing))
+        self.viewings[image] = (*self.viewings.get(image, ()), viewing)
 
-    def add_candidate(self, image: int, point: Floats, outline: Floats | None, glance: Glance | None) -> int:
-        """A candidate where there was none. Whoever looked there before has missed it."""
+    def record(self, person: int, report: Report) -> None:
+        self.sites.record(report.rows, person, report.log_ratios(self.sites, Lapses()))
+
+    def _sight(self, row: int, person: int, point: Floats, outline: Floats | None) -> None:
+        sites = self.sites
+        sighting = self.sightings.get(row) or Sighting(sites.box[row].copy())
+        sighting = self.sightings[row] = sighting.plus(person, point, outline)
+        sites.marked[row] = True
+        sites.rough[row] &= outline is None
+        if sites.status[row] == OPEN:
+            sites.box[row] = sighting.best_box(sites.rough[row], self.sizes[sites.image[row]])
+
+    def add_candidate(
+        self, image: int, point: Floats, outline: Floats | None, viewing: Viewing | None
+    ) -> int:
+        """A candidate where there was none."""
         extent = self.scenes[image].extent
         box = boxes.around(point.clip(*extent.T), self.sizes[image]) if outline is None else outline
-        return int(self.sites.add(np.array([image]), box[None], MARKED, rough=outline is None)[0])
+        rows = self.sites.add(np.array([image]), box[None], MARKED, rough=outline is None)
+        self.catch_up(rows)
+        return int(rows[0])
 
-    def _mark(self, row: int, glance: Glance, point: Floats, outline: Floats | None, strays: float) -> None:
-        sites = self.sites
-        size, sighting = self.sizes[sites.image[row]], sites.sightings[row]
-        tile = int(boxes.shared_areas(glance.tiles, sites.box[row]).argmax())
-        by_chance = strays * max(1.0, float(boxes.areas(sites.box[row])) / size**2)
-        by_chance = min(4.0 ** round(np.log2(by_chance) / 2), 0.25)
-        sites.record(np.array([row]), glance.person, np.log1p(glance.detection[tile] / by_chance))
-        sites.marked[row] = True
-        sighting.points.append(point)
-        sighting.people.add(glance.person)
-        if outline is not None:
-            sighting.outlines.append(outline)
-            sites.rough[row] = False
-        if sites.status[row] != OPEN:
-            return
-        if sighting.outlines:
-            sites.box[row] = np.mean(sighting.outlines, axis=0)
-        elif sites.rough[row]:
-            lengths = np.maximum(boxes.sides(sites.box[row]), size)
-            sites.box[row] = boxes.around(np.mean(sighting.points, axis=0), lengths)
+    def catch_up(self, rows: Ints) -> None:
+        """Whoever looked at the place of a new candidate before has passed over it."""
+        images = self.sites.image[rows]
+        for image in [image for image in np.unique(images).tolist() if image in self.viewings]:
+            own = self.sites.within(image)
+            for viewing in self.viewings[image]:
+                self.record(viewing.person, Report.unmarked(self.sites, own[own >= rows[0]], viewing))
+
+    def merge(self, found: Sequence[Found]) -> tuple[Ints, Ints]:
+        """Take in detections. This gives the candidate that each is on, and the candidates that are new."""
+        first = self.sites.count
+        rows, new = merge(self.sites, found), np.arange(first, self.sites.count)
+        self.catch_up(new)
+        return rows, new
 
     def near(self, image: int, tiles: Floats) -> Ints:
         """The sites that reach into any of these tiles."""
@@ -244,10 +259,14 @@ class Review(ABC, Generic[SitesT]):
         self.sites.status[row] = status
         self.sites.changed.append(np.array([row]))
 
-    def _accept(self, look: Accepted) -> None:
+    def accept(self, look: Accepted) -> None:
         place = look.replaces or look.box
-        row = self.site_at(self.numbers[look.image], boxes.centres(np.array(place)), place)
-        self.sites.box[row], self.sites.rough[row] = look.box, False
+        self.vouch(
+            self.site_at(self.numbers[look.image], boxes.centres(np.array(place)), place), np.array(look.box)
+        )
+
+    def vouch(self, row: int, box: Floats) -> None:
+        self.sites.box[row], self.sites.rough[row] = box, False
         self.settle(row, ACCEPTED)
 
     # Tiles to show.
@@ -261,6 +280,11 @@ class Review(ABC, Generic[SitesT]):
         lengths = np.maximum(_CROP_MARGIN * boxes.sides(outlines), _CROP_SIDE * np.asarray(sizes)[..., None])
         lengths = np.minimum(np.maximum(lengths, player.smallest or 0), player.largest or np.inf)
         return boxes.around(boxes.centres(outlines), lengths)
+
+    def widened(self, tiles: Floats, sizes: Floats | float, player: Player) -> Floats:
+        """Tiles with a margin, as far as the player's largest size allows."""
+        lengths = boxes.sides(tiles) + 2 * OVERLAP * np.asarray(sizes)
+        return boxes.around(boxes.centres(tiles), np.minimum(lengths, player.largest or np.inf))
 
     def view(self, image: int, player: Player) -> Floats:
         """The part of an image that a player can see."""
@@ -276,19 +300,27 @@ class Review(ABC, Generic[SitesT]):
         """These tiles, with the sites in them that are rejected or `is_settled`, but not `asked` about."""
         sites, settled = self.sites, []
         for image in dict.fromkeys(image for image, _ in shown):
-            rows = self.near(image, np.array([tile for number, tile in shown if number == image]))
-            chosen = (sites.status[rows] == REJECTED) | is_settled(rows)
-            settled += [
-                Tile(self.keys[image], self.outline(row)) for row in rows[chosen].tolist() if row not in asked
-            ]
-        return Sheet([Tile(self.keys[image], as_box(tile)) for image, tile in shown], settled)
+            tiles = np.array([tile for number, tile in shown if number == image])
+            settled += self.settled(
+                image, tiles, lambda rows: is_settled(rows) & ~(rows[:, None] == asked).any(axis=1)
+            )
+        subjects = [row for row in asked if row >= 0 and sites.kind[row] != CELL]
+        centres = [self._subject(image, tile, subjects) for image, tile in shown]
+        return Sheet([Tile(self.keys[image], as_box(tile)) for image, tile in shown], settled, centres)
 
+    def settled(self, image: int, tiles: Floats, is_settled: Callable[[Ints], Flags]) -> list[Tile]:
+        rows = self.near(image, tiles)
+        rows = rows[
+            ((self.sites.status[rows] == REJECTED) | is_settled(rows)) & (self.sites.kind[rows] != CELL)
+        ]
+        return [Tile(self.keys[image], self.outline(row)) for row in rows.tolist()]
 
-def _once_each(marks: list[Mark], tiles: Floats, size: float) -> list[Mark]:
-    if len(marks) == 1:
-        return marks
-    points = np.array([mark.point for mark in marks])
-    apart = np.linalg.norm(points[:, None] - points, axis=2) / size
-    in_two = boxes.hold(tiles, points[:, None]).sum(axis=1) > 1
-    repeats = np.tril((apart == 0) | ((apart < _TWICE) & in_two & in_two[:, None]), -1).any(axis=1)
-    return [mark for mark, repeat in zip(marks, repeats, strict=True) if not repeat]
+    def _subject(self, image: int, tile: Floats, rows: list[int]) -> Point | None:
+        """The centre of the candidate that a tile was cut around."""
+        points = boxes.centres(self.sites.box[rows])
+        points = points[(self.sites.image[rows] == image) & boxes.hold(tile, points)]
+        return (
+            tuple(points[np.abs(points - boxes.centres(tile)).sum(axis=1).argmin()].tolist())
+            if len(points)
+            else None
+        )

@@ -4,9 +4,7 @@ A *site* is either a candidate, which is one box that may be a target, or a cell
 targets that nobody has seen. Sites are rows of one table of arrays, and are never removed.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,23 +35,6 @@ _COLUMNS: Columns = {
     "lookers": ((1,), np.int16, -1),
     "log_ratios": ((1, len(CARE_PRIOR)), np.float32, 0),
 }
-
-
-@dataclass
-class Sighting:
-    """The marks on one candidate, and who made them."""
-
-    points: list[Floats] = field(default_factory=list)
-    outlines: list[Floats] = field(default_factory=list)
-    people: set[int] = field(default_factory=set)
-
-
-class Glance(NamedTuple):
-    """One person's look at some tiles of one image. `detection` is [tile, care]."""
-
-    person: int
-    tiles: Floats
-    detection: Floats
 
 
 class Sites:
@@ -92,8 +73,6 @@ class Sites:
             name: np.empty((0, *shape), kind) for name, (shape, kind, _) in self._layout.items()
         }
         self._members: dict[int, Ints] = {}
-        self.sightings: dict[int, Sighting] = defaultdict(Sighting)
-        self.glances: dict[int, list[Glance]] = defaultdict(list)
         self.changed: list[Ints] = []
         """Sites that are new or have changed. Whoever keeps a summary of the table empties this."""
         self._expose()
@@ -124,18 +103,22 @@ class Sites:
         for image, first, last in zip(numbers.tolist(), edges, edges[1:], strict=False):
             earlier, new = self._members.get(image), ordered[first:last]
             self._members[image] = new if earlier is None else np.concatenate([earlier, new])
-            if kind != CELL:
-                for glance in self.glances.get(image, ()):
-                    self.overlook(new, glance)
         self.changed.append(rows)
         return rows
 
-    def copy(self, rows: Ints, outlines: Floats) -> Ints:
+    def split(self, rows: Ints, outlines: Floats) -> Ints:
         """Append cells that have new boxes, and are otherwise the same as these."""
         others = self._storage.keys() - {"image", "box", "first_box", "kind"}
         return self.add(
             self.image[rows], outlines, CELL, **{name: self._storage[name][rows] for name in others}
         )
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _members=dict(self._members), changed=list(self.changed))
+        twin._storage = {name: column.copy() for name, column in self._storage.items()}
+        twin._expose()
+        return twin
 
     def within(self, image: int) -> Ints:
         return self._members.get(image, np.empty(0, np.int64))
@@ -152,13 +135,6 @@ class Sites:
         return np.where(
             (self.kind[rows] == CELL)[:, None], share >= 0.9, np.where(share >= 0.6, 1.0, part / 2)
         )
-
-    def overlook(self, rows: Ints, glance: Glance) -> None:
-        """Record that a person looked at tiles and marked none of these sites."""
-        visibility = self.visibility(rows, glance.tiles)
-        seen = visibility.any(axis=1)
-        chances = (visibility[seen, :, None] * glance.detection).max(axis=1)
-        self.record(rows[seen], glance.person, np.log1p(-chances))
 
     def record(self, rows: Ints, person: int, log_ratios: Floats) -> None:
         """Multiply one person's likelihood ratios at these sites. No site may be named twice."""

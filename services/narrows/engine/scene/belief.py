@@ -10,6 +10,7 @@ from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
 from narrows.engine.estimate import Estimate, Guess
 from narrows.engine.evidence import Click, Detections, Evidence, ScoreMap
+from narrows.engine.objects.evidence import Accepted
 from narrows.engine.player import Player
 from narrows.engine.posterior import Suspicion
 from narrows.engine.protocols import Belief, Observation, Ranking, Rejection, Setup, Turn
@@ -55,6 +56,8 @@ class SceneBelief(Belief):
         if isinstance(observation, Detections):
             total = self._detections + len(observation.boxes)
             checks.at_most("boxes (in all the search's looks)", total, limits.SEARCH_DETECTIONS)
+        elif isinstance(observation, Accepted):
+            raise InvalidInput("evidence: this scene's target is a point, with no box; use confirm(point)")
         elif isinstance(observation, Answer) and len(region := observation.question.region.array) > 8:
             posterior = self.posterior
             if not partition.fits(posterior.partition, region, posterior.not_worth_cutting()):

@@ -1,6 +1,7 @@
 """The belief about one target that has a size."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from narrows.engine.arrays import Floats
 from narrows.engine.estimate import CREDIBLE, RUNNERS_UP, Estimate, Guess, Located, Outcome
 from narrows.engine.evidence import Detections
 from narrows.engine.objects import boxes
-from narrows.engine.objects.belief import ObjectBelief
+from narrows.engine.objects.belief import ObjectBelief, TargetSizes
 from narrows.engine.objects.single.posterior import Place, ScenePosterior
 from narrows.engine.objects.single.questions import Chooser
 from narrows.engine.objects.single.review import SceneReview
@@ -20,8 +21,9 @@ from narrows.engine.question import Answer, Topic
 from narrows.engine.region import Region, as_box
 from narrows.engine.scene.geometry import Geometry
 
-_LIKELY_FOUND, _LIKELY_ABSENT = 0.75, 0.5
-"""What a conclusion needs when the team can do no more to test it."""
+_LIKELY, _LEAD = 0.5, 4.0
+"""When the team can add nothing, a conclusion needs this probability, and a place this lead on the next."""
+_USUAL_ABSENT = 0.15
 _MOST_CREDIBLE = 200
 
 
@@ -29,17 +31,30 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
     """At most one of a scene's sites holds the target."""
 
     def __init__(self, scene: Geometry, setup: Setup) -> None:
-        super().__init__(setup, scene.target_size is None)
+        super().__init__(setup, TargetSizes(), scene.target_size is None)
         self.scene = scene
         self._detections = 0
 
     def new_review(self) -> SceneReview:
         rejected = [seen.target for seen in self.observations if isinstance(seen, Rejection) and seen.target]
         misleading = np.array(rejected, dtype=np.float64).reshape(-1, 2)
-        return SceneReview(self.scene, self.size_in(self.scene), self.setup.players, misleading)
+        return SceneReview(self.scene, self.sizes.of(self.scene), self.setup.players, misleading)
 
     def infer(self) -> ScenePosterior:
         return ScenePosterior(self.review, self.setup.absent)
+
+    @property
+    def deciding(self) -> ScenePosterior:
+        """The posterior that chooses the questions and ends the search.
+
+        It takes absence to be no likelier beforehand than usual. So a scene is searched as thoroughly, and
+        a target that is there is missed as seldom, however rare the user says that targets are.
+        """
+        return self.posterior if self.setup.absent <= _USUAL_ABSENT else self._at_usual_rate
+
+    @cached_property
+    def _at_usual_rate(self) -> ScenePosterior:
+        return ScenePosterior(self.review, _USUAL_ABSENT)
 
     def admit(self, observation: Observation) -> None:
         if isinstance(observation, Detections):
@@ -50,11 +65,17 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
 
     def observe(self, observation: Observation) -> None:
         super().observe(observation)
+        vars(self).pop("_at_usual_rate", None)
         if isinstance(observation, Detections):
             self._detections += len(observation.boxes)
         answers = (seen for seen in self.observations if isinstance(seen, Answer))
         if isinstance(observation, Rejection) and any(answer.marks is None for answer in answers):
             self.start_again()
+
+    @property
+    def _slack(self) -> float:
+        """What may be left unsearched in a cleared scene. It is less for one person, who misses more."""
+        return (1 - (self.setup.confidence or 1)) / (2 if len(self.setup.players) == 1 else 1)
 
     @property
     def absent(self) -> float:
@@ -73,27 +94,31 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
         One person cannot rule out a target that they are unable to see, nor see through a look-alike that
         fools them. The search then ends all the same, and its estimate states the lower probability.
         """
-        posterior, confidence = self.posterior, self.setup.confidence
+        posterior, confidence = self.deciding, self.setup.confidence
         if confidence is None:
             return None
         if posterior.impossible:
             return Outcome.EXHAUSTED
         best = posterior.places[0]
-        if best.probability >= confidence:
+        if self.best().probability >= confidence:
             return Outcome.FOUND
-        if posterior.absent >= self.setup.absent_threshold:
+        if posterior.absent >= confidence:
             return Outcome.ABSENT
         if not any(isinstance(seen, Answer) for seen in reversed(self.observations)):
             return None
-        doubt = float(posterior.doubts.sum())
-        if best.probability >= _LIKELY_FOUND:
+        unresolved = float(posterior.resolvable.sum())
+        rival = max((place.probability for place in posterior.places[1:2]), default=0.0)
+        if best.probability >= max(_LIKELY, _LEAD * rival):
             if best.row is None or not self.review.sites.marked[best.row]:
-                doubt += posterior.unfooled - float(posterior.doubts[best.rows].sum())
-            within_reach = best.probability >= confidence * (1 - doubt)
-            return Outcome.FOUND if doubt <= (1 - confidence) / (5 if within_reach else 1) else None
-        if doubt > self.setup.slack:
+                unresolved += posterior.unfooled - float(posterior.resolvable[best.rows].sum())
+            else:
+                unresolved += max(
+                    0.0, float(self.posterior.resolvable[best.row] - posterior.resolvable[best.row])
+                )
+            return Outcome.FOUND if unresolved <= 1 - confidence else None
+        if unresolved > self._slack:
             return None
-        return Outcome.ABSENT if posterior.absent >= _LIKELY_ABSENT else Outcome.EXHAUSTED
+        return Outcome.ABSENT if posterior.absent >= _LIKELY else Outcome.EXHAUSTED
 
     def entropy_bits(self) -> float:
         """Counted in places of one target size."""
@@ -142,12 +167,12 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
         best, found = posterior.places[0], []
         chances = {
             row: float(posterior.masses[row])
-            for row, sighting in sites.sightings.items()
+            for row, sighting in review.sightings.items()
             if sites.status[row] == OPEN
             and len(sighting.people) == (sites.lookers[row] >= 0).sum()
-            and (posterior.masses[row] > 0.1 or posterior.look_alikes[row].sum() > 0.9)
+            and (self.deciding.masses[row] > 0.1 or posterior.look_alikes[row].sum() > 0.9)
         }
-        if best.probability >= _LIKELY_ABSENT:
+        if best.probability >= _LIKELY:
             if best.row is None:
                 found.append(
                     Located("", as_box(boxes.clipped(best.box, self.scene.extent)), best.probability)
@@ -155,7 +180,7 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
             else:
                 chances[best.row] = min(best.probability, 1.0)
         for row, chance in chances.items():
-            people = len(sites.sightings[row].people) if sites.marked[row] else 0
+            people = len(review.sightings[row].people) if sites.marked[row] else 0
             found.append(
                 Located("", review.outline(row), chance, people, bool(sites.status[row] == ACCEPTED))
             )
@@ -163,7 +188,7 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
 
     def rank(self, turn: Turn, per_second: bool) -> Ranking:
         """For a player who points, scores are expected finds and not bits."""
-        offers = Chooser(self.posterior, turn, self.setup.slack).offers()
+        offers = Chooser(self.deciding, turn, self._slack).offers()
         scores = {offer.sheet: offer.gain / (offer.seconds if per_second else 1) for offer in offers}
         return [
             (sheet, scores[sheet])

@@ -15,7 +15,7 @@ from narrows.engine.objects import boxes, perception
 from narrows.engine.objects.single.review import SceneReview
 from narrows.engine.objects.sites import ACCEPTED, CELL, DETECTED, REJECTED
 
-_LEVELS = perception.HARD_PRIOR @ perception.TARGET_LEVELS
+_LEVELS = perception.target_levels(perception.HARD_IN_A_SCENE)
 _OPINIONS = 2
 """A search does not wait for more people than this to look at one place."""
 _WINDOW = 0.8
@@ -57,12 +57,13 @@ class ScenePosterior:
 
         # O_i, as [site, care, rate of fooling]. A yes in words is not tied to one site, so the look-alikes
         # that could explain it are counted only as a way for the target to be absent.
-        detected = (sites.kind == DETECTED)[:, None, None]
-        on_ground = weights[:, None] * perception.GROUND_LOOK_ALIKES
-        mixes = np.where(detected, perception.FALSE_BOX_LEVELS, on_ground[:, None])
+        detected = ((sites.kind == DETECTED) & (sites.source >= 0))[:, None, None]
+        on_ground = weights[:, None, None] * perception.GROUND_LOOK_ALIKES
+        mixes = np.where(detected, perception.FALSE_BOX_LEVELS, on_ground)
         others = 1 + (likelihoods - 1) @ mixes.transpose(0, 2, 1)
         loose = (~sites.marked)[:, None, None]
-        excess = (np.maximum(others - 1, 0) * (loose & (sites.status != REJECTED)[:, None, None])).sum(axis=0)
+        others[sites.status == REJECTED] = 1
+        excess = (np.maximum(others - 1, 0) * loose).sum(axis=0)
         others = np.where(loose, np.minimum(others, 1), others)
 
         log_regimes = np.log(others).sum(axis=0) + review.log_care[:, None]
@@ -98,23 +99,30 @@ class ScenePosterior:
         return result
 
     @cached_property
-    def doubts(self) -> Floats:
+    def newcomers(self) -> Ints:
+        """For each site, how many more people are to look at it before the team has done all it can."""
+        opinions = min(len(self.review.analysts), _OPINIONS)
+        result: Ints = np.maximum(opinions - (self.review.sites.lookers >= 0).sum(axis=1), 0)
+        return result
+
+    @cached_property
+    def resolvable(self) -> Floats:
         """For each site, the probability that further looks by this team could still settle."""
         sites, players = self.review.sites, [analyst.player for analyst in self.review.analysts.values()]
-        newcomers = np.maximum(min(len(players), _OPINIONS) - (sites.lookers >= 0).sum(axis=1), 0)
+        newcomers = self.newcomers
         blind = 1 - perception.perceives(sites.log_ratios[..., 1]) * (sites.lookers >= 0)[..., None]
         hidden = blind.prod(axis=1) * (1 - perception.SALIENCE) ** newcomers[:, None]
         if any(player.dependence is None for player in players):
             return np.where(sites.marked, 2 * self.masses * (1 - self.masses), self.masses)
-        doubts: Floats = (self.levels * (1 - hidden)).sum(axis=1)
+        resolvable: Floats = (self.levels * (1 - hidden)).sum(axis=1)
         if sites.marked.any():
             again = [
                 self.values(sites.log_ratios[:, place, 1]) * (people >= 0)
                 for place, people in enumerate(sites.lookers.T)
             ]
             afresh = self.values(np.zeros(sites.count)) * (newcomers > 0)
-            doubts = np.where(sites.marked, np.max([*again, afresh], axis=0), doubts)
-        return doubts
+            resolvable = np.where(sites.marked, np.max([*again, afresh], axis=0), resolvable)
+        return resolvable
 
     @cached_property
     def places(self) -> list[Place]:
@@ -135,6 +143,11 @@ class ScenePosterior:
                 held = masses * boxes.shared_areas(outlines, boxes.around(centre, reach)) / areas
                 if (boxes.sides(outlines[held > 0]) < reach).all():
                     centre = held @ boxes.centres(outlines) / held.sum()
+            if review.is_rejected(centre[None])[
+                0
+            ]:  # A coarse cell keeps its mass, so name another point in it.
+                points = boxes.centres(boxes.grid(outlines[(masses / areas).argmax()], (16, 16)))
+                centre = points[review.is_rejected(points).argmin()]
             inside = boxes.shared_areas(outlines, boxes.around(centre, window)) / areas
             found.append(
                 Place(None, boxes.around(centre, review.size), float(masses @ inside), cells[inside > 0.5])

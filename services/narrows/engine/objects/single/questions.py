@@ -62,13 +62,18 @@ class Chooser:
         skipped = set(turn.barred) - {answer.question.topic for answer in turn.answers if turn.barred}
         if self.analyst.points:
             self.values[self._shown(list(skipped))] = 0
+            # What awaits a second person is left to them, unless nobody else is at work.
+            awaited = (log_ratios != 0) & (posterior.newcomers > 0)
+            if awaited.any():
+                fresh = posterior.values(np.zeros(sites.count))
+                self.values[awaited & (bool(turn.pending) | (self.values < fresh / 3))] = 0
         self.values[pending] = 0
         # Suppose that the pending questions find nothing. This much more must be cleared to end the search.
-        taken = 0.9 * float(posterior.doubts[pending & ~sites.marked].sum())
-        self.needed = float(posterior.doubts.sum()) - taken - slack * (1 - taken)
+        taken = 0.9 * float(posterior.resolvable[pending & ~sites.marked].sum())
+        self.needed = float(posterior.resolvable.sum()) - taken - slack * (1 - taken)
         self.waiting = bool(turn.pending) and self.needed <= 0
         self.established = np.zeros(sites.count, bool)
-        for row, sighting in sites.sightings.items():
+        for row, sighting in review.sightings.items():
             self.established[row] = len(sighting.points) > 1 and self.analyst.number in sighting.people
 
     def _shown(self, topics: list[object]) -> Flags:
@@ -119,6 +124,7 @@ class Chooser:
         """For each size of tile, the blocks of the scene's grid."""
         review, sites = self.review, self.review.sites
         values = np.bincount(sites.home, self.values * ~sites.marked, review.shape[0] * review.shape[1])
+        swept = (sites.lookers[: len(values), 0] >= 0).reshape(review.shape)
         cell = review.scene.sides / review.shape
         longest = np.minimum(perception.LARGEST_SIDE * review.size, self.player.largest or np.inf)
         tried: set[tuple[int, ...]] = set()
@@ -142,7 +148,9 @@ class Chooser:
             across, down = np.nonzero(sums)
             x_edges, y_edges = review.edges[0][xs], review.edges[1][ys]
             tiles = np.stack([x_edges[across], x_edges[across + 1], y_edges[down], y_edges[down + 1]], axis=1)
-            tiles = boxes.clipped(tiles.reshape(-1, 2, 2), self.view)
+            again = swept[xs[across], ys[down]][:, None]
+            tiles = review.widened(tiles.reshape(-1, 2, 2), again * review.size, self.player)
+            tiles = boxes.clipped(tiles, self.view)
             yield self._ranked(
                 tiles, sums[across, down], np.full(len(tiles), -1), _HORIZON * self.player.max_tiles
             )

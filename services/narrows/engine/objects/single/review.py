@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Floats, Ints
+from narrows.engine.arrays import Array, Flags, Floats, Ints
 from narrows.engine.evidence import Click, Detections, Evidence, ScoreMap
 from narrows.engine.objects import boxes, rasters
-from narrows.engine.objects.detections import Found, merge
+from narrows.engine.objects.detections import Found
+from narrows.engine.objects.marking import Viewing
 from narrows.engine.objects.perception import CARE_PRIOR, FALSE_YES, Analyst, level_likelihoods
 from narrows.engine.objects.review import Review
-from narrows.engine.objects.sites import CELL, DETECTED, REJECTED, Glance, Sites
+from narrows.engine.objects.sites import CELL, DETECTED, REJECTED, Sites
 from narrows.engine.player import Player
 from narrows.engine.question import Answer, Target
 from narrows.engine.scale import LEANING
@@ -21,6 +22,11 @@ _FINEST = 0.3
 """A cell is not split once its longer side is under this many target sizes."""
 _CUT_SHARE, _HEAVY_SHARE = 0.002, 0.02
 """The shares of the belief at which a cell is split, if a question cuts it and in any case."""
+_SIZE_SPREAD = 0.5
+"""The log of a target's length has a Student's t distribution of this scale about that of the target size."""
+_MISLED = 0.5
+"""The most that a miss counts against a site, from somebody who marked a place that is then rejected."""
+_SAME_POINT = 0.05
 _SURE_SCORE = 1.05
 """A score s from 0 to 1 counts as the odds s / (this - s)."""
 
@@ -75,6 +81,7 @@ class SceneReview(Review[SceneSites]):
         self._prior = self._on_grid(raster, scene.extent)
         self._prior /= self._prior.sum()
         self._scans, self._recalled, self._boxed, self._mapped = np.zeros((4, len(cells)))
+        self.rejected: list[Target] = []
         self._words: list[_Word] = []
         self._clicks: dict[str, tuple[int, float]] = {}
         self.log_care = np.zeros(len(CARE_PRIOR))
@@ -95,10 +102,28 @@ class SceneReview(Review[SceneSites]):
         if len(rows):
             scores = np.maximum(sites.score[rows].astype(np.float64), 0)
             odds = scores / (_SURE_SCORE - scores) if scores.max() <= 1 else scores
-            shares = odds * self._prior_density(boxes.centres(sites.box[rows]))
+            misfit = np.log(boxes.sides(sites.box[rows]).max(axis=1) / self.size) / _SIZE_SPREAD
+            shares = odds / (1 + misfit**2 / 2) ** 1.5 * self._prior_density(boxes.centres(sites.box[rows]))
             recalled = float(self._prior @ (self._boxed / scans)) * min(1.0, scores.sum())
             weights[rows] += recalled * shares / max(shares.sum(), 1e-300)
-        return np.where(sites.status == REJECTED, 0.0, weights)
+        return np.where((sites.status == REJECTED) | self._at_rejected(), 0.0, weights)
+
+    def _at_rejected(self) -> Flags:
+        """The candidates, and the cells no larger than a target, whose centres are at a rejected point."""
+        sites = self.sites
+        if not self.rejected:
+            return np.zeros(sites.count, bool)
+        small = (sites.kind != CELL) | (boxes.sides(sites.box).max(axis=1) <= self.size)
+        result: Flags = small & self.is_rejected(boxes.centres(sites.box))
+        return result
+
+    def is_rejected(self, points: Floats) -> Flags:
+        if not self.rejected:
+            return np.zeros(len(points), bool)
+        from scipy.spatial import KDTree
+
+        result: Flags = KDTree(self.rejected).query(points)[0] < _SAME_POINT * self.size
+        return result
 
     def _prior_density(self, points: Floats) -> Floats:
         if self.scene.prior is None:
@@ -149,10 +174,9 @@ class SceneReview(Review[SceneSites]):
 
     def _merge(self, found: list[Found], peaks: list[Floats]) -> None:
         if found:
-            first = self.sites.count
-            rows = merge(self.sites, found)
+            rows, new = self.merge(found)
             np.add.at(self.sites.peak, rows, np.concatenate(peaks))
-            self._adopt(np.arange(first, self.sites.count))
+            self._adopt(new)
 
     def _adopt(self, rows: Ints) -> None:
         """Give new candidates the prior of the ground under them, and the earlier answers in words."""
@@ -162,8 +186,10 @@ class SceneReview(Review[SceneSites]):
         for word in self._words:
             self._hear(rows, word)
 
-    def add_candidate(self, image: int, point: Floats, outline: Floats | None, glance: Glance | None) -> int:
-        row = super().add_candidate(image, point, outline, glance)
+    def add_candidate(
+        self, image: int, point: Floats, outline: Floats | None, viewing: Viewing | None
+    ) -> int:
+        row = super().add_candidate(image, point, outline, viewing)
         self._adopt(np.array([row]))
         return row
 
@@ -171,14 +197,21 @@ class SceneReview(Review[SceneSites]):
         """Of one player's clicks, only the latest counts."""
         row = self.site_at(0, np.array(click.point))
         places = float(self.scene.sides.prod()) / self.size**2
-        log_ratio = float(np.log1p(max(places, 1.0) * (1 - click.mistaken) / click.mistaken))
+        log_ratio = float(np.log1p(max(places, 1.0) * (1 - click.mistaken) / max(click.mistaken, 1e-12)))
         earlier, amount = self._clicks.get(click.player or click.look, (row, 0.0))
         self.sites.direct[earlier] -= amount
         self.sites.direct[row] += log_ratio
         self._clicks[click.player or click.look] = row, log_ratio
 
     def take_rejection(self, target: Target) -> None:
-        self.settle(self.site_at(0, np.array(target)), REJECTED)
+        """Whoever marked it may have been looking for the wrong thing, so their misses count for little."""
+        sites, row = self.sites, self.site_at(0, np.array(target))
+        self.settle(row, REJECTED)
+        self.rejected.append(target)
+        misled = list(self.sightings[row].people) if sites.marked[row] else []
+        theirs = np.isin(sites.lookers, misled)
+        sites.log_ratios[theirs] = np.maximum(sites.log_ratios[theirs], np.log(_MISLED))
+        self.viewings[0] = tuple(seen for seen in self.viewings.get(0, ()) if seen.person not in misled)
 
     # Answers in words.
 
@@ -271,6 +304,6 @@ class SceneReview(Review[SceneSites]):
             halves = boxes.sides(sites.box[rows])[:, None] / 2
             corners = np.array([(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)])
             quarters = boxes.around(boxes.centres(sites.box[rows])[:, None] + corners * halves, halves)
-            children = sites.copy(rows.repeat(4), quarters.reshape(-1, 2, 2))
+            children = sites.split(rows.repeat(4), quarters.reshape(-1, 2, 2))
             sites.share[children] /= 4
             sites.share[rows] = 0

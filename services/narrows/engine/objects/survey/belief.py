@@ -1,7 +1,5 @@
 """The belief about all the targets in a set of images, and when a survey may stop."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from narrows.engine import checks, limits
@@ -11,22 +9,24 @@ from narrows.engine.estimate import Count, Estimate, Guess, Outcome
 from narrows.engine.evidence import Detections, Scan
 from narrows.engine.marks import Sheet
 from narrows.engine.objects import boxes
-from narrows.engine.objects.belief import ObjectBelief
+from narrows.engine.objects.belief import ObjectBelief, TargetSizes
 from narrows.engine.objects.evidence import Accepted
 from narrows.engine.objects.survey import summary
-from narrows.engine.objects.survey.images import ImageSet
+from narrows.engine.objects.survey.checkpoint import Checkpoint
+from narrows.engine.objects.survey.images import ImageSet, check_ground
 from narrows.engine.objects.survey.posterior import SurveyPosterior
 from narrows.engine.objects.survey.questions import Chooser
 from narrows.engine.objects.survey.rates import Rates
 from narrows.engine.objects.survey.review import SurveyReview, is_sought
-from narrows.engine.protocols import Observation, Ranking, Rejection, Setup, Turn
+from narrows.engine.protocols import Belief, Observation, Ranking, Rejection, Setup, Turn
 from narrows.engine.question import Answer, Topic
 from narrows.engine.region import Tile
-from narrows.engine.scene.geometry import Geometry
 from narrows.engine.scene.space import Scene
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 
 DEFAULT_RECALL = 0.9
+_LAG = 500
+"""Retracting one of this many latest observations does not replay the earlier ones."""
 
 
 class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
@@ -36,22 +36,50 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
     """
 
     def __init__(self, images: ImageSet, seeking: str, target_size: float | None, setup: Setup) -> None:
-        super().__init__(
-            setup, target_size is None and any(scene.target_size is None for scene in images.scenes.values())
-        )
+        unsized = target_size is None and any(scene.target_size is None for scene in images.scenes.values())
+        super().__init__(setup, TargetSizes(target_size), unsized)
         self._images, self.seeking, self._target_size = images, seeking, target_size
         self.scenes = dict(images.scenes)
         self.recall = setup.recall or DEFAULT_RECALL
         self.counting = setup.count_within is not None and setup.recall is None
         self._rates = Rates()
         self._detections = 0
+        self._checkpoint: Checkpoint | None = None
+        self._inherited: Checkpoint | None = None
 
     def new_review(self) -> SurveyReview:
-        self._rates = Rates()
-        return SurveyReview(self._images, self.seeking, self.size_in, self.setup.players)
+        return SurveyReview(self._images, self.seeking, self.sizes, self.setup.players)
 
-    def size_in(self, scene: Geometry) -> float:
-        return self._target_size or super().size_in(scene)
+    def start_again(self) -> None:
+        super().start_again()
+        self._rates, self._checkpoint = Rates(), None
+
+    def inherit(self, previous: Belief) -> None:
+        if isinstance(previous, SurveyBelief):
+            self._inherited = previous._checkpoint or previous._inherited
+
+    def catch_up(self) -> None:
+        """Keep a second review some way behind, from which the belief after a retraction can start."""
+        players, seen = self.setup.players, self.observations
+        if self._review is None and self._inherited and self._inherited.fits(seen, players, self.sizes):
+            self._review, self._taken = (
+                self._inherited.review.copy(players),
+                len(self._inherited.observations),
+            )
+        self._inherited = None
+        if self._checkpoint is None:
+            first = next((place for place, one in enumerate(seen) if isinstance(one, Answer)), None)
+            if first is not None:
+                self.take_until(max(first, len(seen) - _LAG, self._taken))
+                assert self._review
+                self._checkpoint = Checkpoint(self._review.copy(players), seen[: self._taken], self.sizes)
+        else:
+            self._checkpoint.advance(seen[len(self._checkpoint.observations) : max(0, len(seen) - _LAG)])
+        super().catch_up()
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * super().nbytes + 5000 * len(self.observations)
 
     def sought_boxes(self, observation: Observation) -> tuple[Floats, Floats]:
         if not isinstance(observation, Detections | SurveyDetections):
@@ -61,6 +89,7 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
 
     def infer(self) -> SurveyPosterior:
         review = self.review
+        review.reweigh()
         return SurveyPosterior(
             review.groups.summary(), self._rates, review.stated_miss, self.recall, len(review.analysts)
         )
@@ -95,7 +124,7 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
             for key in observation.scenes.keys() & self.scenes.keys():
                 raise Conflict(f"scenes: the survey has an image {key!r} already; give this one another key")
             checks.at_most("scenes", len(self.scenes) + len(observation.scenes), limits.IMAGES)
-            self.check_ground([*self.scenes.values(), *observation.scenes.values()], self._target_size)
+            check_ground([*self.scenes.values(), *observation.scenes.values()], self._target_size)
         elif isinstance(observation, SurveyDetections):
             extents = np.repeat(
                 [self._scene(key).extent for key in observation.images], observation.counts, axis=0
@@ -124,16 +153,6 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         if key not in self.scenes:
             raise checks.unknown("image", key, self.scenes)
         return self.scenes[key]
-
-    @staticmethod
-    def check_ground(scenes: Iterable[Scene], target_size: float | None) -> None:
-        """Refuse more ground than anybody could sweep, which a target size in the wrong units gives."""
-        tiles = 0.0
-        for scene in scenes:
-            if size := target_size or scene.target_size:
-                (left, right), (top, bottom) = scene.bounds
-                tiles += (right - left) * (bottom - top) / (SurveyReview.cell_side * size) ** 2
-        checks.at_most("scenes (tiles of 8 target sizes; check target_size)", int(tiles), limits.SURVEY_TILES)
 
     # Conclusions.
 

@@ -10,6 +10,7 @@ import numpy as np
 from narrows.engine.arrays import Array, Flags, Floats, Ints
 from narrows.engine.objects.perception import CARE_PRIOR, level_likelihoods
 from narrows.engine.objects.sites import CELL, OPEN, Sites
+from narrows.engine.objects.survey.strata import family_of
 
 _DRAWS = 4096
 
@@ -17,14 +18,21 @@ _DRAWS = 4096
 class SurveySites(Sites):
     """Attributes:
     area: A cell's area in squared target sizes, and 1 for a candidate.
+    counted: Whether its first look has been counted for the analysts' agreement.
     """
 
     stratum: Array
     group: Array
     area: Array
+    counted: Flags
 
     def __init__(self) -> None:
-        super().__init__(stratum=((), np.int32, -1), group=((), np.int32, -1), area=((), np.float32, 1))
+        super().__init__(
+            stratum=((), np.int32, -1),
+            group=((), np.int32, -1),
+            area=((), np.float32, 1),
+            counted=((), np.bool_, False),
+        )
 
 
 class Key(NamedTuple):
@@ -56,6 +64,10 @@ class Summary(NamedTuple):
     log_ratios: Floats
 
     @property
+    def families(self) -> Ints:
+        return family_of(self.strata)
+
+    @property
     def lookers(self) -> Ints:
         result: Ints = np.isfinite(self.log_ratios).sum(axis=1)
         return result
@@ -68,13 +80,19 @@ class Groups:
         self._numbers: dict[Key, int] = {}
         self._amounts: Floats = np.zeros(0)
 
+    def copy_for(self, sites: SurveySites) -> "Groups":
+        """The same groups, over a copy of the sites."""
+        twin = Groups(sites)
+        twin.keys, twin._numbers, twin._amounts = list(self.keys), dict(self._numbers), self._amounts.copy()
+        return twin
+
     def _number(self, key: Key) -> int:
         if key not in self._numbers:
             self._numbers[key] = len(self.keys)
             self.keys.append(key)
         return self._numbers[key]
 
-    def _regroup(self) -> None:
+    def regroup(self) -> None:
         sites = self.sites
         if not sites.changed:
             return
@@ -109,7 +127,7 @@ class Groups:
         self._amounts += np.bincount(after, areas, size) - np.bincount(before + 1, areas, size + 1)[1:]
 
     def summary(self) -> Summary:
-        self._regroup()
+        self.regroup()
         numbers = sorted(np.flatnonzero(self._amounts).tolist(), key=self.keys.__getitem__)
         keys = [self.keys[number] for number in numbers]
         people = max((len(key.log_ratios) for key in keys), default=0) or 1

@@ -1,6 +1,6 @@
 """The images of a survey."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from narrows.engine import checks, limits
 from narrows.engine.errors import InvalidInput
 from narrows.engine.scene.space import Scene
+
+CELL_SIDE = 8.0
+"""A survey divides the ground into cells of about this many target sizes."""
 
 
 class ImageSet(Protocol):
@@ -75,3 +78,13 @@ def _transform(key: str, transform: tuple[float, ...]) -> tuple[float, ...]:
             f"{field}: give (a, b, c, d, e, f), where the ground is at (ax + by + c, dx + ey + f)"
         )
     return tuple(numbers[:6].tolist())
+
+
+def check_ground(scenes: Iterable[Scene], target_size: float | None) -> None:
+    """Refuse more ground than anybody could sweep, which a target size in the wrong units gives."""
+    tiles = 0.0
+    for scene in scenes:
+        if size := target_size or scene.target_size:
+            (left, right), (top, bottom) = scene.bounds
+            tiles += (right - left) * (bottom - top) / (CELL_SIDE * size) ** 2
+    checks.at_most("scenes (tiles of 8 target sizes; check target_size)", int(tiles), limits.SURVEY_TILES)

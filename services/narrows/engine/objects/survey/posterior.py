@@ -10,7 +10,7 @@ from narrows.engine.objects import perception
 from narrows.engine.objects.sites import OPEN
 from narrows.engine.objects.survey import strata
 from narrows.engine.objects.survey.groups import Summary
-from narrows.engine.objects.survey.rates import SAMPLES, Likelihoods, Rates
+from narrows.engine.objects.survey.rates import FALSE_LEVELS, SAMPLES, TARGET_LEVELS, Likelihoods, Rates
 
 _LIST_MARKED, _LIST_UNSEEN = 0.5, 0.97
 """The probability at which a candidate is listed, if somebody marked it and if nobody did."""
@@ -31,12 +31,11 @@ class SurveyPosterior:
 
     def __init__(self, groups: Summary, rates: Rates, stated_miss: float, recall: float, team: int) -> None:
         self.groups, self.recall, self.team = groups, recall, team
-        self._on_ground = groups.strata >= strata.pack(strata.GROUND, 0, 0)
-        likelihoods = Likelihoods.of(groups, self._on_ground)
+        likelihoods = Likelihoods.of(groups)
         self.samples = samples = rates.sample(groups, likelihoods, stated_miss)
         care, hard, fooling = samples.regimes
         targets = samples.odds * likelihoods.target[:, care, hard]
-        others = likelihoods.other[:, care, fooling] + samples.odds * likelihoods.look_alike[:, care]
+        others = likelihoods.other[:, care, fooling] + samples.odds * likelihoods.look_alike[:, care, fooling]
         self.chances: Array = np.where(groups.is_cell[:, None], targets, targets / (targets + others))
         self.means: Floats = self.chances.mean(axis=1, dtype=np.float64)
         self.listed: Flags = ~groups.is_cell & (
@@ -96,7 +95,7 @@ class SurveyPosterior:
     # What further looks can do.
 
     @cached_property
-    def doubt(self) -> Floats:
+    def if_short(self) -> Floats:
         """Weights on the draws, supposing that the list falls short."""
         weights: Floats = self.failures + 1e-12
         result: Floats = weights / weights.sum()
@@ -107,14 +106,14 @@ class SurveyPosterior:
         """The team's care, and as [group, level] the salience of a target and of anything else."""
         sizes = len(perception.CARE_PRIOR), len(perception.HARD_PRIOR), len(perception.FOOLING_PRIOR)
         care, hard, fooling = (
-            np.bincount(drawn, self.doubt, size)
+            np.bincount(drawn, self.if_short, size)
             for drawn, size in zip(self.samples.regimes, sizes, strict=True)
         )
-        likelihoods = care @ self.groups.likelihoods
-        targets = likelihoods * (hard @ perception.TARGET_LEVELS)
-        on_ground = self.samples.odds.mean(axis=1)[:, None] * perception.GROUND_LOOK_ALIKES
+        likelihoods, families = care @ self.groups.likelihoods, self.groups.families
+        targets = likelihoods * (hard @ TARGET_LEVELS[families])
+        on_ground = self.samples.odds.mean(axis=1)[:, None] * (fooling @ perception.GROUND_LOOK_ALIKES)
         others = likelihoods * np.where(
-            self._on_ground[:, None], on_ground, fooling @ perception.FALSE_BOX_LEVELS
+            families[:, None] >= strata.GROUND, on_ground, fooling @ FALSE_LEVELS[families]
         )
         return (
             care,
@@ -150,7 +149,7 @@ class SurveyPosterior:
             covariance = self.chances @ (totals - totals.mean()).astype(np.float32) / SAMPLES
             values = (np.maximum(covariance, 0) + spread) ** 2 / spread
         else:
-            values = self.chances @ self.doubt.astype(np.float32) * ~self.listed
+            values = self.chances @ self.if_short.astype(np.float32) * ~self.listed
             values = np.where(groups.marked, 2 * means * (1 - means), values)
         return np.where((groups.status != OPEN) | (groups.marked & (means >= _SETTLED)), 0.0, values)
 

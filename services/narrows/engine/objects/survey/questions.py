@@ -111,7 +111,7 @@ class Chooser:
             if others and (sites.visibility(np.array([item.row]), np.array(others)) == 1).any():
                 gain += 0 if cells else item.rate * item.seconds
                 continue
-            tile = self._block(image, box) if cells else review.crops(box, review.sizes[image], self.player)
+            tile = self._block(item.row) if cells else review.crops(box, review.sizes[image], self.player)
             shown.append((image, boxes.clipped(tile, review.view(image, self.player))))
             own = float(analyst.tile_seconds(boxes.areas(shown[-1][1]) / review.sizes[image] ** 2))
             gain += item.rate * ((own if cells else item.seconds) + analyst.costs[0] / self.player.max_tiles)
@@ -123,15 +123,22 @@ class Chooser:
         settled[groups.numbers] = self.posterior.listed
         return review.sheet(shown, lambda rows: settled[sites.group[rows]], asked), gain, seconds
 
-    def _block(self, image: int, cell: Floats) -> Floats:
+    def _block(self, row: int) -> Floats:
         """The tile of `span` by `span` cells that holds a cell."""
+        sites = self.review.sites
+        image, cell = sites.image[row], sites.box[row]
         extent, lengths = self.review.scenes[image].extent, boxes.sides(cell)
         longest = np.minimum(
             perception.LARGEST_SIDE * self.review.sizes[image], self.player.largest or np.inf
         )
         lengths = lengths * np.clip((longest / lengths + 1e-9).astype(int), 1, self.span)
         low = extent[:, 0] + (boxes.centres(cell) - extent[:, 0]) // lengths * lengths
-        return np.stack([low, low + lengths], axis=1)
+        tile = np.stack([low, low + lengths], axis=1)
+        return (
+            tile
+            if sites.lookers[row, 0] < 0
+            else self.review.widened(tile, self.review.sizes[image], self.player)
+        )
 
 
 class Costs(NamedTuple):

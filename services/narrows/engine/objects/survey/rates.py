@@ -29,6 +29,16 @@ _LOWEST, _HIGHEST = -22.0, 8.0
 _MOST_FINDS = 1500.0
 """A stratum's looks count for at most this many finds. Past that, sites differ in more than chance."""
 
+TARGET_LEVELS = perception.target_levels(
+    np.array([perception.HARD_AMONG_BOXES] * 3 + [perception.HARD_SHARES] * 2)
+)
+"""[family, hard share, level]: the salience of targets."""
+FALSE_LEVELS = (
+    perception.FALSE_BOX_LEVELS
+    * np.array(np.broadcast_arrays(1, 1, perception.OTHER_CLASS_FOOLING, 0, 0))[..., None]
+)
+"""[family, fooling rate, level]: the salience of boxes that are on no target."""
+
 
 class Samples(NamedTuple):
     """Draws from the posterior.
@@ -48,7 +58,7 @@ class Likelihoods(NamedTuple):
     Attributes:
         target: [group, care, hard share], if it is a target.
         other: [group, care, fooling rate], if it is not. On ground it counts only background.
-        look_alike: [group, care]. On ground, that of the look-alikes which come with each target.
+        look_alike: [group, care, fooling rate]. On ground, that of each target's look-alikes.
     """
 
     target: Array
@@ -56,17 +66,17 @@ class Likelihoods(NamedTuple):
     look_alike: Array
 
     @classmethod
-    def of(cls, groups: Summary, on_ground: Array) -> "Likelihoods":
-        levels = groups.likelihoods
+    def of(cls, groups: Summary) -> "Likelihoods":
+        levels, on_ground = groups.likelihoods, groups.families >= strata.GROUND
         scale = np.maximum(levels[:, 1:2, -1:], 1)
-        target = levels @ perception.TARGET_LEVELS.T * (groups.status != REJECTED)[:, None, None]
-        other = 1 + (levels - 1) @ perception.FALSE_BOX_LEVELS.T * ~on_ground[:, None, None]
-        look_alike = levels @ perception.GROUND_LOOK_ALIKES * on_ground[:, None]
-        doubted = (groups.status != ACCEPTED)[:, None]
+        target = levels @ TARGET_LEVELS[groups.families].mT * (groups.status != REJECTED)[:, None, None]
+        other = 1 + (levels - 1) @ FALSE_LEVELS[groups.families].mT
+        look_alike = levels @ perception.GROUND_LOOK_ALIKES.T * on_ground[:, None, None]
+        doubted = (groups.status != ACCEPTED)[:, None, None]
         parts = (
             target / scale,
-            np.maximum(other * doubted[..., None] / scale, 1e-30),
-            look_alike * doubted / scale[..., 0],
+            np.maximum(other * doubted / scale, 1e-30),
+            look_alike * doubted / scale,
         )
         return cls(*(part.astype(np.float32) for part in parts))
 
@@ -89,8 +99,7 @@ class Rates:
     def sample(self, groups: Summary, likelihoods: Likelihoods, stated_miss: float) -> Samples:
         keys, starts, places = np.unique(groups.strata, return_index=True, return_inverse=True)
         ends = np.append(starts[1:], len(places))
-        on_ground = np.array([strata.family_of(key) >= strata.GROUND for key in keys.tolist()])
-        counted = groups.amounts * (groups.is_cell | ~on_ground[places])
+        counted = groups.amounts * (groups.is_cell | (groups.families < strata.GROUND))
         tallies = priors.Tallies(
             keys.tolist(),
             np.bincount(places, counted),
@@ -167,17 +176,19 @@ class Rates:
         odds, amounts = np.exp(nodes).astype(np.float32), groups.amounts[part]
         target, other, look_alike = (values[part] for values in likelihoods)
         if on_ground:
-            cells, either = groups.is_cell[part], target + look_alike[..., None]
-            cleared = np.tensordot(amounts[cells], 1 + perception.GROUND_LOOK_ALIKES.sum() - either[cells], 1)
-            finds = np.log(other[~cells, :, :1, None] + odds * either[~cells, ..., None])
-            log_fit = (np.tensordot(amounts[~cells], finds, 1) - cleared[..., None] * odds)[:, :, None]
+            cells, either = groups.is_cell[part], target[..., None] + look_alike[:, :, None]
+            cleared = np.tensordot(
+                amounts[cells], 1 + perception.GROUND_LOOK_ALIKES.sum(axis=1) - either[cells], 1
+            )
+            finds = np.log(other[~cells, :, None, :, None] + odds * either[~cells, ..., None])
+            log_fit = np.tensordot(amounts[~cells].astype(np.float32), finds, 1) - cleared[..., None] * odds
         else:
             told = (groups.lookers[part] > 0) | (groups.status[part] > 0)
             each = np.log(other[told, :, None, :, None] + odds * target[told, :, :, None, None])
             log_fit = np.tensordot(amounts[told].astype(np.float32), each, 1) - amounts[
                 told
             ].sum() * np.log1p(odds)
-        log_fit = power * np.broadcast_to(log_fit, (*_PRIOR.shape, len(nodes))).reshape(_PRIOR.size, -1)
+        log_fit = power * log_fit.reshape(_PRIOR.size, -1)
         peak = log_fit.max(axis=1)
         stratum = _Stratum(
             edges, nodes, np.exp(np.maximum(log_fit - peak[:, None], -50)).astype(np.float32), peak

@@ -1,22 +1,31 @@
 """The sites of a survey, each in a stratum."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy, deepcopy
+from typing import Self
 
 import numpy as np
 
 from narrows.engine.arrays import Array, Flags, Floats, Ints
 from narrows.engine.evidence import Detections, Evidence, ScoreMap
+from narrows.engine.marks import Mark, Sheet
 from narrows.engine.objects import boxes, rasters
-from narrows.engine.objects.detections import Found, merge
+from narrows.engine.objects.belief import TargetSizes
+from narrows.engine.objects.detections import Found
+from narrows.engine.objects.evidence import Accepted
+from narrows.engine.objects.marking import Report, Viewing
+from narrows.engine.objects.perception import Analyst, Lapses
 from narrows.engine.objects.review import Review
-from narrows.engine.objects.sites import CELL, DETECTED, REJECTED, Glance
+from narrows.engine.objects.sites import CELL, DETECTED, MARKED, REJECTED
 from narrows.engine.objects.survey import strata
+from narrows.engine.objects.survey.agreement import Agreement
 from narrows.engine.objects.survey.groups import Groups, SurveySites
-from narrows.engine.objects.survey.images import ImageSet
+from narrows.engine.objects.survey.images import CELL_SIDE, ImageSet
+from narrows.engine.objects.survey.overlaps import Overlaps
 from narrows.engine.player import Player
 from narrows.engine.question import Answer, Target
-from narrows.engine.region import Tile
-from narrows.engine.scene.geometry import Geometry
+from narrows.engine.region import Box, Tile, as_box
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 
 _NEIGHBOURS = np.arange(-2, 3)
@@ -31,24 +40,42 @@ class SurveyReview(Review[SurveySites]):
         stated_miss: The largest share of targets that any detector is said to miss, if any has looked.
     """
 
-    cell_side = 8.0
+    cell_side = CELL_SIDE
 
     def __init__(
         self,
         images: ImageSet,
         seeking: str,
-        size_in: Callable[[Geometry], float],
+        sizes: TargetSizes,
         players: Mapping[str, Player],
     ) -> None:
         super().__init__(SurveySites(), players)
-        self.seeking, self._size_in = seeking, size_in
+        self.seeking, self._sizes = seeking, sizes
         self.groups = Groups(self.sites)
         self.labels: dict[str, Mapping[str, str]] = {}
         self.stated_miss = 0.0
+        self.overlaps: Overlaps | None = None
+        self._transforms: list[tuple[float, ...] | None] = []
+        self._agreement = Agreement()
+        self._reports: dict[int, list[Report]] = defaultdict(list)
+        self._lapses: dict[int, Lapses] = {}
         self._near: Flags = np.zeros(0, bool)
         self._blank: Flags = np.zeros(0, bool)
         self._scanned: Flags = np.zeros(0, bool)
         self._add(images)
+
+    def copy(self, players: Mapping[str, Player]) -> Self:
+        """An independent review of the same observations. `players` starts with those who have answered."""
+        self.groups.regroup()
+        twin = copy(self)
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        twin.groups, twin._agreement = self.groups.copy_for(twin.sites), deepcopy(self._agreement)
+        twin._reports.update({person: list(reports) for person, reports in self._reports.items()})
+        twin.analysts = {
+            name: copy(self.analysts[name]) if number in self._reports else Analyst(player, number)
+            for number, (name, player) in enumerate(players.items())
+        }
+        return twin
 
     def _add(self, images: ImageSet) -> None:
         first, count = len(self.keys), len(images.scenes)
@@ -57,12 +84,19 @@ class SurveyReview(Review[SurveySites]):
         sizes: dict[tuple[object, ...], float] = {}
         for scene in images.scenes.values():
             if (key := (scene.bounds, scene.tolerance, scene.target_size)) not in sizes:
-                sizes[key] = self._size_in(scene)
+                sizes[key] = self._sizes.of(scene)
         each = [sizes[scene.bounds, scene.tolerance, scene.target_size] for scene in images.scenes.values()]
         rows, sites = self.add_images(images.scenes, each), self.sites
         sites.area[rows] = (
             np.ceil(16 * boxes.areas(sites.box[rows]) / np.square(each)[sites.image[rows] - first]) / 16
         )
+        self._transforms += map(images.transforms.get, images.scenes)
+        if self.overlaps or images.transforms:
+            self.overlaps = Overlaps.of(
+                np.array([scene.extent for scene in self.scenes]), self.sizes, self._transforms
+            )
+            sites.area[rows] *= self.overlaps.own_shares(sites.image[rows], sites.box[rows])
+            sites.status[rows[sites.area[rows] == 0]] = REJECTED
         self.labels |= images.labels
         self._near = np.append(self._near, np.zeros(count, bool))
         self._blank = np.append(self._blank, np.ones(count, bool))
@@ -88,18 +122,29 @@ class SurveyReview(Review[SurveySites]):
                 scanned.append(self.numbers[look.image])
                 found.append(self._peaks(look, scanned[-1]))
             if isinstance(look, SurveyDetections | Detections | ScoreMap):
+                found[-1] = self._where_owned(found[-1])
                 self.stated_miss = max(self.stated_miss, 1 - look.recall)
         if not found:
             return
-        merge(self.sites, found)
+        self.merge(found)
         self._scanned[scanned] = True
         images, scores, sought = (
             np.concatenate([getattr(part, name) for part in found]) for name in ("image", "score", "sought")
         )
         self._blank[images[scores >= strata.STRONG_SCORE]] = False
         self._restratify(
-            np.union1d(scanned, self._draw_near(images[sought & (scores >= strata.LIKELY_SCORE)]))
+            np.union1d(
+                np.append(scanned, images), self._draw_near(images[sought & (scores >= strata.LIKELY_SCORE)])
+            )
         )
+
+    def _where_owned(self, found: Found) -> Found:
+        """A box near its image's edge may have been cut, so in another image it is only rough."""
+        if not self.overlaps:
+            return found
+        images, outlines = self.overlaps.owners(found.image, found.box)
+        cut = (images != found.image) & (self.overlaps.margins(found.image, found.box) < 1)
+        return found._replace(image=images, box=outlines, rough=found.rough | cut)
 
     def sought(self, labels: Sequence[str], count: int) -> Flags:
         return is_sought(labels, count, self.seeking)
@@ -155,25 +200,100 @@ class SurveyReview(Review[SurveySites]):
     # Answers and decisions.
 
     def take_answer(self, answer: Answer) -> None:
+        answer, sites = self._marks_where_owned(answer), self.sites
+        person = self.analysts[answer.player].number
+        earlier = len(self._reports[person])
         super().take_answer(answer)
+        rows = np.unique(np.concatenate([report.rows for report in self._reports[person][earlier:]]))
+        rows = rows[(sites.lookers[rows, 0] == person) & ~sites.counted[rows]]
+        sites.counted[rows] = True
+        self._agreement.count(
+            person, sites.stratum[rows], sites.area[rows] * (sites.kind[rows] != MARKED), sites.marked[rows]
+        )
         if answer.marks:
             self._restratify(self._draw_near(np.array([self.numbers[mark.image] for mark in answer.marks])))
 
-    def add_candidate(self, image: int, point: Floats, outline: Floats | None, glance: Glance | None) -> int:
+    def _marks_where_owned(self, answer: Answer) -> Answer:
+        """A mark on ground that belongs to another image becomes a close look at that place in it."""
+        if not (self.overlaps and answer.marks):
+            return answer
+        tiles, marks = list(answer.question.tiles), []
+        for mark in answer.marks:
+            image = self.numbers[mark.image]
+            owner, place = self._owned(image, boxes.around(np.array(mark.point), self.sizes[image]))
+            if owner != image:
+                box = mark.box and as_box(self.overlaps.move(np.array(mark.box), image, owner))
+                mark = Mark(tuple(boxes.centres(place)), box, self.keys[owner])
+                tiles.append(Tile(mark.image, as_box(place)))
+            marks.append(mark)
+        return answer._replace(
+            question=answer.question._replace(topic=Sheet(tiles, answer.question.settled)), marks=tuple(marks)
+        )
+
+    def _owned(self, image: int, box: Floats) -> tuple[int, Floats]:
+        if not self.overlaps:
+            return image, box
+        owners, outlines = self.overlaps.owners(np.array([image]), box[None])
+        return int(owners[0]), outlines[0]
+
+    def record(self, person: int, report: Report) -> None:
+        self._reports[person].append(report)
+        self.sites.record(
+            report.rows, person, report.log_ratios(self.sites, self._lapses.get(person, Lapses()))
+        )
+
+    def reweigh(self) -> None:
+        """Weigh all of an analyst's looks anew if what is known of their lapses has changed."""
+        sites = self.sites
+        for person, lapses in enumerate(self._agreement.lapses() if len(self._reports) > 1 else ()):
+            if lapses != self._lapses.get(person, Lapses()):
+                self._lapses[person], reports = lapses, self._reports[person]
+                rows = np.concatenate([report.rows for report in reports])
+                places = (sites.lookers[rows] == person).argmax(axis=1)
+                sites.log_ratios[rows, places] = 0
+                log_ratios = np.concatenate([report.log_ratios(sites, lapses) for report in reports])
+                np.add.at(sites.log_ratios, (rows, places), log_ratios.astype(np.float32))
+                sites.changed.append(rows)
+
+    def add_candidate(
+        self, image: int, point: Floats, outline: Floats | None, viewing: Viewing | None
+    ) -> int:
         """A find counts for the stratum of its ground only if that ground was being swept."""
-        row, sites = super().add_candidate(image, point, outline, glance), self.sites
+        row, sites = super().add_candidate(image, point, outline, viewing), self.sites
         sites.stratum[row] = strata.pack(strata.INCIDENTAL, 0, 0)
-        if glance is not None:
-            cells = self.near(image, glance.tiles)
-            cells = cells[(sites.kind[cells] == CELL) & sites.visibility(cells, glance.tiles).any(axis=1)]
+        if viewing is not None:
+            cells = self.near(image, viewing.tiles)
+            cells = cells[(sites.kind[cells] == CELL) & sites.visibility(cells, viewing.tiles).any(axis=1)]
             for cell in cells[boxes.hold(sites.box[cells], point)][:1]:
                 sites.stratum[row] = sites.stratum[cell]
         return row
 
     def take_rejection(self, target: Target) -> None:
         if isinstance(target, Tile):
-            point = boxes.centres(np.array(target.box))
-            self.settle(self.site_at(self.numbers[target.image], point, target.box), REJECTED)
+            self.settle(self._site_of(target.image, target.box), REJECTED)
+
+    def accept(self, look: Accepted) -> None:
+        row, image = self._site_of(look.image, look.replaces or look.box), self.numbers[look.image]
+        box = np.array(look.box)
+        self.vouch(row, self.overlaps.move(box, image, self.sites.image[row]) if self.overlaps else box)
+
+    def _site_of(self, key: str, box: Box) -> int:
+        """A box that was copied from the list stays in its image, even if its marks have since moved it."""
+        image, outline = self.numbers[key], np.array(box)
+        if not self.named(self.near(image, outline[None]), [box]).any():
+            image, outline = self._owned(image, outline)
+        return self.site_at(image, boxes.centres(outline), as_box(outline))
+
+    def settled(self, image: int, tiles: Floats, is_settled: Callable[[Ints], Flags]) -> list[Tile]:
+        """With what is settled in the same places in other images."""
+        places = super().settled(image, tiles, is_settled)
+        for other in sorted(set(self.overlaps.neighbours[image].tolist()) - {image}) if self.overlaps else ():
+            assert self.overlaps
+            for place in super().settled(other, self.overlaps.move(tiles, image, other), is_settled):
+                places.append(
+                    Tile(self.keys[image], as_box(self.overlaps.move(np.array(place.box), other, image)))
+                )
+        return places
 
 
 def is_sought(labels: Sequence[str], count: int, seeking: str) -> Flags:

@@ -9,8 +9,7 @@ from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Evidence, Scan
 from narrows.engine.marks import Sheet
 from narrows.engine.objects.evidence import Accepted
-from narrows.engine.objects.survey.belief import SurveyBelief
-from narrows.engine.objects.survey.images import check_images
+from narrows.engine.objects.survey.images import check_ground, check_images
 from narrows.engine.player import Player
 from narrows.engine.protocols import Belief, Setup, Space
 from narrows.engine.question import Question, Topic
@@ -47,9 +46,11 @@ class Survey(Displayed, Space):
         self.scenes, self.labels, self.transforms = check_images(scenes, labels, transforms)
         self.seeking = checks.text("seeking", seeking, limits.NAME_CHARACTERS)
         self.target_size = None if target_size is None else checks.positive("target_size", target_size)
-        SurveyBelief.check_ground(self.scenes.values(), self.target_size)
+        check_ground(self.scenes.values(), self.target_size)
 
     def belief(self, setup: Setup) -> Belief:
+        from narrows.engine.objects.survey.belief import SurveyBelief  # Clients never need it.
+
         return SurveyBelief(self, self.seeking, self.target_size, setup)
 
     def topic(self, about: Any, /) -> Sheet:

@@ -3,6 +3,8 @@
 A stratum is an integer that packs a family, a detector and a bin.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from narrows.engine.arrays import Array, Flags, Floats
@@ -26,6 +28,7 @@ _EDGES = np.concatenate(
     ]
 )
 _MIDDLES = np.concatenate([_EDGES[:1], (_EDGES[1:] + _EDGES[:-1]) / 2, _EDGES[-1:]])
+Strata = TypeVar("Strata", int, Array)
 _BINS, _SOURCES = 256, 2**15
 
 
@@ -33,7 +36,7 @@ def pack(family: Array | int, source: Array | int, bin: Array | int) -> Array:
     return (np.asarray(family, np.int64) * _SOURCES + source) * _BINS + bin
 
 
-def family_of(stratum: int) -> int:
+def family_of(stratum: Strata) -> Strata:
     return stratum // (_BINS * _SOURCES)
 
 

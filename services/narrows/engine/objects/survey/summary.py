@@ -16,6 +16,8 @@ _MOST_VALUES = 200
 """The estimate has counts for a label only if it takes at most this many values."""
 _EFFORTS = np.geomspace(0.01, 1e4, 40)
 _THINNING = 8
+_DISPUTED = 0.25
+"""A candidate that people passed over is still shown to the supervisor if it is this likely."""
 
 
 def estimate(
@@ -25,6 +27,7 @@ def estimate(
     groups = posterior.groups
     targets = _located(review, posterior, posterior.listed)
     cells, seen = groups.amounts * groups.is_cell, groups.lookers > 0
+    disputed = ~groups.is_cell & seen & (posterior.means > _DISPUTED)
     values: dict[str, set[str]] = {}
     for labels in review.labels.values():
         for name, value in labels.items():
@@ -36,7 +39,9 @@ def estimate(
         entropy_bits=entropy_bits(posterior),
         targets=targets,
         count=posterior.count,
-        doubtful=_located(review, posterior, groups.marked & ~posterior.listed & (groups.status == OPEN)),
+        doubtful=_located(
+            review, posterior, (groups.marked | disputed) & ~posterior.listed & (groups.status == OPEN)
+        ),
         seconds_left=None if confidence is None else _seconds_left(review, posterior, confidence, share),
         swept=float(cells @ seen / cells.sum()),
         unshown=int(groups.amounts @ (~groups.is_cell & ~seen & (groups.status == OPEN))),
@@ -65,7 +70,7 @@ def _located(review: SurveyReview, posterior: SurveyPosterior, chosen: Flags) ->
         sites.box[rows], np.array([review.scenes[image].extent for image in images]).reshape(-1, 2, 2)
     )
     chances = _by_site(review, posterior, posterior.means)[rows].tolist()
-    people = [len(sites.sightings[row].people) if row in sites.sightings else 0 for row in rows.tolist()]
+    people = [len(review.sightings[row].people) if row in review.sightings else 0 for row in rows.tolist()]
     accepted = (sites.status[rows] == ACCEPTED).tolist()
     return tuple(
         Located(review.keys[image], (tuple(across), tuple(down)), chance, count, vouched)
