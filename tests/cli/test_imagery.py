@@ -207,3 +207,13 @@ def test_every_target_of_a_survey_is_identified_and_exported(run, client):
     )
     assert rows == [("a.png", "", "open", "2"), ("b.png", "tug", "found", "2")]
     assert search._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_classifier_counts_although_the_catalog_lacks_one_of_its_classes(run, client):
+    Path("kinds.csv").write_text("name,Is it long?\nbarge,yes\nTug,no\nferry,yes")
+    Path("said.txt").write_text("0.70 tug\n0.25 submarine\n0.05 barge")
+    printed = run("create", "--catalog=kinds.csv", "--classification=said.txt", "--id=a", ANA)
+    assert "lacks 1 of the classifier's classes, such as 'submarine'" in printed
+    run("create", "--catalog=kinds.csv", "--id=b", ANA)
+    run("evidence", "b", "--classification=said.txt")
+    assert client.get_search("a").estimate.best == client.get_search("b").estimate.best == "Tug"
