@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from narrows import Detections, Scene
+from narrows import Detections, InvalidInput, Player, Scene, Search, Survey
 from narrows.engine.marks import Sheet, Tile
 from narrows.engine.policies.sheets_and_sweep import SheetsAndSweep
 from narrows.engine.question import Question
 from narrows.engine.simulation import baselines
-from narrows.engine.simulation.analyst import FLAWLESS, REFERENCE, SimulatedAnalyst, YesNoAnalyst
+from narrows.engine.simulation.analyst import FLAWLESS, REFERENCE, SimulatedAnalyst, YesNoAnalyst, work
 from narrows.engine.simulation.ground_truth import GroundTruth, area, area_inside
 from narrows.engine.simulation.scenes import SceneRecipe
 
@@ -94,6 +94,25 @@ def test_sheets_and_a_sweep_list_each_target_once(detector, targets):
     analysts = [SimulatedAnalyst(truth, "", FLAWLESS)]
     review = baselines.sheets_and_sweep(SheetsAndSweep(), {"": scene}, looks, analysts, find_all=targets > 1)
     assert len(review.listed) == truth.found_in(review.listed) == targets
+
+
+@pytest.mark.parametrize("key", ["", "a"], ids=["scene", "survey"])
+def test_the_policy_asks_what_its_procedure_does(key):
+    scene, (seen,), truth = SceneRecipe(targets=3 if key else 1, recall=0.5, width=800, height=600).generate(
+        4
+    )
+    truth, look = replace(truth, targets={key: truth.targets[""]}), replace(seen, image=key)
+    analyst, space = SimulatedAnalyst(truth, "ana"), Survey({key: scene}) if key else scene
+    review = baselines.sheets_and_sweep(
+        SheetsAndSweep(), {key: scene}, [look], [analyst], find_all=bool(key), seed=7
+    )
+    search = Search(space, [Player.analyst("ana")], policy="sheets_and_sweep", confidence=None, seed=7)
+    search.add_evidence(look)
+    *_, seconds = work(search, {"ana": analyst})
+    assert (len(search.answers), seconds) == (review.questions, pytest.approx(review.seconds))
+    assert truth.found_in(search.estimate.targets) == truth.count
+    with pytest.raises(InvalidInput, match=r"^players"):
+        Search(space, [Player("ana")], policy="sheets_and_sweep")
 
 
 def test_the_stopping_test_agrees_with_trying_every_sample():

@@ -54,6 +54,9 @@ async def run(
 
     beliefs = sum(len(history.estimates) for history in workload.histories.values())
     totals = Counter(answers=workload.answers, searches=len(workload.histories), beliefs=beliefs)
+    tells = [tell for history in workload.histories.values() for tell in history.tells.values()]
+    totals["answers with marks"] = sum(tell.HasField("marks") for tell in tells)
+    totals["looks at surveys"] = sum(len(history.looks) for history in workload.histories.values())
     return Report(totals + clients.counts, cluster.injected, found)
 
 

@@ -9,6 +9,7 @@ async def test_nothing_is_lost_or_doubled_under_every_kind_of_fault(tmp_path, st
     assert report.violations == []
     assert len(report.faults) == kinds
     assert min(report.counts[name] for name in ("failed calls", "duplicated requests", "broken watches")) > 0
+    assert min(report.counts[name] for name in ("answers with marks", "looks at surveys")) > 0
 
 
 async def test_the_harness_fails_without_deduplication(tmp_path):

@@ -6,15 +6,23 @@ import random
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
 
-from narrows import Catalog, Player, Scene, models
+from narrows import AddedImages, Catalog, Detections, Player, Scene, Survey, models
 from narrows.engine.settings import Settings
+from narrows.engine.survey_evidence import gather
 from narrows.wire import pb
+from narrows.wire.evidence import encode_evidence
 from narrows.wire.settings import encode_settings
 from narrows.wire.spaces import encode_space
 
 with as_file(files("narrows") / "catalogs" / "vehicles.csv") as path:
     CATALOG = Catalog.read(path)
 SCENE = Scene([(0, 1000), (0, 1000)], tolerance=1)
+SIZED = Scene([(0, 400), (0, 300)], target_size=30)
+SURVEY = Survey(dict.fromkeys("abcdef", SIZED), seeking="fox")
+SEEN = [
+    Detections([[(50, 80), (50, 80)], [(200, 230), (90, 120)]], [0.9, 0.3], ["fox", "cow"], image=key)
+    for key in "abcd"
+]
 PLAYERS = "ana", "ben"
 
 
@@ -29,6 +37,8 @@ class History:
     """One search. A tell's `seconds` is its serial number, by which it is found in the log."""
 
     space: object
+    blobs: dict
+    looks: list = field(default_factory=list)
     turns: list = field(default_factory=list)
     tells: dict = field(default_factory=dict)
     retractions: list = field(default_factory=list)
@@ -41,6 +51,7 @@ class Workload:
     def __init__(self, clients, seed):
         self._clients, self._seed = clients, seed
         self._numbers = itertools.count()
+        self._spaces = itertools.cycle([SURVEY, SIZED, SCENE, CATALOG])
         self.histories = {}
         self.answers = 0
         self.stopping = False
@@ -51,20 +62,23 @@ class Workload:
 
     async def _play_search(self, search_id):
         rng, call = random.Random(f"{self._seed} {search_id}"), self._clients.call
-        space = rng.choice([SCENE, CATALOG])
+        space = next(self._spaces)
         exact = models.Symmetric(0.2) if space is SCENE else models.CohenLake()
         players = [Player(name, rng.choice([None, exact]), fresh=True) for name in PLAYERS]
+        if space is SIZED or space is SURVEY:
+            players = [Player.analyst(name) for name in PLAYERS]
         confidence, budget = rng.choice([0.95, None]), rng.randint(5, 60)
         settings = Settings.resolve(
             space, players, confidence=confidence, max_questions=budget, seed=rng.getrandbits(32)
         )
         uploads = {}
         message = encode_settings(settings, encode_space(space, uploads), uploads)
-        if uploads:
-            await call(rng, "PutBlob", [pb.PutBlobRequest(chunk=make()) for make in uploads.values()])
+        blobs = await self._upload(rng, uploads)
         await call(rng, "CreateSearch", pb.CreateSearchRequest(search_id=search_id, settings=message))
 
-        history = self.histories[search_id] = History(space)
+        history = self.histories[search_id] = History(space, blobs)
+        if space is SURVEY:
+            await self._add(rng, search_id, history, *gather(SEEN))
         async with asyncio.TaskGroup() as tasks:
             watcher = tasks.create_task(self._clients.watch(rng, search_id, history.watched))
             await asyncio.gather(
@@ -79,6 +93,19 @@ class Workload:
                 while history.watched.head.revision < history.estimates[-1].revision:
                     await asyncio.sleep(0.05)
             watcher.cancel()
+
+    async def _upload(self, rng, uploads):
+        blobs = {digest: make() for digest, make in uploads.items()}
+        for data in blobs.values():
+            await self._clients.call(rng, "PutBlob", [pb.PutBlobRequest(chunk=data)])
+        return blobs
+
+    async def _add(self, rng, search_id, history, look):
+        message = encode_evidence(look, uploads := {})
+        history.blobs |= await self._upload(rng, uploads)
+        history.looks.append(look.look)
+        request = pb.AddEvidenceRequest(search_id=search_id, request_id=f"look {look.look}", evidence=message)
+        await self._send(rng, history, "AddEvidence", request)
 
     async def _play(self, search_id, history, player):
         rng, call = random.Random(f"{self._seed} {search_id} {player}"), self._clients.call
@@ -115,6 +142,8 @@ class Workload:
                 history.estimates.append(
                     await call(rng, "GetEstimate", pb.GetEstimateRequest(search_id=search_id))
                 )
+            elif chance < 0.2 and history.space is SURVEY:
+                await self._add(rng, search_id, history, AddedImages({f"{player} {self.answers}": SIZED}))
 
     def _tell(self, rng, search_id, history, asked, expiry):
         """An answer to the question asked, with or without a request id; or to the player's own."""
@@ -124,6 +153,13 @@ class Workload:
             corner = [rng.uniform(1, 999), rng.uniform(1, 999)]
             request.question.region.boxes.add(low=[0, 0], high=corner)
             request.question.player, request.answer = asked.player, rng.choice(["yes", "no"])
+        elif asked.HasField("sheet"):
+            request.question.id = asked.id
+            request.marks.SetInParent()
+            for box, image in itertools.zip_longest(asked.region.boxes, asked.sheet.images):
+                if rng.random() < 0.2:
+                    point = pb.Point(coordinates=map(rng.uniform, box.low, box.high))
+                    request.marks.marks.add(point=point, image=image)
         else:
             request.question.id, request.answer = asked.id, rng.choice(asked.options)
         if not request.question.id or rng.random() < 0.7:

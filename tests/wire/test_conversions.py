@@ -204,7 +204,7 @@ options = st.lists(names, min_size=1, max_size=3).map(tuple)
     st.one_of(
         st.builds(
             events.Asked,
-            st.builds(Question, ids, names, regions | sheets, options, st.just(""))
+            st.builds(Question, ids, names, regions | sheets, options, names | st.just(""))
             | st.builds(Question, ids, names, st.integers(0, 9999), options, names),
             maybe(st.floats(1, 4e9)),
             st.booleans(),

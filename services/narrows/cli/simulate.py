@@ -1,4 +1,4 @@
-"""`narrows simulate`: a grid of simulated searches."""
+"""`narrows simulate`: a grid of simulated searches or surveys."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,11 +33,22 @@ def command(file: Path, **options: Any) -> None:
         [search]
         policy = ["bisection", { name = "majority", votes = [3, 5] }]
         confidence = 0.95
+
+    With a [survey] in place of [space], simulated analysts review your detections, beside a baseline.
+
+    \b
+        [survey]
+        images = "photos"                # a folder or a manifest; or a number, to generate them
+        detections = "predictions.json"
+        truth = "truth.csv"
+        seeking = "red fox"
     """
     run_experiment("simulate", file, show, **options)
 
 
 def show(results: "Results") -> None:
+    if "surveys" in results.names:
+        return _show_surveys(results["surveys"])
     rows = results["arms"]
     labels = list(rows[0])[: list(rows[0]).index("trials")]
     located = any(row["error"] is not None for row in rows)
@@ -60,4 +71,27 @@ def show(results: "Results") -> None:
     )
     click.echo(
         f"{rows[0]['trials']:,} trials an arm, with 95% intervals. --json and --output give every figure."
+    )
+
+
+def _show_surveys(rows: list[dict[str, Any]]) -> None:
+    labels = list(rows[0])[: list(rows[0]).index("trials")]
+    print_table(
+        [*labels, "Method", "Seconds", "Found", "Real", "Claimed", "Reached"],
+        (
+            [
+                *(row[name] for name in labels),
+                method,
+                with_interval(row, f"{side}seconds", ",.0f"),
+                *(formatted(row[side + name], ".1%") for name in ("recall", "precision")),
+                *(formatted(row[side + name], ".0%") for name in ("claimed", "reached")),
+            ]
+            for row in rows
+            for side, method in (("", "narrows"), ("baseline_", row["baseline"]))
+        ),
+    )
+    click.echo(
+        f"{rows[0]['trials']:,} trials an arm, with simulated analysts. Found is the share of the "
+        "targets listed, and\n"
+        "Real the share of the list that is right. The last two say how often the goal was claimed and met."
     )

@@ -86,7 +86,8 @@ class Turn(Generic[BeliefT]):
         barred: What this player must not be asked: what they skipped, and repeats that would tell nothing.
         answers: All the answers that count so far.
         confidence: The probability at which the search stops.
-        seed: It differs from turn to turn, and is the same on every replica.
+        seed: It differs from turn to turn, and is the same on every replica. Its first part is the search's.
+        looks: All the evidence that counts so far.
     """
 
     space: "Space"
@@ -97,6 +98,7 @@ class Turn(Generic[BeliefT]):
     answers: Sequence[Answer]
     confidence: float | None
     seed: tuple[int, ...]
+    looks: Collection[Evidence] = ()
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

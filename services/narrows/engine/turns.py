@@ -39,7 +39,17 @@ def turn(state: State, belief: Belief, seat: Seat, pending: Sequence[Question]) 
     player, settings = seat.player, state.settings
     others = [question for question in pending if question.player != player.name] if pending else ()
     seed = (settings.seed, len(state.questions), len(others))
-    return Turn(settings.space, belief, player, others, seat.barred, state.answers, settings.confidence, seed)
+    return Turn(
+        settings.space,
+        belief,
+        player,
+        others,
+        seat.barred,
+        state.answers,
+        settings.confidence,
+        seed,
+        state.evidence.values(),
+    )
 
 
 def choose(state: State, belief: Belief, seat: Seat) -> Choice:

@@ -38,6 +38,20 @@ def variants(value: Any, path: str, whole: bool = False) -> list[Variant]:
     return [Variant(dict(zip(value, chosen, strict=True)), labels) for chosen, labels in _combined(parts)]
 
 
+def columns(labels: list[dict[str, Any]]) -> dict[str, list[object]]:
+    """Each swept key's value in each arm. A column holds numbers or text, and not both."""
+    found: dict[str, list[object]] = {}
+    for path in dict.fromkeys(path for row in labels for path in row):
+        values = [row.get(path) for row in labels]
+        kinds = {type(value) for value in values if value is not None}
+        if kinds == {int, float}:
+            values = [None if value is None else float(value) for value in values]
+        elif len(kinds) > 1:
+            values = [value if isinstance(value, str | None) else json.dumps(value) for value in values]
+        found[path.removeprefix("search.")] = values
+    return found
+
+
 def _entry(key: str, value: Any, path: str) -> list[Variant]:
     if key != "player":
         return variants(value, f"{path}.{key}".removeprefix("."), key in _WHOLE)

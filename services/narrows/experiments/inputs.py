@@ -58,13 +58,13 @@ class Inputs:
     def _table(self, field: str, name: str) -> Path | Upload:
         if name == "builtin":
             return BUILTIN
-        return self._path(field, name) if self.folder else Upload(name, self._given(field, name))
+        return self.path(field, name) if self.folder else Upload(name, self.given(field, name))
 
     def raster(self, field: str, name: str) -> Array:
         """An array from a `.npy` file."""
         if self.folder and name not in self.files:
-            self.files[name] = self._path(field, name).read_bytes()
-        data = self._given(field, name)
+            self.files[name] = self.path(field, name).read_bytes()
+        data = self.given(field, name)
         try:
             return np.lib.format.read_array(BytesIO(data), allow_pickle=False)
         except (ValueError, EOFError, MemoryError):
@@ -72,14 +72,16 @@ class Inputs:
                 f"{field}: {name!r} is not an array of numbers; write it with numpy.save"
             ) from None
 
-    def _path(self, field: str, name: str) -> Path:
+    def path(self, field: str, name: str) -> Path:
+        """Of a file or a folder that the settings name. A server has none."""
         assert self.folder
         path = self.folder / Path(name).expanduser()
         if not path.exists():
             raise InvalidInput(f"{field}: there is no file {str(path)!r}; give a path from {self.folder}")
         return path
 
-    def _given(self, field: str, name: str) -> bytes:
+    def given(self, field: str, name: str) -> bytes:
+        """A file that has been read, or that was sent with the settings."""
         if name not in self.files:
             raise InvalidInput(f"{field}: {name!r} is not among the files; send it with the settings")
         return self.files[name]

@@ -11,6 +11,7 @@ from narrows.experiments.human_gain import HumanGain
 from narrows.experiments.inputs import Inputs
 from narrows.experiments.joint_columns import JointColumns
 from narrows.experiments.joint_designs import JointDesigns
+from narrows.experiments.surveys import Surveys
 from narrows.experiments.sweep import Sweep
 
 
@@ -18,10 +19,14 @@ def _joint(settings: keys.Table, inputs: Inputs) -> Experiment:
     return (JointColumns if "catalog" in settings else JointDesigns)(settings, inputs)
 
 
+def _simulate(settings: keys.Table, inputs: Inputs) -> Experiment:
+    return (Surveys if "survey" in settings else Sweep)(settings, inputs)
+
+
 KINDS: dict[str, Callable[[keys.Table, Inputs], Experiment]] = {
     "hgr": HumanGain,
     "joint": _joint,
-    "simulate": Sweep,
+    "simulate": _simulate,
 }
 
 

@@ -114,6 +114,23 @@ def _sweep(figure: Figure, results: Results) -> None:
     axes.set(title="Calibration, with 95% intervals", xlabel="probability claimed", ylabel="right", aspect=1)
 
 
+def _surveys(figure: Figure, results: Results) -> None:
+    rows, axes = results["progress"], figure.subplots()
+    swept = list(rows[0])[1 : list(rows[0]).index("seconds")]
+    figure.set_size_inches(8, 5)
+    for number, (label, arm) in enumerate(_groups(rows, swept).items()):
+        seconds, colour = _column(arm, "seconds"), f"C{number % 10}"
+        axes.plot(seconds, _column(arm, "recall"), color=colour, label=label or "narrows")
+        axes.plot(seconds, _column(arm, "baseline_recall"), "--", color=colour)
+    axes.set(
+        title="Share of the targets listed. Dashed lines are the baselines",
+        xlabel="Analysts' seconds",
+        xscale="log",
+        ylim=(0, 1),
+    )
+    axes.legend()
+
+
 def _designs(figure: Figure, results: Results) -> None:
     designs, bounds = (
         results["designs"],
@@ -150,6 +167,7 @@ def _sets(figure: Figure, results: Results) -> None:
 _DRAWINGS: dict[str, Callable[[Figure, Results], None]] = {
     "rounds": _human_gain,
     "arms": _sweep,
+    "surveys": _surveys,
     "designs": _designs,
     "sets": _sets,
 }

@@ -4,7 +4,6 @@ Each combination of settings is an arm. The arms use common random numbers: with
 target, and their players err together, so the differences between arms have little variance.
 """
 
-import json
 import math
 from collections.abc import Iterator
 
@@ -51,7 +50,7 @@ class Sweep(Experiment):
         )
         reader = ArmReader(inputs)
         self.arms = [reader.arm(variant.value) for variant in variants]
-        self.labels = _columns([variant.labels for variant in variants])
+        self.labels = grid.columns([variant.labels for variant in variants])
         scenarios = [arm.scenario for arm in self.arms]
         self.references = [scenarios.index(one) for one in scenarios]
         """The arm that each is compared with: the first in the same space."""
@@ -119,20 +118,6 @@ class Sweep(Experiment):
         }
         columns |= {name: trials[name] for name in Trial._fields}
         return columns | {"outcome": np.array(list(map(str, OUTCOMES)), dtype=object)[trials["outcome"]]}
-
-
-def _columns(labels: list[Row]) -> dict[str, list[object]]:
-    """Each swept key's value in each arm. A column holds numbers or text, and not both."""
-    columns: dict[str, list[object]] = {}
-    for path in dict.fromkeys(path for row in labels for path in row):
-        values = [row.get(path) for row in labels]
-        kinds = {type(value) for value in values if value is not None}
-        if kinds == {int, float}:
-            values = [None if value is None else float(value) for value in values]
-        elif len(kinds) > 1:
-            values = [value if isinstance(value, str | None) else json.dumps(value) for value in values]
-        columns[path.removeprefix("search.")] = values
-    return columns
 
 
 def _summary(totals: Totals) -> Row:

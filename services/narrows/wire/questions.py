@@ -42,8 +42,11 @@ def question_fields(question: Question) -> Any:
     """A parent's constructor takes these in place of the message, and is then twice as fast."""
     question_id, player, topic, options, header = question
     if isinstance(topic, Region):
-        fields = {"id": question_id, "player": player, "region": _region_fields(topic), "options": options}
-        return fields | {"sheet": encode_sheet(topic), "text": header} if isinstance(topic, Sheet) else fields
+        about = {
+            "region": _region_fields(topic),
+            "sheet": encode_sheet(topic) if isinstance(topic, Sheet) else None,
+        }
+        return {"id": question_id, "player": player, "text": header, "options": options, **about}
     return {"id": question_id, "player": player, "column": topic, "text": header, "options": options}
 
 

@@ -12,6 +12,7 @@ from narrows.engine.policies.majority import Majority
 from narrows.engine.policies.random_questions import RandomQuestions
 from narrows.engine.policies.random_subset import RandomSubset
 from narrows.engine.policies.review_by_rank import ReviewByRank
+from narrows.engine.policies.sheets_and_sweep import SheetsAndSweep
 from narrows.engine.policies.squared_error import SquaredError
 from narrows.engine.protocols import Ranking, Turn
 
@@ -31,6 +32,7 @@ __all__ = [
     "RandomSubset",
     "Ranking",
     "ReviewByRank",
+    "SheetsAndSweep",
     "SquaredError",
     "Thrifty",
     "Turn",

@@ -1,7 +1,9 @@
 """Sheets and a sweep: a baseline, and how a competent team reviews a detector's output today."""
 
 import math
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -9,10 +11,17 @@ import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats
+from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Detections, Evidence, ScoreMap
 from narrows.engine.marks import Mark, Sheet, Tile
+from narrows.engine.objects.survey.space import Survey
+from narrows.engine.player import Player
+from narrows.engine.policies.base import POLICIES, Policy
+from narrows.engine.protocols import Ranking, Space, Turn
+from narrows.engine.question import Topic
 from narrows.engine.region import as_box
 from narrows.engine.scene.space import Scene
+from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 
 Procedure = Generator[Sheet, Sequence[Mark], list[Tile]]
 """Yields each sheet, is sent the marks that it got, and returns the targets that it found."""
@@ -24,12 +33,13 @@ _CELLS_FOR_A_TILE = 4
 as the sweep does."""
 
 
+@POLICIES.register("sheets_and_sweep")
 @dataclass(frozen=True)
-class SheetsAndSweep:
+class SheetsAndSweep(Policy):
     """Show the detections by score, then sweep the ground in random order, and go round again.
 
     In a scene, a second look at a mark confirms it and ends the procedure. In a survey every mark is listed,
-    and is shown as settled from then on.
+    and is shown as settled from then on. The search's belief may stop it sooner, unless `confidence` is None.
 
     Attributes:
         rounds: How often it goes through the detections and the sweep before it gives up.
@@ -43,11 +53,49 @@ class SheetsAndSweep:
     side: float = 8.0
     sweep_tiles: int = 1
 
+    spaces = (Scene, Survey)
+    generic = True
+
     def __post_init__(self) -> None:
         checks.whole("rounds", self.rounds, 1)
         checks.whole("crops", self.crops, 1)
         checks.number("side", self.side, 1)
         checks.whole("sweep_tiles", self.sweep_tiles, 1)
+
+    def check(self, space: Space, players: Sequence[Player]) -> None:
+        super().check(space, players)
+        if not _target_size(space):
+            raise InvalidInput("target_size: sheets and a sweep need one to size their tiles; give it")
+        if not all(player.points or player.max_questions == 0 for player in players):
+            raise InvalidInput("players: sheets and a sweep need marks; give Player.analyst(name)")
+
+    def rank(self, turn: Turn) -> Ranking:
+        return [] if (sheet := self.choose(turn)) is None else [(sheet, 1.0)]
+
+    def choose(self, turn: Turn) -> Topic | None:
+        """Go through the procedure from its start with the answers so far, up to its first new sheet.
+
+        A sheet that another player has open, or that this one skipped, counts as having got no marks.
+        """
+        replies: dict[Topic, list[Sequence[Mark]]] = defaultdict(list)
+        for answer in turn.answers:
+            replies[answer.question.topic].append(answer.marks or ())
+        for question in turn.pending:
+            replies[question.topic].append(())
+        space = turn.space
+        assert isinstance(space, Scene | Survey)
+        scenes = dict(space.scenes) if isinstance(space, Survey) else {"": space}
+        looks: list[Evidence] = []
+        for look in turn.looks:
+            scenes |= look.scenes if isinstance(look, AddedImages) else {}
+            looks += look if isinstance(look, SurveyDetections) else [look]
+        steps = self.procedure(scenes, looks, _target_size(space), isinstance(space, Survey), turn.seed[0])
+        with suppress(StopIteration):
+            sheet = next(steps)
+            while replies[sheet] or sheet in turn.barred:
+                sheet = steps.send(replies[sheet].pop(0) if replies[sheet] else ())
+            return sheet
+        return None
 
     def procedure(
         self, scenes: Mapping[str, Scene], looks: Iterable[Evidence], size: float, find_all: bool, seed: int
@@ -62,7 +110,7 @@ class SheetsAndSweep:
             unmarked = (crop for crop in crops if not any(_holds_centre(place, crop) for place in found))
             for tiles in _batches((unmarked, self.crops), (shuffled, self.sweep_tiles)):
                 settled = (place for place in found if any(_overlap(place, tile) for tile in tiles))
-                marks = yield Sheet(tiles, tuple(settled))
+                marks = yield Sheet(tiles, settled)
                 if find_all:
                     found += [around(mark, size, scenes[mark.image]) for mark in marks]
                     continue
@@ -97,6 +145,13 @@ class SheetsAndSweep:
             for box, score in zip(boxes, scores.tolist(), strict=True):
                 scored.append((score, _tile(look.image, box + np.array([-size, size]) / 2, scene)))
         return [tile for _, tile in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _target_size(space: Space) -> float:
+    """Zero if it is not stated."""
+    if isinstance(space, Survey):
+        return space.target_size or _target_size(next(iter(space.scenes.values())))
+    return (isinstance(space, Scene) and space.target_size) or 0.0
 
 
 def around(mark: Mark, side: float, scene: Scene) -> Tile:

@@ -93,9 +93,8 @@ class SceneRecipe:
         cell = self._sides / shape
         corners = np.transpose(np.unravel_index(random.choice(shape.prod(), count, replace=False), shape))
         lengths = self.target_size * random.lognormal(0, _SIZE_SPREAD, (count, 1))
-        sides = np.minimum(
-            lengths * random.permuted([(1, random.uniform(0.5, 1)) for _ in lengths], axis=1), cell
-        )
+        shapes = np.stack([np.ones(count), random.uniform(0.5, 1, count)], axis=1)
+        sides = np.minimum(lengths * random.permuted(shapes, axis=1), cell)
         low = corners * cell + random.random((count, 2)) * (cell - sides)
         return np.stack([low, low + sides], axis=2)
 

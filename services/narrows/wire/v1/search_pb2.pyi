@@ -215,7 +215,7 @@ class Question(_message.Message):
     column: _builtins.int
     """In a catalog, the column's index, from 0."""
     text: _builtins.str
-    """In a catalog, the column's header."""
+    """In a catalog, the column's header. For a player who points, what they are to mark."""
     @_builtins.property
     def region(self) -> _space_pb2.Region:
         """In a scene: "is it in this region?" """
