@@ -84,12 +84,12 @@ class SheetsAndSweep(Policy):
             replies[question.topic].append(())
         space = turn.space
         assert isinstance(space, Scene | Survey)
-        scenes = dict(space.scenes) if isinstance(space, Survey) else {"": space}
+        scenes = dict(space.scenes)
         looks: list[Evidence] = []
         for look in turn.looks:
             scenes |= look.scenes if isinstance(look, AddedImages) else {}
             looks += look if isinstance(look, SurveyDetections) else [look]
-        steps = self.procedure(scenes, looks, _target_size(space), isinstance(space, Survey), turn.seed[0])
+        steps = self.procedure(scenes, looks, _target_size(space), "" not in scenes, turn.seed[0])
         with suppress(StopIteration):
             sheet = next(steps)
             while replies[sheet] or sheet in turn.barred:
@@ -102,6 +102,7 @@ class SheetsAndSweep(Policy):
     ) -> Procedure:
         sweep = [tile for image, scene in scenes.items() for tile in self.sweep(image, scene, size)]
         crops = self._crops(scenes, looks, size)
+        centres = {crop: tuple(sum(side) / 2 for side in crop.box) for crop in crops}
         random = np.random.default_rng(seed)
         found: list[Tile] = []
         for _ in range(self.rounds):
@@ -110,13 +111,13 @@ class SheetsAndSweep(Policy):
             unmarked = (crop for crop in crops if not any(_holds_centre(place, crop) for place in found))
             for tiles in _batches((unmarked, self.crops), (shuffled, self.sweep_tiles)):
                 settled = (place for place in found if any(_overlap(place, tile) for tile in tiles))
-                marks = yield Sheet(tiles, settled)
+                marks = yield Sheet(tiles, settled, map(centres.get, tiles))
                 if find_all:
                     found += [around(mark, size, scenes[mark.image]) for mark in marks]
                     continue
                 for mark in marks:
                     scene = scenes[mark.image]
-                    if again := (yield Sheet((around(mark, 2 * size, scene),), ())):
+                    if again := (yield Sheet((around(mark, 2 * size, scene),), (), [mark.point])):
                         closest = min(again, key=lambda other: math.dist(other.point, mark.point))
                         return [around(closest, size, scene)]
         return found
@@ -149,9 +150,8 @@ class SheetsAndSweep(Policy):
 
 def _target_size(space: Space) -> float:
     """Zero if it is not stated."""
-    if isinstance(space, Survey):
-        return space.target_size or _target_size(next(iter(space.scenes.values())))
-    return (isinstance(space, Scene) and space.target_size) or 0.0
+    assert isinstance(space, Scene | Survey)
+    return space.target_size or next(iter(space.scenes.values())).target_size or 0.0
 
 
 def around(mark: Mark, side: float, scene: Scene) -> Tile:

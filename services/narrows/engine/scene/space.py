@@ -22,6 +22,11 @@ from narrows.engine.scene.geometry import Geometry, as_region
 class Scene(Geometry, Space):
     """A box of one to six dimensions, as a space to search. `Geometry` describes the arguments."""
 
+    @property
+    def scenes(self) -> dict[str, "Scene"]:
+        """Itself under the key that its tiles have, so that it can be read as a survey's images are."""
+        return {"": self}
+
     def belief(self, setup: Setup) -> Belief:
         """A target has a size if the scene says so, or if anybody in a plane can point at it."""
         pointing = self.dimensions == 2 and any(player.points for player in setup.players.values())
