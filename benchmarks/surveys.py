@@ -17,6 +17,7 @@ from benchmarks import sized_cases as cases
 from benchmarks.sized_cases import chosen, geometric_mean, goal, seeds, team
 from benchmarks.tally import share
 from narrows import Detections, Player, Search, Survey
+from narrows.engine.objects.boxes import around, grid
 from narrows.engine.policies.sheets_and_sweep import SheetsAndSweep
 from narrows.engine.simulation.analyst import FLAWLESS, SimulatedAnalyst, work
 from narrows.engine.simulation.baselines import discount, ranked_images, sheets_and_sweep
@@ -28,7 +29,7 @@ RECALL, EARLY_RECALL, COUNT_WITHIN = 0.9, 0.8, 0.1
 COMMON, FEWEST = 200, 15
 MOST_SECONDS = 40_000
 """About four times what it takes to look at every camera-trap image."""
-GROWTH = 1.04
+GROWTH = 1.08
 """The estimate is read whenever the seconds have grown by this factor."""
 
 
@@ -38,6 +39,7 @@ class Reading(NamedTuple):
     real: int
     low: float
     high: float
+    seconds_left: float = 0.0
 
 
 class Run(NamedTuple):
@@ -77,8 +79,11 @@ def start(scenes, looks, players, seed, seeking="", **settings):
 
 def play(search, analysts, truth, options):
     def read(seconds):
-        listed, count = search.estimate.targets, search.estimate.count
-        return Reading(seconds, len(listed), truth.found_in(listed), count.low, count.high)
+        estimate = search.estimate
+        listed, count = estimate.targets, estimate.count
+        return Reading(
+            seconds, len(listed), truth.found_in(listed), count.low, count.high, estimate.seconds_left
+        )
 
     began, seconds, readings = time.process_time(), 0.0, [read(0.0)]
     for seconds in work(search, analysts):
@@ -123,6 +128,30 @@ def tally(runs):
     return f"{mean_seconds(runs):7.0f} {early:7.0f} {recall:6.1%} {real_share(runs):6.1%} {holds:>6}"
 
 
+def claims(runs, others):
+    """How often the runs' statements are true, beside those of the baseline."""
+    made = [run for run in runs if run.outcome == "found"]
+    holds, baseline = share(run.holds for run in made), share(run.holds for run in others)
+    goal("the claim is true", f"{holds} of {len(made)}; the baseline {baseline}", "95%", holds.value >= 0.95)
+    reached = share(run.end.real >= RECALL * run.count for run in runs)
+    goal(f"the recall is reached, in all {len(runs)} runs", reached, "95%", reached.value >= 0.95)
+    real = real_share(runs)
+    goal("listed targets are real", f"{real:.1%}; the baseline {real_share(others):.1%}", "95%", real >= 0.95)
+    for when in ("end", "halfway"):
+        covered = share(run.covers(getattr(run, when)) for run in runs)
+        goal(f"the count's interval holds the truth ({when})", covered, "93%", covered.value >= 0.93)
+    forecasts = [
+        run.halfway.seconds_left / (run.end.seconds - run.halfway.seconds)
+        for run in made
+        if run.halfway != run.end
+    ]
+    if forecasts:
+        print(
+            "       the time left at halfway, forecast over true: quartiles",
+            np.percentile(forecasts, (25, 50, 75)).round(2),
+        )
+
+
 def trap_cases(options, cuts):
     """Each class of 15 or more animals with each cut of the detector's file: a name, and its runs' inputs."""
     sizes = {label: sum(map(len, boxes.values())) for label, boxes in cases.animals().items()}
@@ -157,14 +186,7 @@ def traps(options):
         print(
             f"{name:31}{truth.count:4} {tally(ours[name])}   {tally(theirs[name])}  {ratio:5.2f}", flush=True
         )
-    runs, others = ([run for side in sides.values() for run in side] for sides in (ours, theirs))
-    holds, baseline = share(run.holds for run in runs), share(run.holds for run in others)
-    goal("the claim is made and true", f"{holds}; the baseline {baseline}", "95%", holds.value >= 0.95)
-    real = real_share(runs)
-    goal("listed targets are real", f"{real:.1%}; the baseline {real_share(others):.1%}", "95%", real >= 0.95)
-    for when in ("end", "halfway"):
-        covered = share(run.covers(getattr(run, when)) for run in runs)
-        goal(f"the count's interval holds the truth ({when})", covered, "93%", covered.value >= 0.93)
+    claims(*([run for side in sides.values() for run in side] for sides in (ours, theirs)))
     whole = [name for name in ours if name.endswith("whole")]
     ratios = {name: mean_seconds(ours[name]) / mean_seconds(theirs[name]) for name in whole}
     if common := [ratios[name] for name in whole if ours[name][0].count >= COMMON]:
@@ -265,6 +287,53 @@ def people(options):
         goal("looks an image", figure, "under 3.5", shown < 3.5)
 
 
+def generated_survey(seed):
+    """A collection and a detector whose every trait is drawn afresh, and none from the model's priors.
+
+    Targets come in bursts of images and in herds. The detector misses whole bursts as well as single
+    targets, names the wrong class for some, and gives scores that are far from calibrated.
+    """
+    random = np.random.default_rng([seed, 16])
+    keys = [f"{number:04}.jpg" for number in range(random.integers(100, 600))]
+    holding = np.convolve(random.random(len(keys)) < 10 ** random.uniform(-1.6, -0.6), np.ones(3), "same") > 0
+    missed, confused, herd = random.uniform(0, 0.3), random.uniform(0, 0.15), random.uniform(0, 2)
+    blind = np.repeat(random.random(len(keys)) < missed / 2, 4)
+    clutter, quality, warp = (
+        10 ** random.uniform(-0.7, 0.7),
+        random.uniform(1.5, 8),
+        2 ** random.uniform(-1.5, 1.5),
+    )
+    spots = grid(cases.TRAP.extent, (8, 4)).mean(axis=2)
+    targets, looks = {}, []
+    for number, key in enumerate(keys):
+        count = min(holding[number] * (1 + random.poisson(herd)), 16)
+        others = min(random.poisson(clutter), 16)
+        lengths = cases.ANIMAL_SIZE * random.uniform(0.5, 1.6, (count + others, 2))
+        things = around(random.permutation(spots)[: count + others], lengths)
+        real = np.arange(count + others) < count
+        shown = ~real | ((random.random(len(real)) > missed / 2) & ~blind[number])
+        scores = np.where(real, random.beta(quality, 2, len(real)), random.beta(1, 4, len(real))) ** warp
+        labels = np.where(random.random(len(real)) < np.where(real, confused, 0.5), "other", "sought")
+        targets[key] = things[real]
+        looks.append(Detections(things[shown], scores[shown], labels[shown].tolist(), image=key))
+    truth = GroundTruth.with_looks(targets, cases.ANIMAL_SIZE, looks, seed, "sought")
+    return dict.fromkeys(keys, cases.TRAP), looks, truth
+
+
+def generated(options):
+    """Find 90% in generated surveys, each with another detector and another spread of targets."""
+    ours, theirs = [], []
+    for seed in seeds(options, 100):
+        scenes, looks, truth = generated_survey(seed)
+        if truth.count >= FEWEST:
+            players, analysts = team(truth, options)
+            ours.append(play(start(scenes, looks, players, seed, "sought"), analysts, truth, options))
+            review = ranked_images(scenes, looks, analysts["ana"], seeking="sought", seed=seed)
+            theirs.append(baseline_run(review, truth))
+    print(f"{'':16}{COLUMNS}\n{'narrows':16}{tally(ours)}\n{'ranked images':16}{tally(theirs)}")
+    claims(ours, theirs)
+
+
 def large_survey(images, seed):
     """Ten detections an image. A tenth of the images hold a target, which is their first detection."""
     random = np.random.default_rng(seed)
@@ -310,7 +379,7 @@ def scale(options):
     goal("this process's peak memory, with two beliefs", f"{gigabytes:.2f} GB", "2 GB", gigabytes < 2)
 
 
-PARTS = {part.__name__: part for part in (traps, counts, one_image, people, scale)}
+PARTS = {part.__name__: part for part in (traps, counts, generated, one_image, people, scale)}
 
 if __name__ == "__main__":
     parser = cases.parser_for(__doc__, PARTS)

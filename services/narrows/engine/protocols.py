@@ -117,6 +117,10 @@ class Belief(Protocol):
     def observe(self, observation: Observation) -> None:
         """Apply Bayes' rule. The observation is already in the log, so this must not fail."""
 
+    def inherit(self, previous: "Belief") -> None:
+        """Before a replay, take any work that still holds from the belief that this one replaces."""
+        return None
+
     def admit(self, observation: Observation) -> None:
         """Raise `InvalidInput` if a look or a player's own question is too large, before it is logged."""
         return None
@@ -235,6 +239,11 @@ class Space(Protocol):
     def can_repeat(self, player: Player) -> bool:
         """Whether asking this player the same question again tells anything new."""
         return player.fresh
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether one person may rightly give many thousands of answers, as in a large survey."""
+        return False
 
     def check(self, evidence: Evidence) -> None:
         """Refuse evidence that does not fit the space."""

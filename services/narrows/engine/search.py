@@ -18,7 +18,7 @@ from narrows.engine.estimate import Estimate, Guess, Outcome
 from narrows.engine.evidence import Evidence
 from narrows.engine.marks import Mark
 from narrows.engine.player import Player
-from narrows.engine.protocols import Belief, Space
+from narrows.engine.protocols import Belief, Rejection, Space
 from narrows.engine.question import Answer, Question, Target
 from narrows.engine.replies import Reply
 from narrows.engine.settings import Options, Settings
@@ -72,7 +72,10 @@ class Search(Displayed):
         """The posterior, brought up to date with the log."""
         state, belief = self.state, self._belief
         if belief is None or self._epoch != state.epoch:
-            belief = self._belief = self.space.belief(state.setup)
+            previous, belief = belief, self.space.belief(state.setup)
+            if previous is not None:
+                belief.inherit(previous)
+            self._belief = belief
             self._epoch, self._observed = state.epoch, 0
         while self._observed < len(state.observations):
             belief.observe(state.observations[self._observed])
@@ -295,6 +298,7 @@ class Search(Displayed):
         if confirmed and confirmed.target not in (None, wrong):
             raise Conflict(f"target: {confirmed.target!r} is confirmed; reject that to reopen the search")
         if wrong not in self.state.rejected:
+            self.belief.admit(Rejection(wrong))
             self._revise_questions(events.Rejected(wrong))
         else:
             self.retract_confirmation()

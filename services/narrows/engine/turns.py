@@ -81,7 +81,11 @@ def next_topic(state: State, belief: Belief, seat: Seat, pending: Sequence[Quest
     settings = state.settings
     if seat.retracted or seat.spent or seat.skips >= _MOST_SKIPS:
         return None
-    if seat.answered >= _MOST_ANSWERS and _has_no_budget(settings, seat.player):
+    if (
+        seat.answered >= _MOST_ANSWERS
+        and not settings.space.is_open_ended
+        and _has_no_budget(settings, seat.player)
+    ):
         return None
     topic = settings.policy.choose(turn(state, belief, seat, pending))
     return topic if topic is None or settings.policy.generic else settings.space.topic(topic)

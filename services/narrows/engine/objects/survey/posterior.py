@@ -43,6 +43,8 @@ class SurveyPosterior:
         )
         self.found = self.total(self.listed)
         self.missed = self.total(~self.listed)
+        unlisted = (groups.amounts * (~self.listed & ~groups.is_cell)).astype(np.float32)
+        self._typical_chance = (unlisted @ np.square(self.chances) / (self.missed + 1e-30)).clip(1e-6, 0.999)
         self.failures = self.shortfall(self.found, self.missed)
 
     def total(self, shares: Array) -> Floats:
@@ -51,12 +53,18 @@ class SurveyPosterior:
         return result
 
     def shortfall(self, found: Floats, missed: Floats, recall: float | None = None) -> Floats:
-        """For each draw, the probability that the list holds less than the recall. Misses are Poisson."""
-        from scipy.special import pdtrc
+        """For each draw, the probability that the list holds less than the recall.
 
-        recall = recall or self.recall
-        allowed = np.floor(np.round(found) * (1 - recall) / recall + 1e-9)
-        result: Floats = pdtrc(allowed, missed)
+        The number that are missed is taken as binomial, with the mean and variance that the unlisted sites
+        give it. The number that are found is one of the two whole numbers about its mean.
+        """
+        from scipy.special import betainc
+
+        recall, each = recall or self.recall, self._typical_chance
+        real = np.floor(found) + np.array([[0], [1]])
+        allowed = np.floor(real * (1 - recall) / recall + 1e-9)
+        tails = betainc(allowed + 1, np.maximum(missed / each - allowed, 1e-12), each)
+        result: Floats = tails[0] + (found - real[0]) * (tails[1] - tails[0])
         return result
 
     @property
@@ -66,7 +74,7 @@ class SurveyPosterior:
 
     @property
     def absent(self) -> float:
-        return 0.0 if self.listed.any() else float(np.exp(-self.missed).mean())
+        return 0.0 if self.listed.any() else self.probability
 
     # Counts.
 

@@ -88,6 +88,10 @@ class Survey(Displayed, Space):
     def can_repeat(self, player: Player) -> bool:
         return True
 
+    @property
+    def is_open_ended(self) -> bool:
+        return True
+
     def check(self, evidence: Evidence) -> None:
         """The belief checks the rest, since it knows the images that were added."""
         if not isinstance(evidence, Scan | SurveyDetections | AddedImages | Accepted):
