@@ -265,6 +265,29 @@ def test_objects_that_no_question_separates_are_reported_together():
     while question := search.ask("ana"):
         search.tell(question, question.text == "x")
     assert (search.outcome, search.estimate.group) == ("exhausted", ("frog", "toad"))
+    assert search.estimate.advice == "No question tells frog and toad apart. Add a column that does."
+
+
+def test_an_undecided_search_says_what_would_settle_it():
+    values = [[1, 1, 1], [1, -1, 1], [-1, 1, 1], [-1, -1, 1]]
+    catalog = Catalog.from_values(["hen", "owl", "cow", "fox"], ["Bird?", "Tame?", "Alive?"], values)
+
+    def played(*names, **settings):
+        search = Search(
+            catalog, [Player(name, models.Symmetric(0.04)) for name in names], absent=0, **settings
+        )
+        for name in names:
+            while question := search.ask(name):
+                search.tell(question, True)
+        return search.outcome, search.estimate.advice
+
+    assert played("ana", max_questions=1) == (
+        "budget",
+        'The target may be hen or owl. More answers could settle it, starting with "Tame?".',
+    )
+    outcome, advice = played("ana")
+    assert outcome == "exhausted" and advice.endswith('so ask another player "Bird?" and "Tame?".')
+    assert played("ana", "ben") == ("found", "")
 
 
 def test_a_classifier_is_divided_by_its_training_prior():

@@ -234,7 +234,18 @@ def test_an_event(event):
 def estimates(targets, credible, median, box, group):
     guesses = st.lists(st.builds(Guess, targets, shares), max_size=2).map(tuple)
     return st.builds(
-        Estimate, targets, shares, shares, guesses, credible, lengths, median, box, group, maybe(names)
+        Estimate,
+        targets,
+        shares,
+        shares,
+        guesses,
+        credible,
+        lengths,
+        median,
+        box,
+        group,
+        maybe(names),
+        advice=names,
     )
 
 

@@ -71,6 +71,8 @@ class Game:
                 self.say("I have run out of questions.")
             if others := [printable(name) for name in estimate.group if name != estimate.best]:
                 self.say(f"No question tells {best} from {', '.join(others[:10])}.")
+            elif estimate.advice:
+                self.say(printable(estimate.advice))
             if self._agrees(f"I am {percent(estimate.probability)} sure. Is it {best}?"):
                 self.say(f"Found it: {best}, after {len(search.answers)} answers.")
                 with suppress(Forbidden):

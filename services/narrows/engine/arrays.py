@@ -21,19 +21,10 @@ def kernel(function: Function) -> Function:
 
     Kernels spell out their loops: assigning or sorting whole arrays adds seconds to that first call.
     """
-    return _compiled(function, {"reassoc", "contract", "nsz"})
-
-
-def scalar_kernel(function: Function) -> Function:
-    """For sums so short that setting up vectors would cost more than it saves."""
-    return _compiled(function, {"contract"})
-
-
-def _compiled(function: Function, liberties: set[str]) -> Function:
     # Numba is slow to import, and clients that only pass values around never need it.
     from narrows.engine.compiler import compiled
 
-    return cast(Function, compiled(function, fastmath=liberties))
+    return cast(Function, compiled(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 def frozen(array: Array) -> Array:

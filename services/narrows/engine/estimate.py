@@ -63,11 +63,12 @@ class Estimate(Displayed):
         probability: That the target is that object, or within the tolerance of that point.
         absent: That the target is not in the space at all.
         runners_up: The next best guesses, which do not overlap.
-        credible: The fewest objects, or a small region, holding 95% of the belief that it is present.
+        credible: The fewest objects, or a small region, that hold the target 95% of the time if it is there.
         entropy_bits: What remains to be learnt. In a scene it is counted in cells of twice the tolerance.
         median: In a scene, the median on each axis.
         box: In a scene, the detection that `best` is the centre of.
         group: In a catalog, the objects that no question tells from `best`, with it; else empty.
+        advice: While a catalog's search is undecided, what is in doubt and what would settle it.
         rests_on: The person whose answers alone stand behind this, if there is only one. Nothing can
             reveal a mistake that they persist in.
         targets: Where targets have a size, those that have been found. More than one in a scene means that
@@ -101,3 +102,4 @@ class Estimate(Displayed):
     seconds_left: float | None = None
     swept: float = 0.0
     unshown: int = 0
+    advice: str = ""

@@ -147,6 +147,8 @@ def _guess_lines(
     for wrong in rejected:
         yield "Rejected", target_text(wrong) or "absent"
     yield "Absent", percent(estimate.absent)
+    if row["outcome"] and not row["confirmed"]:
+        yield "Advice", estimate.advice
 
 
 def _awaited(search: RemoteSearch, names: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ To be found, an object has to go on predicting the answers better than that mixt
 
 import numpy as np
 
-from narrows.engine.arrays import Bytes, Floats, kernel
+from narrows.engine.arrays import Floats, kernel
 
 _NEIGHBOURS = 10
 _LIKENESS = 0.15
@@ -46,15 +46,3 @@ def _kth_largest(values: Floats, k: int) -> float:
                 place -= 1
             largest[place] = values[o]
     return float(largest[k - 1])
-
-
-@kernel
-def weighted_by_slot(table: Floats, cells: Bytes, weights: Floats) -> Floats:
-    """The weighted mean, over the objects, of each row of a [row, slot] table at the object's cell."""
-    masses, means = np.zeros(table.shape[1]), np.zeros(len(table))
-    for o in range(len(cells)):
-        masses[np.uint64(min(cells[o], len(masses) - 1))] += weights[o]
-    for row in range(len(table)):
-        for slot in range(len(masses)):
-            means[row] += table[row, slot] * masses[slot]
-    return means

@@ -1,15 +1,18 @@
 """The posterior over a catalog's objects, and over the target's being absent from it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from narrows.engine import information
 from narrows.engine.arrays import Flags, Floats
-from narrows.engine.catalog.absent import neighbour_weights, weighted_by_slot
+from narrows.engine.catalog.absent import neighbour_weights
+from narrows.engine.catalog.advice import advise
 from narrows.engine.catalog.classification import likelihood_ratios
 from narrows.engine.catalog.layout import layout_of
+from narrows.engine.catalog.masses import add_histogram
 from narrows.engine.catalog.players import Redundancy, Regimes
 from narrows.engine.catalog.responses import Channels, Responses, responses_of
 from narrows.engine.catalog.table import Table
@@ -45,6 +48,7 @@ class CatalogBelief(Belief):
         with np.errstate(divide="ignore"):
             self.posterior = Posterior(np.log(np.append(catalog.prior * (1 - setup.absent), setup.absent)))
         self._redundancy, self._regimes = Redundancy(self.layout, setup.players.values()), Regimes()
+        self._answered: set[int] = set()
         self._neighbours: Floats | None = None
 
     def observe(self, observation: Observation) -> None:
@@ -60,6 +64,7 @@ class CatalogBelief(Belief):
     def _log_likelihood(self, answer: Answer) -> Floats:
         question, topic = answer.question, answer.question.topic
         assert isinstance(topic, int)
+        self._answered.add(topic)
         player, cells = self.setup.players[question.player], self.layout.cells[topic]
         responses = self._responses(player)
         table = responses.likelihood(topic, question.options.index(answer.value))
@@ -85,7 +90,9 @@ class CatalogBelief(Belief):
         """What an absent target makes of a table whose last axis is the column's slots."""
         if not player.response.dependence:
             return table[:, -1].copy()
-        return weighted_by_slot(table, self.layout.cells[topic], self._neighbour_weights())
+        masses = np.zeros(table.shape[1])
+        add_histogram(masses, self.layout.cells[topic], self._neighbour_weights())
+        return table @ masses
 
     def _neighbour_weights(self) -> Floats:
         if self._neighbours is None:
@@ -127,15 +134,24 @@ class CatalogBelief(Belief):
         credible = np.searchsorted(probabilities[order].cumsum(), share * probabilities.sum()) + 1
         rejected = self.posterior.ruled_out
         group = [objects[row] for row in self.space.indistinguishable(order[0]) if not rejected[row]]
-        return Estimate(
+        estimate = Estimate(
             best=best.target,
             probability=best.probability,
             absent=self.absent,
             runners_up=tuple(guess for guess in others if guess.probability),
-            credible=tuple(objects[row] for row in order[:credible] if probabilities[row]),
+            credible=tuple(
+                objects[row] for row in order[: min(credible, np.count_nonzero(probabilities))].tolist()
+            ),
             entropy_bits=self.entropy_bits(),
             group=tuple(group) if len(group) > 1 else (),
         )
+        if not self._answered or self.setup.confidence is None or self.verdict():
+            return estimate
+        gains = self.gains_bits(
+            next(iter(self.setup.players.values())), np.ones(len(self.space.columns), bool)
+        )
+        least = _LEAST_BITS * self.setup.slack
+        return replace(estimate, advice=advise(estimate, self.space.questions, gains, self._answered, least))
 
     @property
     def nbytes(self) -> int:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Floats, Ints, Singles
+from narrows.engine.arrays import Bytes, Floats, Singles
 from narrows.engine.catalog.masses import LevelMasses
 from narrows.engine.catalog.table import BLANK, Column, Table
 
@@ -29,15 +29,13 @@ class Layout:
     def __init__(self, catalog: Table) -> None:
         self.cells, self.columns = catalog.cells.T, catalog.columns
         self.costs = np.array([column.cost_seconds for column in self.columns])
-        counts = np.array([np.bincount(cells, minlength=BLANK + 1) for cells in self.cells])
-        sizes = [len(column.levels) for column in self.columns]
-        self.shares = [_shares(filled[:size]) for filled, size in zip(counts, sizes, strict=True)]
+        self.shares = list(map(_shares, self.columns, self.cells))
         self.ambiguity = np.array(list(map(ambiguity, self.columns, self.shares)))
         scales = defaultdict[object, list[int]](list)
         for topic, column in enumerate(self.columns):
             scales[column.options, column.levels.tobytes()].append(topic)
         self.scales = list(scales.values())
-        self.level_masses = LevelMasses(self.cells, sizes, counts)
+        self.level_masses = LevelMasses(self.cells, self.shares)
         self._restricted = [topic for topic, column in enumerate(self.columns) if column.players is not None]
         self._similarities: dict[int, Singles] = {}
 
@@ -69,7 +67,8 @@ class Layout:
         return rows
 
 
-def _shares(counts: Ints) -> Floats:
+def _shares(column: Column, cells: Bytes) -> Floats:
+    counts = np.bincount(cells, minlength=BLANK)[: len(column.levels)]
     return counts / counts.sum() if counts.any() else np.full(len(counts), 1 / len(counts))
 
 

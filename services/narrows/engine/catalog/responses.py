@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Flags, Floats, Ints, scalar_kernel
+from narrows.engine.arrays import Array, Flags, Floats, Ints, kernel
 from narrows.engine.catalog.layout import Layout
 from narrows.engine.information import entropy_bits
 from narrows.engine.models import ResponseModel
@@ -103,7 +103,7 @@ def _by_level(layout: Layout, model: ResponseModel) -> list[Floats]:
     ]
 
 
-@scalar_kernel
+@kernel
 def _gains_bits(
     masses: Floats, slots: Ints, channels: Floats, starts: Ints, answers: Ints, wanted: Flags
 ) -> Floats:

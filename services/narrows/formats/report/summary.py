@@ -141,4 +141,6 @@ def _cautions(finding: Finding) -> list[str]:
     if estimate.group and finding.target is not None:
         names = ", ".join(estimate.group[:_LISTED]) + (" and others" if estimate.group[_LISTED:] else "")
         cautions.append(f"No question in the catalog tells these apart: {names}.")
+    elif estimate.advice and finding.outcome:
+        cautions.append(estimate.advice)
     return cautions

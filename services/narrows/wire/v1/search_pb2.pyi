@@ -517,6 +517,7 @@ class Estimate(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     RESTS_ON_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
     TARGETS_FIELD_NUMBER: _builtins.int
     DOUBTFUL_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
@@ -530,6 +531,8 @@ class Estimate(_message.Message):
     """What remains to be learnt. In a scene it is counted in cells of twice the tolerance."""
     rests_on: _builtins.str
     """The person whose answers alone stand behind this, if there is only one."""
+    advice: _builtins.str
+    """While a catalog's search is undecided: what is in doubt and what would settle it, in two sentences."""
     seconds_left: _builtins.float
     """In a survey: about how much more of the analysts' time it needs."""
     swept: _builtins.float
@@ -585,6 +588,7 @@ class Estimate(_message.Message):
         box: _space_pb2.Box | None = ...,
         group: _abc.Iterable[_builtins.str] | None = ...,
         rests_on: _builtins.str | None = ...,
+        advice: _builtins.str | None = ...,
         targets: _abc.Iterable[Global___Located] | None = ...,
         doubtful: _abc.Iterable[Global___Located] | None = ...,
         count: Global___Count | None = ...,
@@ -595,7 +599,7 @@ class Estimate(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "best", b"best", "box", b"box", "count", b"count", "credible_region", b"credible_region", "median", b"median", "seconds_left", b"seconds_left"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "absent", b"absent", "best", b"best", "box", b"box", "count", b"count", "counts", b"counts", "credible_objects", b"credible_objects", "credible_region", b"credible_region", "doubtful", b"doubtful", "entropy_bits", b"entropy_bits", "group", b"group", "median", b"median", "probability", b"probability", "rests_on", b"rests_on", "runners_up", b"runners_up", "seconds_left", b"seconds_left", "swept", b"swept", "targets", b"targets", "unshown", b"unshown"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left", "absent", b"absent", "advice", b"advice", "best", b"best", "box", b"box", "count", b"count", "counts", b"counts", "credible_objects", b"credible_objects", "credible_region", b"credible_region", "doubtful", b"doubtful", "entropy_bits", b"entropy_bits", "group", b"group", "median", b"median", "probability", b"probability", "rests_on", b"rests_on", "runners_up", b"runners_up", "seconds_left", b"seconds_left", "swept", b"swept", "targets", b"targets", "unshown", b"unshown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seconds_left: _TypeAlias = _typing.Literal["seconds_left"]  # noqa: Y015
     _WhichOneofArgType__seconds_left: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left"]  # noqa: Y015
