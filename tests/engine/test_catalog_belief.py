@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -317,3 +318,34 @@ def test_gains_are_the_same_on_a_processor_without_wide_vectors(tmp_path):
         f"{__file__}::test_posterior_and_gains_match_brute_force",
     ]
     subprocess.run(command, env=os.environ | plain, check=True)
+
+
+@pytest.mark.parametrize("model", [None, models.Symmetric(0)])
+@pytest.mark.parametrize("absent", [0, 0.15])
+@pytest.mark.parametrize(
+    "values", [[[1, np.nan]], [[0, 0], [0, 0]], [[1, np.nan], [-1, np.nan], [1, np.nan]]]
+)
+def test_degenerate_catalogs_keep_a_belief_even_when_every_object_is_rejected(values, absent, model):
+    catalog = Catalog.from_values(list("abc")[: len(values)], ["x", "y"], values)
+    search = Search(catalog, [Player("ana", model), Player("ben", model)], absent=absent)
+    for name in ("ana", "ben"):
+        for about in "xy":
+            search.tell(search.question(name, about), name == "ana")
+            estimate = search.belief.estimate()
+            assert search.belief.probabilities.sum() + estimate.absent == pytest.approx(1)
+            assert np.isfinite([gain for _, gain in search.rank("ben")]).all()
+        for target in catalog.objects:
+            search.reject(target)
+    assert estimate.absent == 1 and not estimate.credible
+
+
+def test_columns_with_many_options_take_memory_in_proportion_to_the_catalog():
+    columns = [Column(f"q{n}", tuple(f"{n}-{option}" for option in range(150))) for n in range(20)]
+    catalog = Catalog([str(n) for n in range(150)], columns, np.arange(150)[:, None].repeat(20, axis=1))
+    Search(catalog, [Player("warm")]).ask("warm")
+    tracemalloc.start()
+    search = Search(catalog, [Player("ana", models.Learned(0.1))])
+    search.ask("ana")
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 3 * sum(column.levels.nbytes for column in columns)

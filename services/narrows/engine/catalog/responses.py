@@ -10,6 +10,7 @@ import numpy as np
 
 from narrows.engine.arrays import Array, Flags, Floats, Ints, kernel
 from narrows.engine.catalog.layout import Layout
+from narrows.engine.catalog.table import Column
 from narrows.engine.information import entropy_bits
 from narrows.engine.models import ResponseModel
 
@@ -24,23 +25,36 @@ class Responses:
         self._original = model  # It is looked up by identity, so it must stay alive.
         self.model = model = model.in_catalog(float(layout.ambiguity.mean()))
         self.subjectivity = model.subjectivity[:, None]
-        tables = _by_level(layout, model)
-        self._shares = layout.shares
-        self._tables = {q: table for topics, table in zip(layout.scales, tables, strict=True) for q in topics}
+        self._columns, self._shares = layout.columns, layout.shares
+        columns = [layout.columns[topics[0]] for topics in layout.scales]
+        # One call to the model serves all the yes-or-no columns, however many scales they have.
+        self._truths = np.unique(
+            np.concatenate([[0, 1], *(one.levels[:, 1] for one in columns if one.graded)])
+        )
+        self._graded = model.graded(self._truths)
         self._likelihoods: dict[tuple[int, int], Floats] = {}
         distinct = np.unique(model.subjectivity)
         self._groups = (model.subjectivity == distinct[:, None]).astype(np.float32)
+        weights = self._groups * (model.regimes + 1e-300)
+        weights /= weights.sum(axis=1, keepdims=True)
+        means = [weights @ self._by_level(column) for column in columns]
         self._channels = [
-            Channels(layout, [weights / weights.sum() @ table for table in tables], subjectivity)
-            for weights, subjectivity in zip(self._groups * (model.regimes + 1e-300), distinct, strict=True)
+            Channels(layout, [mean[:, group] for mean in means], subjectivity)
+            for group, subjectivity in enumerate(distinct)
         ]
         self.nbytes = self._channels[0].nbytes * (len(distinct) + len(model.regimes))
         """With the likelihood of every answer to every column."""
 
+    def _by_level(self, column: Column) -> Floats:
+        """P(answer | level, regime) as [level, regime, answer]. With many options it is too large to keep."""
+        if column.graded:
+            return self._graded[self._truths.searchsorted(column.levels[:, 1])]
+        return self.model.categorical(column.levels, column.options)
+
     def likelihood(self, topic: int, answer: int) -> Floats:
         """P(answer | slot, regime) for one answer to one column, as [regime, slot]."""
         if (topic, answer) not in self._likelihoods:
-            table = self._tables[topic][:, :, answer]
+            table = self._by_level(self._columns[topic])[:, :, answer]
             average = self._shares[topic] @ table
             self._likelihoods[topic, answer] = np.concatenate([table, average[None]]).T.copy()
         return self._likelihoods[topic, answer]
@@ -87,20 +101,6 @@ class Channels:
     def gains_bits(self, masses: Floats, wanted: Flags) -> Floats:
         """Each column's expected information, from `LevelMasses`. It is -inf where a column is not wanted."""
         return _gains_bits(masses, self._slots, self._flat, self._starts, self._answers, wanted)
-
-
-def _by_level(layout: Layout, model: ResponseModel) -> list[Floats]:
-    """For each of the layout's scales, P(answer | level, regime) as [level, regime, answer]."""
-    columns = [layout.columns[topics[0]] for topics in layout.scales]
-    # One call serves all the yes-or-no columns, however many scales they have.
-    truths = np.unique(np.concatenate([[0, 1], *(one.levels[:, 1] for one in columns if one.graded)]))
-    graded = model.graded(truths)
-    return [
-        graded[truths.searchsorted(one.levels[:, 1])]
-        if one.graded
-        else model.categorical(one.levels, one.options)
-        for one in columns
-    ]
 
 
 @kernel
