@@ -82,6 +82,19 @@ def test_an_image_is_searched_by_pointing(run, client):
     assert "Box      21,11,41,31" in run("show one")
 
 
+def test_one_image_is_surveyed_from_the_start_or_from_what_a_search_has_seen(run, client):
+    run("create --id whole --survey night/b.png --detections boxes.csv --player ana")
+    (look,) = client.get_search("whole").state.evidence.values()
+    assert (look.images, len(look.boxes)) == (("b.png",), 1)
+    run("create --id one --image night/a.png --target-size 20 --player ana")
+    run("ask one ana")
+    run("tell one 1 --mark 30,20 --mark 90,60")
+    assert "2 things were marked" in run("show one")
+    assert run("find-all one") == run("find-all one") == "one-all\n"
+    (answer,) = client.get_search("one-all").answers
+    assert answer.marks == (Mark((30, 20), image="a.png"), Mark((90, 60), image="a.png"))
+
+
 def test_a_survey_is_started_played_shown_and_corrected(run, client):
     assert run(f"{CREATE} --recall 0.7 --json") == {"id": "night", "created": True}
     assert run(f"{CREATE} --recall 0.7 --json") == {"id": "night", "created": False}

@@ -10,7 +10,18 @@ from google.protobuf.message_factory import GetMessageClass
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from narrows import Calibration, Click, Detections, InvalidInput, Player, Search, Survey, connect
+from narrows import (
+    Accepted,
+    AddedImages,
+    Calibration,
+    Click,
+    Detections,
+    InvalidInput,
+    Player,
+    Search,
+    Survey,
+    connect,
+)
 from narrows.client.transport import finish
 from narrows.engine.errors import Forbidden
 from narrows.runtime.caller import Role
@@ -212,6 +223,26 @@ def test_a_player_cannot_vouch_for_their_own_evidence(server, field, look):
         server.clients[PLAYER].get_search(search.id).add_evidence(look)
     assert len(search.log) == 1
     search.add_evidence(look)
+
+
+@pytest.mark.parametrize(
+    ("look", "refused", "allowed"),
+    [
+        (Accepted([(1, 9), (1, 9)], "a", player="ana"), (PLAYER, SERVICE), SUPERVISOR),
+        (AddedImages({"b": SCENE}, player="ana"), (PLAYER,), SERVICE),
+    ],
+    ids=["accepted", "added images"],
+)
+def test_a_player_cannot_change_a_surveys_list_or_its_images(server, look, refused, allowed):
+    search = server.clients[SERVICE].create_search(
+        Survey({"a": SCENE}, target_size=9), [Player.analyst("ana")]
+    )
+    for role in refused:
+        with pytest.raises(Forbidden):
+            server.clients[role].get_search(search.id).add_evidence(look)
+    assert not search.brief().looks
+    server.clients[allowed].get_search(search.id).add_evidence(look)
+    assert search.brief().looks == [look.look]
 
 
 @pytest.mark.parametrize(

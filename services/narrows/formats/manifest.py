@@ -25,7 +25,7 @@ _FILES = ("detections", "scores", "prior", "picture")
 _NUMBERS = ("tolerance", "target_size", "priority")
 _COLUMNS = ("image", "image_id", "id", "description", *_NUMBERS, *_FILES)
 _FOLDER = ("folder", "directory", "relativepath")
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy")
 _OTHER_IMAGE_SUFFIXES = (".bmp", ".webp", ".jp2", ".heic", ".gif", ".avif")
 
 
@@ -148,7 +148,7 @@ def list_images(folder: Path, **defaults: Any) -> list[Entry]:
                 raise InvalidInput(
                     f"{folder / prefix / name}: convert it to PNG, JPEG or TIFF, or move it away"
                 )
-            if name.lower().endswith(_IMAGE_SUFFIXES):
+            if name.lower().endswith(IMAGE_SUFFIXES):
                 names.append((prefix / name).as_posix())
     if not names:
         raise InvalidInput(f"{folder}: it holds no PNG, JPEG, TIFF or .npy file; give a folder of images")

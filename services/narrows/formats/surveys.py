@@ -18,14 +18,16 @@ from narrows.formats.detections.classes import plain
 from narrows.formats.detections.file import DetectionFile, check_classes
 from narrows.formats.detections.options import option
 from narrows.formats.looks import LookReader, Share, remarks
-from narrows.formats.manifest import Entry, list_images, read_manifest
+from narrows.formats.manifest import IMAGE_SUFFIXES, Entry, list_images, read_manifest
 
 _THREADS = 4
 _FAULTS_SHOWN = 10
 
 
 def read_entries(source: Path, **defaults: Any) -> list[Entry]:
-    """The images in a folder and below it, or in a manifest. `defaults` are fields of `Entry`."""
+    """The images in a folder and below it, in a manifest, or one image. `defaults` go to each `Entry`."""
+    if source.suffix.lower() in IMAGE_SUFFIXES and source.is_file():
+        return [Entry(**defaults, image=source, name=source.name, root=source.parent, place=source.name)]
     entries = list_images(source, **defaults) if source.is_dir() else read_manifest(source, **defaults)
     places: dict[Path, str] = {}
     for entry in entries:

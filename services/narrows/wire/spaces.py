@@ -19,8 +19,7 @@ from narrows.wire.blobs import (
     Uploads,
     read_message,
 )
-from narrows.wire.scenes import decode_image_list, encode_image_list, encode_scene
-from narrows.wire.scenes import decode_scene as decode_scene
+from narrows.wire.scenes import decode_image_list, decode_scene, encode_image_list, encode_scene
 
 _DIGESTS: WeakKeyDictionary[Catalog, str] = WeakKeyDictionary()
 

@@ -20,6 +20,7 @@ command = click.Group(
         steer.priority,
         looks.evidence,
         surveys.add_images,
+        surveys.find_all,
         results.identify,
         results.report,
         export.export,

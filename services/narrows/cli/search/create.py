@@ -69,7 +69,10 @@ def catalog_from(text: str) -> Catalog | str:
 )
 @click.option("--manifest", type=FILE, help="Search each image that a table lists. It is safe to repeat.")
 @click.option(
-    "--survey", type=SOURCE, metavar="FOLDER|MANIFEST", help="Find all the targets in all of these images."
+    "--survey",
+    type=SOURCE,
+    metavar="FOLDER|MANIFEST",
+    help="Find all the targets in these images, or in one image.",
 )
 @click.option(
     "--seeking", default="", metavar="CLASS", help="In a survey, the detector's class that is sought."

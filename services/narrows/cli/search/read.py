@@ -142,7 +142,7 @@ def _guess_lines(
     if len(estimate.targets) > 1:
         yield (
             "Several",
-            f"{len(estimate.targets)} things were marked; to find them all, start a survey with --survey",
+            f"{len(estimate.targets)} things were marked; to find them all, run `narrows search find-all`",
         )
     for wrong in rejected:
         yield "Rejected", target_text(wrong) or "absent"

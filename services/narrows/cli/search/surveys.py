@@ -111,6 +111,21 @@ def add_images(
         click.echo(f"Added {len(new):,}; the survey now has {len(known) + len(new):,} images.")
 
 
+@click.command("find-all")
+@click.argument("search_id", metavar="ID")
+@click.option("--id", "survey_id", help="The survey's id. By default it is ID-all.")
+@server_options
+def find_all(search_id: str, survey_id: str | None, server: Endpoint) -> None:
+    """Go on as a survey of a search's image, from all that it has seen, and print the survey's id."""
+    from narrows.client.handover import as_survey
+
+    with explaining_delay(), connect(server) as client:
+        survey = blocking.run(
+            client, lambda core: as_survey(core, search_id, survey_id or f"{search_id}-all")
+        )
+    click.echo(survey.id)
+
+
 async def _listed_keys(client: AsyncClient, request: pb.ListImagesRequest) -> list[str]:
     return [image.key async for page in client.transport.pages(request) for image in page.images]
 
