@@ -26,6 +26,7 @@ from tests.support.imagery import imagery_deployment, large_geotiff
 
 TOLERANCE_PIXELS = 15
 QUESTIONS = 20
+SHOWN = ":is([data-state=shown], [data-state=ready])"
 
 
 def peak_mb(process):
@@ -51,7 +52,7 @@ def play(page, search, target):
         shown, began = page.get_attribute(".analyst", "data-question"), time.perf_counter()
         page.keyboard.press("y" if question.contains(target) else "n")
         page.wait_for_selector(
-            f".analyst:is([data-state=ready]:not([data-question='{shown}']), [data-state=waiting])"
+            f".analyst{SHOWN}:not([data-question='{shown}']), .analyst[data-state=waiting]"
         )
         seconds = time.perf_counter() - began
         if not search.pending:
@@ -72,7 +73,7 @@ def search_geotiff(browser, side):
                 scene = Scene.read(image, TOLERANCE_PIXELS)
                 search = console.client.create_search(scene, [Player("ana")])
                 created, cpu = time.perf_counter(), cpu_seconds(services.values())
-                page.wait_for_selector(f".analyst[data-state=ready][data-question^='{search.id}/']")
+                page.wait_for_selector(f".analyst{SHOWN}[data-question^='{search.id}/']")
                 first, first_cpu = time.perf_counter() - created, cpu_seconds(services.values()) - cpu
                 steps = list(play(page, search, target := np.multiply(scene.ceiling, (0.31, 0.77))))
                 cpu = (cpu_seconds(services.values()) - cpu - first_cpu) / len(steps)

@@ -42,7 +42,7 @@ _GDAL_COMPRESSIONS = {
     COMPRESSION[name]
     for name in (
         *("NONE", "LZW", "PACKBITS", "DEFLATE", "ADOBE_DEFLATE", "LZMA", "ZSTD", "LERC", "JPEG", "OJPEG"),
-        *("WEBP", "CCITTRLE", "CCITTFAX3", "CCITTFAX4"),
+        *("WEBP", "CCITTRLE", "CCITT_T4", "CCITT_T6"),
     )
 }
 """Those that rasterio's wheels decode. A file in another, such as JPEG 2000, is decoded whole by tifffile."""
