@@ -259,3 +259,19 @@ def test_any_mix_of_steps_keeps_a_distribution_and_each_can_be_undone(space, abs
         if search.state.confirmed or (undone and len(search.state.observations) > counted):
             undo()
             assert search.estimate == before
+
+
+def test_rejecting_a_place_does_not_undo_a_confirmed_absence():
+    search = Search(SCENE, [SENSOR])
+    search.confirm(absent=True)
+    with pytest.raises(Conflict, match="absence is confirmed"):
+        search.reject(DECOY)
+    assert search.outcome == "absent"
+
+
+def test_retracting_an_answer_leaves_a_later_skip_of_the_same_question():
+    search = Search(CATALOG, [SENSOR])
+    search.tell(search.question("radar", "a"), "yes")
+    search.skip(search.question("radar", "a"))
+    search.retract(search.answers[0])
+    assert "a" not in [question.text for question, _ in search.rank("radar")]

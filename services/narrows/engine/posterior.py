@@ -6,6 +6,10 @@ For a hypothesis h, the posterior is proportional to prior(h) x the product over
 
 A regime is one set of error rates. A player with a single regime has known rates, and all such players
 share one running sum of logarithms.
+
+A belief that uses this class works out each answer's likelihood as [regime, hypothesis], from the player's
+`ResponseModel`, and passes it to `update`. The product above treats answers as independent. Where they are
+not, the belief first raises the likelihood to a power below 1, as `docs/models.md` describes.
 """
 
 from typing import NamedTuple
@@ -25,7 +29,9 @@ class Suspicion(NamedTuple):
     Attributes:
         fooled: They answer as if the target were at another hypothesis, drawn from the prior.
         blind: They answer as if it were absent.
-        only_rejected: Whether only the hypotheses that were ruled out can have fooled them.
+        only_rejected: Whether only the hypotheses that were ruled out can have fooled them. This is
+            for a lone person, whose error shows only if a result is rejected. A decoy keeps its prior
+            probability, so the chance of being fooled is then `fooled` times the prior of what was rejected.
     """
 
     fooled: float
@@ -51,7 +57,7 @@ class Posterior:
     """It is kept in logarithms, so that nothing underflows for good. The last hypothesis is "absent".
 
     Args:
-        log_prior: Of each hypothesis, with any evidence from machines. It need not be normalised.
+        log_prior: The logarithm of each hypothesis's prior weight. It need not be normalised.
     """
 
     def __init__(self, log_prior: Floats) -> None:
@@ -60,6 +66,7 @@ class Posterior:
         """Of all that came from players with known error rates. It is -inf where a hypothesis is rejected."""
         self.players: dict[str, PlayerLikelihood] = {}
         self.suspicions: dict[str, Suspicion] = {}
+        """By player. The belief that owns this posterior decides whom to suspect."""
         self._probabilities: Floats | None = None
         self._on_target: dict[str, Floats] = {}
         """For each suspected player, P(they are neither fooled nor blind | h)."""
@@ -73,7 +80,10 @@ class Posterior:
             self._of(player).update(likelihood)
 
     def scale(self, log_ratio: Floats, player: Player | None = None) -> None:
-        """Count evidence, from its log-likelihood ratio. A person's is suspected with their answers."""
+        """Count evidence, such as a click, from its log-likelihood ratio at each hypothesis.
+
+        Evidence from a person joins their L(h), since if they are fooled it is as wrong as their answers.
+        """
         self._probabilities = None
         if player and player.dependence:
             self._of(player).log_likelihood += log_ratio
@@ -102,11 +112,16 @@ class Posterior:
             player.regimes = _take_columns(player.regimes, parents)
 
     def merge(self, starts: Ints) -> None:
-        """Replace each run of hypotheses by one with their total mass, and the regimes of the heaviest."""
+        """Replace each run of hypotheses, from one start to the next, by a single one with their total mass.
+
+        The new hypothesis copies the players' likelihoods from the heaviest of its run, and takes the sum of
+        the run's priors. Its fixed likelihood is then adjusted so that its mass is the run's total.
+        """
         log_mass = self.log_prior + self._log_likelihood()
         log_prior = np.logaddexp.reduceat(self.log_prior, starts)
         runs = np.searchsorted(starts, np.arange(len(log_mass)), side="right")
-        self.split(np.lexsort((-log_mass, runs))[starts], np.ones(len(starts)))
+        heaviest = np.lexsort((-log_mass, runs))[starts]
+        self.split(heaviest, np.ones(len(starts)))
         self.log_prior = log_prior
         total = np.logaddexp.reduceat(log_mass, starts)
         possible = np.isfinite(total)
@@ -220,7 +235,10 @@ def _inherit(log_prior: Floats, log_fixed: Floats, parents: Ints, shares: Floats
 
 @kernel
 def _relative(first: Floats, second: Floats) -> Floats:
-    """The sum of two logarithms, less its peak. Unless it is -inf, it is kept from underflowing."""
+    """The sum of two logarithms, less its peak.
+
+    Unless it is -inf, it is kept above -660, whose exponential is still well within a double's range.
+    """
     total = first + second
     even = odd = total[-1]
     for h in range(1, len(total), 2):  # Two running peaks, since each comparison waits for the one before.

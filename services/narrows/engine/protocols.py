@@ -3,6 +3,10 @@
 `Search` keeps the turns, the log and retraction, and knows a space only through these two protocols. To add
 a kind of space, implement both. Deriving from them supplies the methods that have a default.
 `examples/own_space.py` is a complete example.
+
+A *topic* is what a question is about, such as a region or a column, and may be any hashable value. A *look*
+is one piece of `Evidence`, such as a detector's output. An `Estimate` is the summary that users read, and
+needs only the best target, its probability, and the probability of absence.
 """
 
 from abc import abstractmethod
@@ -42,10 +46,14 @@ _STILL_WORTH = 0.25
 
 @dataclass(frozen=True)
 class Setup:
-    """What a belief is told about its search before any observation. `Settings` describes the fields.
+    """What a belief is told about its search before any observation.
 
     Attributes:
         players: By name, without those who were retracted.
+        absent: The prior probability that the target is not in the space.
+        confidence: The probability at which the search stops, or None if it never does.
+        recall: In a survey, the share of the targets that must be found.
+        count_within: In a survey, the share of the count to within which it must be known.
         generic_policy: Whether the policy uses only the `Belief` protocol, and so works with any belief.
     """
 
@@ -131,13 +139,16 @@ class Belief(Protocol):
 
     @abstractmethod
     def rank(self, turn: Turn, per_second: bool) -> Ranking:
-        """The topics that are not barred, scored by their expected information in bits, or bits a second."""
+        """The topics that are not barred, scored by their expected information in bits, or bits a second.
+
+        Allowing for `turn.pending` is optional. It keeps two players from being given the same work.
+        """
 
     # The rest have defaults that follow from `estimate` and `rank`. A belief overrides them to be faster.
 
     @property
     def absent(self) -> float:
-        """The probability that the target is not in the space."""
+        """The posterior probability that the target is not in the space."""
         return self.estimate().absent
 
     def best(self) -> Guess:
@@ -238,7 +249,7 @@ class Space(Protocol):
 
     def can_repeat(self, player: Player) -> bool:
         """Whether asking this player the same question again tells anything new."""
-        return player.fresh
+        return player.fresh  # Each of a fresh player's answers comes from new data.
 
     @property
     def is_open_ended(self) -> bool:

@@ -146,7 +146,7 @@ class Search(Displayed):
         return player not in self.state.open and self.state.outcome is None
 
     def waits_for_round(self, player: str) -> bool:
-        """Whether the player has answered in a joint round that others have not. `ask` goes on regardless."""
+        """Whether the policy asks everyone at once, and others have yet to answer. `ask` does not wait."""
         return self.settings.policy.in_rounds and bool(self.state.open) and player not in self.state.open
 
     def choose(self, player: str) -> turns.Choice:
@@ -157,7 +157,7 @@ class Search(Displayed):
         state = self.state
         for name, topic in choice.topics:
             seat = state.seats[name]
-            question_id = (seat.lapsed and seat.lapsed.get(topic)) or len(state.questions) + 1
+            question_id = seat.lapsed.get(topic, len(state.questions) + 1)  # A lapsed question keeps its id.
             self.apply(events.Asked(self.space.pose(seat.player, topic, question_id), deadline))
         if choice.outcome:
             self.apply(events.Stopped(choice.outcome, self._result()))
@@ -173,7 +173,11 @@ class Search(Displayed):
     def tell(
         self, question: Question, answer: str | bool | float | Sequence[Mark], seconds: float | None = None
     ) -> None:
-        """Count an answer, however late. Telling the same again changes nothing."""
+        """Count an answer, however late. Telling the same again changes nothing.
+
+        The exception is a question of the player's own choosing, from a player whose repeats tell something
+        new. It has no id, so each telling is another answer.
+        """
         question = self._recognise(question)
         self._reply(question, self.space.read_reply(question, answer), seconds)
 
@@ -195,8 +199,11 @@ class Search(Displayed):
         asked = state.open.get(own.player)
         if asked and asked.question.topic == own.topic:
             return asked.question
-        earlier = seat.lapsed.get(own.topic) or (not seat.repeats and seat.barred.get(own.topic))
-        return state.question(earlier) if earlier else own
+        if own.topic in seat.lapsed:
+            return state.question(seat.lapsed[own.topic])
+        if own.topic in seat.barred and not seat.repeats:
+            return state.question(seat.barred[own.topic])
+        return own
 
     def _reply(self, question: Question, reply: Reply | None, seconds: float | None) -> None:
         state = self.state
@@ -286,7 +293,8 @@ class Search(Displayed):
         """Rule out a target, or its being absent, and go on searching.
 
         By default this rejects the present conclusion: what was confirmed, or "absent" if the search ended
-        so, or else the best guess.
+        so, or else the best guess. A confirmed absence is only withdrawn, unless the search would then end
+        `absent` by itself. While something is confirmed, nothing else can be rejected.
         """
         confirmed = self.state.confirmed
         if target is None and not absent and confirmed and confirmed.target is None:
@@ -295,8 +303,9 @@ class Search(Displayed):
                 return
         wrong = self._conclusion(target, absent)
         confirmed = self.state.confirmed
-        if confirmed and confirmed.target not in (None, wrong):
-            raise Conflict(f"target: {confirmed.target!r} is confirmed; reject that to reopen the search")
+        if confirmed and confirmed.target != wrong:
+            truth = "its absence" if confirmed.target is None else repr(confirmed.target)
+            raise Conflict(f"target: {truth} is confirmed; reject or retract that to reopen the search")
         if wrong not in self.state.rejected:
             self.belief.admit(Rejection(wrong))
             self._revise_questions(events.Rejected(wrong))

@@ -56,7 +56,7 @@ class State:
         self.replies: dict[int, str | None] = {}
         """By question id: the answer that counts, or None for a skip."""
         self.evidence: dict[str, Evidence] = {}
-        """By look."""
+        """By the id of each look."""
         self.rejected: list[Target | None] = []
         """None stands for a rejection of "absent"."""
         self.confirmed: events.Confirmed | None = None
@@ -100,11 +100,15 @@ class State:
         count = len(self.evidence) + len(self.rejected)
         if count <= 16 or self.outcome or isinstance(self.observations[-1], Answer):
             return False
-        return count % (1 << count.bit_length() - 3) != 0
+        return count % (1 << (count.bit_length() - 3)) != 0
 
     @property
     def sole_witness(self) -> str | None:
-        """The only player behind the belief, if there is just one and their mistakes may repeat."""
+        """The only player behind the belief, if there is just one and their mistakes may repeat.
+
+        A detector that only proposed candidates is no second opinion, so it counts only while nobody has
+        answered or clicked.
+        """
         looks = self.evidence.values()
         names = {name for name, seat in self.seats.items() if seat.answered}
         names |= {look.player for look in looks if look.player and isinstance(look, Click)}
@@ -146,7 +150,7 @@ class State:
                 self._lapse(self.open)
             case events.Joined():
                 self.seats[event.player.name] = Seat(event.player, self.settings)
-                self._revise([])
+                self._restart_belief([])
             case events.Observed():
                 self.evidence[event.evidence.look] = event.evidence
                 self._observe(event.evidence)
@@ -211,18 +215,20 @@ class State:
         for question in questions:
             seat = self.seats[question.player]
             seat.answered -= self.replies.pop(question.id) is not None
-            seat.barred.pop(question.topic, None)
+            if seat.barred.get(question.topic) == question.id:
+                del seat.barred[question.topic]
             seat.lapsed[question.topic] = question.id
         self.answers = [answer for answer in self.answers if answer.question.id in self.replies]
         self.observations = list(filter(self._counts, self.observations))
-        self._revise([giver] if giver else [])
+        self._restart_belief([giver] if giver else [])
 
     def _counts(self, observation: Observation) -> bool:
         if isinstance(observation, Answer):
             return observation.question.id in self.replies
         return isinstance(observation, Rejection) or observation.look in self.evidence
 
-    def _revise(self, players: Iterable[str]) -> None:
+    def _restart_belief(self, players: Iterable[str]) -> None:
+        """Have the belief built again, and close these players' open questions."""
         self.epoch += 1
         self._lapse(players)
         self._reopen()

@@ -59,6 +59,7 @@ class SceneBelief(Belief):
         elif isinstance(observation, Accepted):
             raise InvalidInput("evidence: this scene's target is a point, with no box; use confirm(point)")
         elif isinstance(observation, Answer) and len(region := observation.question.region.array) > 8:
+            # A region of a few boxes cannot add many pieces, so it is not worth checking.
             posterior = self.posterior
             if not partition.fits(posterior.partition, region, posterior.not_worth_cutting()):
                 raise InvalidInput(
@@ -99,6 +100,7 @@ class SceneBelief(Belief):
         posterior.suspicions = _suspicions(self.space, players)
         if detections := [look for look in self._looks if isinstance(look, Detections)]:
             likelihood.apply_detections(posterior, detections)
+        # Somebody who clicks again has changed their mind, so only their latest click counts.
         latest = {look.player or look.look: look for look in self._looks if isinstance(look, Click)}
         for click in latest.values():
             likelihood.apply_clicks(posterior, [click])
@@ -169,6 +171,7 @@ class SceneBelief(Belief):
         return Offers(self.posterior, self._proposers[name], turn, per_second)
 
     def gain_bits(self, turn: Turn, topic: Topic) -> float:
+        """The mutual information of the answer and the target, averaged over the pending answers."""
         posterior, player, region = self.posterior, turn.player, as_region(topic).array
         parts, chances, beliefs = posterior.futures(posterior.probabilities, turn.pending, most=512)
         finer, inside = partition.cut(parts, region)
