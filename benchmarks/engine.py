@@ -158,6 +158,8 @@ def against_numpy(catalogs):
             partial(NumpyCatalog(catalog).step, 20),
             "2x",
         )
+        with_defaults = partial(catalog_step, catalog, 20, default=True)
+        compare("  with the defaults", with_defaults, partial(NumpyCatalog(catalog).step, 20), "1x")
         compare(
             "  against questplus",
             partial(catalog_step, catalog, 20),
@@ -171,7 +173,10 @@ def against_numpy(catalogs):
     catalog_step(large, 1)
     ours, peer = held().rss - before, NumpyCatalog(large)
     theirs = held().rss - before - ours
-    compare("100,000 x 1,000, against NumPy", partial(catalog_step, large, 1), partial(peer.step, 1), "8x", 2)
+    compare(
+        "100,000 x 1,000, against NumPy", partial(catalog_step, large, 1), partial(peer.step, 1), "10x", 2
+    )
+    compare("  with the defaults", partial(catalog_step, large, 1, True), partial(peer.step, 1), "5x", 2)
     print(f"{'  memory':58} {ours / 1e6:9.0f} MB {theirs / 1e6:10.0f} MB {theirs / ours:6.2f}x  goal 10x")
     compare("2-D scene, against one pass over 512 x 512", partial(scene_step, square(), 20), numpy_pass, "1x")
     coarse, fine = (partial(scene_step, square(pixels), 20) for pixels in (256, 4096))

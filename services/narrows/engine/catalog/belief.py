@@ -68,7 +68,7 @@ class CatalogBelief(Belief):
         player, cells = self.setup.players[question.player], self.layout.cells[topic]
         responses = self._responses(player)
         table = responses.likelihood(topic, question.options.index(answer.value))
-        if len(table) == 1 and not responses.model.dependence and not responses.subjectivity.item():
+        if responses.stated:
             by_slot = np.log(np.maximum(table[0], LEAST_LIKELIHOOD))
             return np.concatenate([by_slot.take(cells, mode="clip"), by_slot[-1:]])
         absent = self._if_absent(player, topic, table)

@@ -25,6 +25,8 @@ class Responses:
         self._original = model  # It is looked up by identity, so it must stay alive.
         self.model = model = model.in_catalog(float(layout.ambiguity.mean()))
         self.subjectivity = model.subjectivity[:, None]
+        self.stated = len(model.regimes) == 1 and not model.dependence and not model.subjectivity.any()
+        """Whether an answer's likelihood depends only on the cell, as in the papers."""
         self._columns, self._shares = layout.columns, layout.shares
         columns = [layout.columns[topics[0]] for topics in layout.scales]
         # One call to the model serves all the yes-or-no columns, however many scales they have.
