@@ -1,4 +1,4 @@
-"""From a key press to the next question on screen, on an image of 8,000 x 8,000 pixels.
+"""From a key press to the next question on screen, on an image of 8,000 x 8,000 pixels and in a survey.
 
 Goal: 200 ms, with the console under 1 GB. Headless Chromium (no GPU) shares the machine with the console,
 fusion and a Redis that syncs every answer to disk. The clock runs in the page, from the key's event until the
@@ -17,11 +17,15 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from narrows import Detections, Player, Scene, Survey
+from narrows.engine.survey_evidence import gather
+from narrows.formats.pictures import encode
 from tests.support.browser import chromium, visiting
 from tests.support.console import console_deployment
 
 SIDE = 8000
 TARGET_PIXELS = 30
+PHOTOGRAPHS, PHOTOGRAPH = 90, (2400, 1350)
 THINKING_MS = 500
 """Quick for a person. The page spends it fetching tiles that the next question may need."""
 GOAL_MS, GOAL_MB = 200, 1000
@@ -55,7 +59,7 @@ def start(console, uploaded, search_id, target, random, detected):
     body = {"search_id": search_id, "analysts": ["ana"]}
     scene = {
         "bounds": {"low": [0, 0], "high": [SIDE, SIDE]},
-        "tolerance": [TARGET_PIXELS / 2],
+        "target_size": TARGET_PIXELS,
         "image": uploaded,
     }
     if detected:
@@ -63,25 +67,67 @@ def start(console, uploaded, search_id, target, random, detected):
         boxes = [
             {"low": list(at - TARGET_PIXELS / 2), "high": list(at + TARGET_PIXELS / 2)} for at in centres
         ]
-        body["detections"] = {"boxes": boxes, "scores": list(random.uniform(0.3, 1, len(boxes)))}
+        body["detections"] = {
+            "detections": {"boxes": boxes, "scores": list(random.uniform(0.3, 1, len(boxes)))}
+        }
     console.call(
         "POST", "/searches", json=body | {"settings": {"space": {"scene": scene}}}
     ).raise_for_status()
 
 
 def play(console, page, search_id, target):
-    """Yield the milliseconds that each question took to appear, and how many boxes it had."""
+    """Yield the milliseconds that each question took to appear, and how many boxes it had.
+
+    The analyst sends empty sheets until one holds the target.
+    """
     search = console.client.get_search(search_id)
     page.wait_for_selector(f".analyst[data-state=ready][data-question^='{search_id}/']")
     for _ in range(40):
         if not (pending := search.pending):
             break
-        page.evaluate(NEXT_FRAME)
+        if pending[0].contains(target):
+            break
         page.wait_for_timeout(THINKING_MS)
-        page.keyboard.press("y" if pending[0].contains(target) else "n")
+        page.wait_for_selector(".analyst[data-state=ready]")
+        page.evaluate(NEXT_FRAME)
+        page.keyboard.press("Enter")
         milliseconds = page.evaluate("shown")
         if pending := search.pending:
             yield milliseconds, len(pending[0].boxes)
+
+
+def survey(console, browser, random):
+    """Sheets of crops from photographs that the console has not decoded yet."""
+    pixels = np.asarray(
+        PIL.Image.open(files("narrows.demo") / "aerial.jpg").convert("RGB").resize(PHOTOGRAPH)
+    )
+    scenes, looks = {}, []
+    for number in range(PHOTOGRAPHS):
+        key, corner = f"{number}.jpg", random.uniform(0, 1100, 2)
+        scenes[key] = Scene.read(encode(PIL.Image.fromarray(np.roll(pixels, number, axis=1))))
+        looks.append(Detections.from_corners([(*corner, *corner + 150)], [random.uniform(0.3, 1)], image=key))
+    search = console.client.create_search(
+        Survey(scenes, target_size=150), [Player("detector", max_questions=0)]
+    )
+    search.add_evidence(*gather(looks))
+    search.add_player(Player.analyst("ben"))
+    with visiting(browser, console.link(console.invite("ben"))) as page:
+        page.wait_for_selector(".analyst[data-state=ready]")
+        steps = []
+        for _ in range(PHOTOGRAPHS // 9 - 1):
+            page.evaluate(NEXT_FRAME)
+            page.keyboard.press("Enter")
+            steps.append((page.evaluate("shown"), len(search.pending[0].tiles)))
+            page.wait_for_selector(".analyst[data-state=ready]")
+    describe(f"A survey of {PHOTOGRAPH[0]} x {PHOTOGRAPH[1]} JPEGs", steps)
+
+
+def describe(title, steps):
+    times, boxes = np.transpose(steps)
+    print(
+        f"{title}, {len(times)} questions of {boxes.mean():.1f} boxes: median {np.median(times):.0f} ms, "
+        f"p95 {np.percentile(times, 95):.0f}, worst {times.max():.0f} (goal {GOAL_MS})"
+    )
 
 
 def peak_mb(console):
@@ -114,12 +160,7 @@ def main():
                         start(console, uploaded, search_id, target, random, detected)
                         steps += play(console, page, search_id, target)
                         console.client.get_search(search_id).confirm(target)
-                    times, boxes = np.transpose(steps)
-                    print(
-                        f"  {200 * detected:3} detections, {len(times)} questions of "
-                        f"{boxes.mean():.1f} boxes: median {np.median(times):.0f} ms, "
-                        f"p95 {np.percentile(times, 95):.0f}, worst {times.max():.0f} (goal {GOAL_MS})"
-                    )
+                    describe(f"  {200 * detected:3} detections", steps)
             console.call("GET", f"/searches/{search_id}/report").raise_for_status()
             peak = peak_mb(console)
             console.process.stop()
@@ -128,6 +169,7 @@ def main():
             console.call("GET", f"/images/{uploaded['digest']}").raise_for_status()
             print(f"  after a restart, the image is ready again in {time.perf_counter() - began:.1f} s")
             print(f"  the console's peak memory: {max(peak, peak_mb(console)):.0f} MB (goal {GOAL_MB})")
+        survey(console, browser, random)
 
 
 if __name__ == "__main__":

@@ -54,15 +54,16 @@ async def finding(client: AsyncClient, search_id: str, *, detailed: bool = False
     found = replace(Finding.from_log(log, await search.estimate()), id=search_id)
     if found.picture:
         found = replace(found, picture=await attach(client.transport, found.picture))
-    scenes = {key: await _readable(client, scene) for key, scene in found.scenes.items()}
-    found = replace(found, scenes=scenes, scene=found.scene and await _readable(client, found.scene))
+    scenes = {key: await readable(client, scene) for key, scene in found.scenes.items()}
+    found = replace(found, scenes=scenes, scene=found.scene and await readable(client, found.scene))
     if not detailed or found.scenes:
         return found
     shape = heat_shape(found.scene)
     return found.with_details(await search.progress(), await search.heat_map(shape) if shape else None)
 
 
-async def _readable(client: AsyncClient, scene: Scene) -> Scene:
+async def readable(client: AsyncClient, scene: Scene) -> Scene:
+    """The same scene, able to read its image from the server."""
     if image := scene.image:
         (scene := copy(scene)).image = await attach(client.transport, image)
     return scene

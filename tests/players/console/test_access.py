@@ -153,6 +153,7 @@ def test_no_odd_field_is_an_internal_error(console, route):
             "analysts": ["x"],
             "detections": None,
         },
+        "survey": {"search_id": ""},
         "analysts": {"analysts": ["x"]},
         "identify": {"search_id": "", "analysts": ["x"], "catalog": "none", "target": None},
         "tables": {

@@ -206,12 +206,14 @@ def test_the_demo_seats_you_as_its_analyst(visit, tmp_path):
     with Demo([sys.executable, "-m", "narrows", "demo", "--play", "--seed", "2", "--report", report]) as demo:
         page = visit(re.search(r"Play +(\S+)", demo.output)[1])
         settled = ".analyst:is([data-state=ready], [data-state=waiting])"
-        while page.wait_for_selector(settled).get_attribute("data-state") == "ready":
+        for _ in range(20):
+            if page.wait_for_selector(settled).get_attribute("data-state") == "waiting":
+                break
             labels = [viewer.get_attribute("aria-label") for viewer in page.locator(".sheet .viewer").all()]
             boxes = np.array([re.findall(r"([\d.]+) to ([\d.]+)", label) for label in labels], float)
-            page.keyboard.press(
-                "y" if ((boxes[..., 0] <= target) & (target < boxes[..., 1])).all(1).any() else "n"
-            )
+            for tile in np.flatnonzero(((boxes[..., 0] <= target) & (target < boxes[..., 1])).all(1))[:1]:
+                page.keyboard.press(str(tile + 1))
+            page.keyboard.press("Enter")
         assert demo.child.wait(60) == 0
         lines = {line.split()[0]: line.split() for line in demo.output.splitlines() if line.strip()}
     assert lines["Estimate"][1] == lines["Truth"][1]

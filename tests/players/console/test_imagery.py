@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 import narrows
 from narrows import NotFound, Player, Scene, connect
-from tests.support.browser import visiting
 from tests.support.console import field_with_dot
 from tests.support.imagery import imagery_deployment, large_geotiff
 from tests.support.waiting import wait_for
@@ -86,34 +85,57 @@ def test_an_archive_holds_every_image_and_deleting_frees_only_the_copies(console
             assert other.get_blob(image.digest) == image.data
 
 
-def answer(search, player):
+def answer(search):
     before = len(search.answers)
-    search.tell(search.ask(player), False)
+    search.tell(search.ask("ana"), False)
     assert len(search.answers) == before + 1
 
 
-def test_a_file_that_has_moved_is_named_and_costs_no_answer(console, folder, browser):
+def test_a_file_that_has_moved_is_named_and_costs_no_answer(console, folder):
     (path := folder / "root" / "moves.png").write_bytes(field_with_dot(300, 200, 99, 50))
-    search = console.client.create_search(scene := Scene.read(path), [Player("ben")])
+    search = console.client.create_search(scene := Scene.read(path), [Player("ana")])
     moved = path.rename(path.with_name("moved.png"))
-    with visiting(browser, console.link(console.invite("ben"))) as page:
-        expect(page.get_by_text("file is missing")).to_be_visible()
-    assert "moves.png is missing" in console.call("GET", f"/images/{scene.image.digest}").json()["error"]
-    answer(search, "ben")
+    response = console.call("GET", image := f"/images/{scene.image.digest}")
+    assert response.status_code == 404 and "moves.png is missing" in response.json()["error"]
+    answer(search)
     with pytest.raises(NotFound, match="is missing"):
         console.client.export_searches([search.id], folder / "search.zip")
     console.client.link_image(str(moved))
-    assert console.call("GET", f"/images/{scene.image.digest}").status_code == 200
+    assert console.call("GET", image).status_code == 200
 
 
-def test_answers_commit_while_the_blob_store_is_down_and_the_console_says_so(console, folder, browser):
+def test_answers_commit_while_the_blob_store_is_down_and_the_console_says_so(console, folder):
     scene = Scene.read(field_with_dot(300, 200, 150, 150), prior=np.ones((200, 300)))
-    search = console.client.create_search(scene, [Player("cy")])
+    search = console.client.create_search(scene, [Player("ana")])
     away = (folder / "blobs").rename(folder / "away")
-    with visiting(browser, console.link(console.invite("cy"))) as page:
-        try:
-            expect(page.get_by_text("cannot reach the storage")).to_be_visible()
-            answer(search, "cy")
-        finally:
-            away.rename(folder / "blobs")
-        page.wait_for_selector(".analyst[data-state=ready]")
+    try:
+        response = console.call("GET", image := f"/images/{scene.image.digest}")
+        assert response.status_code == 503 and response.json()["error"].startswith("blob store: ")
+        answer(search)
+    finally:
+        away.rename(folder / "blobs")
+    assert console.call("GET", image).status_code == 200
+
+
+def test_the_pages_say_that_the_blob_store_is_down_and_go_on_when_it_is_back(console, folder, join):
+    ana = join()
+    ana.shown()
+    scene = Scene.read(field_with_dot(300, 200, 77, 77), target_size=24)
+    search = console.client.create_search(scene, [Player("somebody else")])
+    away = (folder / "blobs").rename(folder / "away")
+    try:
+        search.add_player(Player.analyst(ana.name))
+        expect(ana.page.get_by_text("cannot reach the storage that holds its images")).to_be_visible()
+        ana.page.keyboard.press("Enter")
+    finally:
+        away.rename(folder / "blobs")
+    assert ana.asked() and not search.answers, "an image that was not seen takes no answer"
+
+
+def test_a_supervisor_starts_from_an_image_that_is_on_the_server(folder, supervise):
+    (path := folder / "root" / "there.png").write_bytes(field_with_dot(321, 200, 50, 50))
+    page = supervise("/new")
+    page.get_by_text("Or use one that is on the server").click()
+    page.get_by_label("Its address").fill(str(path))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("321 \u00d7 200")).to_be_visible()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from narrows import Detections, Player, Scene
+from narrows import Detections, Mark, Player, Scene
 from narrows.formats.images import read_image
 from tests.support.browser import TABLET, check_accessibility
 from tests.support.console import field_with_dot
@@ -32,12 +32,11 @@ def test_a_sheet_is_answered_by_key_by_tap_and_with_a_box(console, join):
     check_accessibility(ana.page)
     (dot,) = [dot for dot in ana.dots() if dot["inside"]]
 
-    ana.page.touchscreen.tap(dot["x"], dot["y"])
-    for key in "ny":
+    for key in (str(dot["tile"] + 1), "n", "y"):
         ana.press(key)
     assert not search.answers, "with a mark in place, only Enter sends"
     ana.press("Enter")
-    assert search.answers[0].marks[0].point == pytest.approx(SPOT, abs=0.5)
+    assert search.answers[0].marks == (Mark(SPOT),)
 
     assert ana.press("u") == first
     ana.page.touchscreen.tap(dot["x"], dot["y"])  # The mark came back with the question, so this removes it.
@@ -86,3 +85,17 @@ def test_an_analyst_finds_the_target_and_a_supervisor_corrects_its_box(console, 
     assert sum(search.estimate.box, ()) == pytest.approx((1340, 1360, 65, 85), abs=1)
     agree(page, "Retract: Corrected a box", "Retract")
     assert sum(search.estimate.box, ()) == pytest.approx((1344, 1356, 69, 81), abs=1)
+
+
+def test_a_scene_with_several_targets_goes_on_as_a_survey(console, supervise):
+    search = started(console, "one", "two")
+    search.reject((1206, 46))
+    for name in ("one", "two"):
+        search.tell(search.ask(name), [Mark(SPOT), Mark((1106, 206))])
+    page = supervise(f"/search/{search.id}")
+    expect(page.get_by_text("Analysts have marked 2 targets")).to_be_visible()
+    agree(page, "Find them all", "Start the survey")
+    expect(page.locator(".answer")).to_have_text("2 found")
+    expect(page.get_by_label("Where the targets are")).to_be_visible()
+    survey = console.client.get_search(page.url.split("/")[-1])
+    assert (len(survey.answers), len(survey.describe().rejected)) == (2, 1)

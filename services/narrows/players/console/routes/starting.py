@@ -1,6 +1,6 @@
 """Starting searches, and seating analysts in them. Every request here can be sent again."""
 
-from narrows.client import AsyncClient, imagery
+from narrows.client import AsyncClient, handover, imagery
 from narrows.engine import checks
 from narrows.engine import limits as engine_limits
 from narrows.engine.errors import InvalidInput
@@ -29,6 +29,7 @@ class Starting:
             Route("POST", "/searches", Role.SUPERVISOR, self.start),
             Route("POST", "/searches/{id}/analysts", Role.SUPERVISOR, self.add_analysts),
             Route("POST", "/searches/{id}/identify", Role.SUPERVISOR, self.identify),
+            Route("POST", "/searches/{id}/survey", Role.SUPERVISOR, self.go_on_as_survey),
         ]
 
     async def start(self, visit: Visit) -> object:
@@ -74,6 +75,11 @@ class Starting:
             self._client, search_id, catalog, players, target=_target(visit), decoded=pyramid, id=own_id
         )
         return {"search_id": search.id}
+
+    async def go_on_as_survey(self, visit: Visit) -> object:
+        """Start a survey of a scene's image, from all that its search has seen."""
+        own_id = checks.name("search_id", visit.body.get("search_id"))
+        return {"search_id": (await handover.as_survey(self._client, visit.path["id"], own_id)).id}
 
 
 def _names(visit: Visit) -> list[str]:

@@ -6,12 +6,11 @@ Whatever is large waits as a blob, which lapses unless a search comes to use it.
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from copy import copy
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from narrows.client import AsyncClient, blobs
+from narrows.client import AsyncClient, blobs, imagery
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Detections
@@ -57,7 +56,11 @@ class SearchInputs:
         """Store a list of uploaded images, with the places of those that are maps."""
         given = parse(pb.ImageList, {"images": visit.body.get("images")})
         scenes = decode_survey_images(given.images).scenes
-        maps = {key: await self._readable(scenes[key]) for key in scenes if ".tif" in key[-5:].lower()}
+        maps = {
+            key: await imagery.readable(self._client, scenes[key])
+            for key in scenes
+            if ".tif" in key[-5:].lower()
+        }
         transforms = await asyncio.to_thread(geo.ground_transforms, maps)
         uploads: Uploads = {}
         listed = encode_image_list(Images(scenes, {}, transforms), uploads)
@@ -72,11 +75,15 @@ class SearchInputs:
         chosen = options(visit.body.get("options", {}), _OPTIONS)
         downloads = await blobs.get_blobs(self._client.transport, [space_blob(message)])
         space = await asyncio.to_thread(decode_space, message, downloads)
-        if isinstance(space, Scene):
-            space = await self._readable(space)
+        # Boxes that are given on a map need the images' own georeferences.
+        if message.HasField("scene"):
+            assert isinstance(space, Scene)
+            space = await imagery.readable(self._client, space)
         else:
             assert isinstance(space, Survey)
-            space.scenes = {key: await self._readable(scene) for key, scene in space.scenes.items()}
+            space.scenes = {
+                key: await imagery.readable(self._client, scene) for key, scene in space.scenes.items()
+            }
         found = await asyncio.to_thread(_read, visit.files, space, chosen)
         uploads: Uploads = {}
         evidence = encode_evidence(found, uploads)
@@ -84,12 +91,6 @@ class SearchInputs:
             await self._client.put_blob(content())
         classes = Counter(filter(None, found.labels)).most_common(_CLASSES)
         return {"evidence": evidence, "boxes": len(found.boxes), "classes": classes}
-
-    async def _readable(self, scene: Scene) -> Scene:
-        """Boxes that are given on a map need the image's own georeference."""
-        if image := scene.image:
-            (scene := copy(scene)).image = await blobs.attach(self._client.transport, image)
-        return scene
 
 
 def _read(

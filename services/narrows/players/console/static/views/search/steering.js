@@ -67,6 +67,17 @@ export class Steering {
     );
   }
 
+  goOnAsSurvey() {
+    const search_id = `${this.id.slice(0, 100)}.all-${newId().slice(0, 8)}`;
+    const submit = (_, signal) =>
+      this.send("survey", { search_id }, signal).then(() => go(`/search/${search_id}`));
+    const text = h(
+      "p",
+      "A survey of this image looks for every target. It starts from the detections and answers that this search has, with the same players.",
+    );
+    return dialog("Find them all?", text, { submit, label: "Start the survey" });
+  }
+
   rejectAbsence() {
     const text = h(
       "p",

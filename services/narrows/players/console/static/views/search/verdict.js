@@ -49,7 +49,7 @@ function identification({ search_id, status, result, current }, reported) {
   return h("li", link(result ? `Identified: ${result}` : "Identification"), outcomeBadge(status));
 }
 
-function buttons({ confirmed }, { settled, result }, { scene, catalog }, steering, identified) {
+function buttons({ confirmed }, { settled, result, several }, { scene, catalog }, steering, identified) {
   const button = (label, work, kind = "") => action(label, work, { kind });
   const present = result.target !== null;
   return [
@@ -62,6 +62,7 @@ function buttons({ confirmed }, { settled, result }, { scene, catalog }, steerin
         () => steering.identify(),
         confirmed && !identified ? "primary" : "",
       ),
+    several && button("Find them all", () => steering.goOnAsSurvey()),
     confirmed && button("Take back", () => steering.retractConfirmation()),
     present && button("Reject", () => steering.reject(result)),
     !present && !confirmed && button("It is there", () => steering.rejectAbsence()),

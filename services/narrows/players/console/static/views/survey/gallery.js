@@ -103,7 +103,7 @@ export class Gallery {
       "aria-label": `Open: ${image}`,
       "data-key": key,
     };
-    const marked = marked_by ? `marked by ${marked_by}` : "unseen";
+    const marked = marked_by ? `marked by ${marked_by}` : tab === "doubtful" ? "passed over" : "unseen";
     return h(
       "figure",
       h("button.thumbnail", opener, this.thumbnails.get(key)),
