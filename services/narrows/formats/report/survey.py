@@ -87,11 +87,9 @@ def _interval(count: Count) -> str:
 def _claim(finding: Finding) -> str:
     if finding.outcome == Outcome.ABSENT:
         return "The images hold no target"
-    listed = f"the list holds at least {100 * (finding.recall or DEFAULT_RECALL):g}% of all the targets"
-    if finding.count_within is None:
-        return listed.capitalize()
-    count = f"The count is right to within {100 * finding.count_within:g}%"
-    return count if finding.recall is None else listed.capitalize()
+    if finding.count_within and not finding.recall:
+        return f"The count is right to within {100 * finding.count_within:g}%"
+    return f"The list holds at least {100 * (finding.recall or DEFAULT_RECALL):g}% of all the targets"
 
 
 def _unseen(finding: Finding) -> list[str]:

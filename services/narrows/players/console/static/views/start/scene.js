@@ -36,6 +36,7 @@ export function scenePart(me, signal) {
   };
   const onchange = () => {
     const text = address.value.trim();
+    picker.reset();
     load(text.split("/").at(-1), text && post("/images/in-place", { address: text }, signal));
   };
   const onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), address.blur());
@@ -45,8 +46,9 @@ export function scenePart(me, signal) {
     onchange,
     onkeydown,
   });
+  const picker = filePicker("Image", "PNG, JPEG, TIFF or .npy", onfiles);
   const fields = [
-    filePicker("Image", "PNG, JPEG, TIFF or .npy", onfiles),
+    picker,
     h(
       "details",
       h("summary", "Or use one that is on the server"),
