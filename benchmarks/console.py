@@ -123,6 +123,8 @@ def survey(console, browser, random):
 
 
 def describe(title, steps):
+    if not steps:
+        return print(f"{title}: the first sheet held the target")
     times, boxes = np.transpose(steps)
     print(
         f"{title}, {len(times)} questions of {boxes.mean():.1f} boxes: median {np.median(times):.0f} ms, "
