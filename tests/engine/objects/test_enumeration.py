@@ -66,7 +66,7 @@ def rate_grid():
     """The joint prior of the two bins' rates on a fine, even grid, and the bins' typical log odds."""
     high, low = (strata.log_odds_of(int(strata.score_bins(np.array([score]))[0])) for score in (0.8, 0.4))
     x = np.linspace(-14, 14, 141)
-    step = stats.t.pdf(x, 4, x[:, None] - 0.9 * (high - low), 0.7 * (high - low) ** 0.5)
+    step = stats.t.pdf(x, 4, x[:, None] - 0.75 * (high - low), 1.0 * (high - low) ** 0.5)
     prior = stats.t.pdf(x, 4, high, 1.8)[:, None] * step / step.sum(axis=1, keepdims=True)
     return prior, special.expit(x), special.expit([high, high, low, low])
 
@@ -90,8 +90,8 @@ def enumerate_survey(history):
     weak = 0
     for pair in (slice(0, 2), slice(2, 4)):
         seen, hits, score = sum(looked[pair]), sum(marked[pair]), typical[pair][0]
-        weak += (1 - score) * (hits + (2 - seen) * (hits + score / 2) / (seen + 1))
-    means = stats.betaprime.ppf((np.arange(400) + 0.5) / 400, 0.45, 1.5) * (1 + weak)
+        weak += (1.12 - score) * (hits + (2 - seen) * (hits + score / 2) / (seen + 1))
+    means = stats.betaprime.ppf((np.arange(400) + 0.5) / 400, 0.75, 1.5) * (1 + weak)
     counts = stats.poisson.pmf(unseen[:, None], means)
     joint = np.zeros((len(states), len(unseen)))
     for care, hard, fooling in np.ndindex(3, len(perception.HARD_PRIOR), len(perception.FOOLING_PRIOR)):

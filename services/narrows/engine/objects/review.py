@@ -28,8 +28,8 @@ from narrows.engine.scene.geometry import Geometry
 
 SitesT = TypeVar("SitesT", bound=Sites)
 
-_CROP_SIDE, _CROP_MARGIN = 2.0, 1.5
-"""A crop is at least this many target sizes across, and this many times its candidate's box."""
+_CROP_SIDE, _CROP_MARGIN = 2.0, 0.8
+"""In target sizes, the least side of a crop, and the least that it adds to its candidate's box."""
 _MOST_CELLS = 200
 """On each axis of an image, unless its cells would then be too large to show."""
 
@@ -277,7 +277,8 @@ class Review(ABC, Generic[SitesT]):
 
     def crops(self, outlines: Floats, sizes: Array | float, player: Player) -> Floats:
         """Tiles that each show a box with some of its surroundings. They may reach past the image."""
-        lengths = np.maximum(_CROP_MARGIN * boxes.sides(outlines), _CROP_SIDE * np.asarray(sizes)[..., None])
+        lengths = np.asarray(sizes)[..., None]
+        lengths = np.maximum(boxes.sides(outlines) + _CROP_MARGIN * lengths, _CROP_SIDE * lengths)
         lengths = np.minimum(np.maximum(lengths, player.smallest or 0), player.largest or np.inf)
         return boxes.around(boxes.centres(outlines), lengths)
 

@@ -16,7 +16,7 @@ from narrows.engine.objects.survey.checkpoint import Checkpoint
 from narrows.engine.objects.survey.images import ImageSet, check_ground
 from narrows.engine.objects.survey.posterior import SurveyPosterior
 from narrows.engine.objects.survey.questions import Chooser
-from narrows.engine.objects.survey.rates import Rates
+from narrows.engine.objects.survey.rates import Context, Rates
 from narrows.engine.objects.survey.review import SurveyReview, is_sought
 from narrows.engine.protocols import Belief, Observation, Ranking, Rejection, Setup, Turn
 from narrows.engine.question import Answer, Topic
@@ -91,7 +91,11 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         review = self.review
         review.reweigh()
         return SurveyPosterior(
-            review.groups.summary(), self._rates, review.stated_miss, self.recall, len(review.analysts)
+            review.groups.summary(),
+            self._rates,
+            Context(review.stated_miss, review.surroundings.dispersion),
+            self.recall,
+            len(review.analysts),
         )
 
     # Observations.

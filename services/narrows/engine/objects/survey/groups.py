@@ -19,12 +19,14 @@ class SurveySites(Sites):
     """Attributes:
     area: A cell's area in squared target sizes, and 1 for a candidate.
     counted: Whether its first look has been counted for the analysts' agreement.
+    likely: Whether it has been marked, or has a high score for the class that is sought.
     """
 
     stratum: Array
     group: Array
     area: Array
     counted: Flags
+    likely: Flags
 
     def __init__(self) -> None:
         super().__init__(
@@ -32,6 +34,7 @@ class SurveySites(Sites):
             group=((), np.int32, -1),
             area=((), np.float32, 1),
             counted=((), np.bool_, False),
+            likely=((), np.bool_, False),
         )
 
 

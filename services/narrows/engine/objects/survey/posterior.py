@@ -10,10 +10,19 @@ from narrows.engine.objects import perception
 from narrows.engine.objects.sites import OPEN
 from narrows.engine.objects.survey import strata
 from narrows.engine.objects.survey.groups import Summary
-from narrows.engine.objects.survey.rates import FALSE_LEVELS, SAMPLES, TARGET_LEVELS, Likelihoods, Rates
+from narrows.engine.objects.survey.rates import (
+    FALSE_LEVELS,
+    SAMPLES,
+    TARGET_LEVELS,
+    Context,
+    Likelihoods,
+    Rates,
+)
 
-_LIST_MARKED, _LIST_UNSEEN = 0.5, 0.97
+_LIST_MARKED, _LIST_UNSEEN = 0.5, 0.96
 """The probability at which a candidate is listed, if somebody marked it and if nobody did."""
+_LIST_DOUBTFUL, _PRECISION = 0.1, 0.96
+"""Less likely marks are listed down to this probability, as long as this share of the list is still real."""
 _SETTLED = 0.9
 """A marked candidate that is this likely needs no second look."""
 _OPINIONS = 5
@@ -29,22 +38,24 @@ class SurveyPosterior:
     found: For each draw, the expected number of real targets in the list. `missed` are those outside it.
     """
 
-    def __init__(self, groups: Summary, rates: Rates, stated_miss: float, recall: float, team: int) -> None:
+    def __init__(self, groups: Summary, rates: Rates, context: Context, recall: float, team: int) -> None:
         self.groups, self.recall, self.team = groups, recall, team
         likelihoods = Likelihoods.of(groups)
-        self.samples = samples = rates.sample(groups, likelihoods, stated_miss)
+        self.samples = samples = rates.sample(groups, likelihoods, context)
         care, hard, fooling = samples.regimes
         targets = samples.odds * likelihoods.target[:, care, hard]
         others = likelihoods.other[:, care, fooling] + samples.odds * likelihoods.look_alike[:, care, fooling]
         self.chances: Array = np.where(groups.is_cell[:, None], targets, targets / (targets + others))
         self.means: Floats = self.chances.mean(axis=1, dtype=np.float64)
-        self.listed: Flags = ~groups.is_cell & (
-            self.means >= np.where(groups.marked, _LIST_MARKED, _LIST_UNSEEN)
-        )
+        self.listed = _listed(groups, self.means)
         self.found = self.total(self.listed)
         self.missed = self.total(~self.listed)
+        effects = np.array([context.design_effect(stratum) for stratum in groups.strata.tolist()])
+        self._clustering = (effects - 1) * (groups.is_cell & (groups.lookers == 0))
         unlisted = (groups.amounts * (~self.listed & ~groups.is_cell)).astype(np.float32)
-        self._typical_chance = (unlisted @ np.square(self.chances) / (self.missed + 1e-30)).clip(1e-6, 0.999)
+        excess = self.total(self._clustering) - unlisted @ np.square(self.chances)
+        self._excess = excess / (self.missed + 1e-30)
+        """For each draw, the variance of the number missed over its mean, less 1."""
         self.failures = self.shortfall(self.found, self.missed)
 
     def total(self, shares: Array) -> Floats:
@@ -55,15 +66,18 @@ class SurveyPosterior:
     def shortfall(self, found: Floats, missed: Floats, recall: float | None = None) -> Floats:
         """For each draw, the probability that the list holds less than the recall.
 
-        The number that are missed is taken as binomial, with the mean and variance that the unlisted sites
-        give it. The number that are found is one of the two whole numbers about its mean.
+        The number that are missed is taken as binomial or negative binomial, with the mean and variance
+        that the unlisted sites give it. The number found is one of the two whole numbers about its mean.
         """
         from scipy.special import betainc
 
-        recall, each = recall or self.recall, self._typical_chance
+        recall, excess = recall or self.recall, np.abs(self._excess).clip(1e-6)
         real = np.floor(found) + np.array([[0], [1]])
         allowed = np.floor(real * (1 - recall) / recall + 1e-9)
-        tails = betainc(allowed + 1, np.maximum(missed / each - allowed, 1e-12), each)
+        trials = np.where(self._excess < 0, missed / excess - allowed, missed / excess).clip(1e-12)
+        tails = betainc(
+            allowed + 1, trials, np.where(self._excess < 0, excess.clip(0, 0.999), excess / (1 + excess))
+        )
         result: Floats = tails[0] + (found - real[0]) * (tails[1] - tails[0])
         return result
 
@@ -86,7 +100,9 @@ class SurveyPosterior:
         chances = self.chances[:, ::step]
         real, size = (weights * likely) @ chances, (amounts @ likely)[:, None]
         counts = size - np.minimum(random.poisson(np.maximum(size - real, 0)), size)
-        return np.asarray(counts + random.poisson(np.minimum((weights * ~likely) @ chances, 1e12)))
+        rest = np.minimum((weights * ~likely) @ chances, 1e12) + 1e-12
+        excess = ((weights * self._clustering) @ chances / rest).clip(1e-6)
+        return np.asarray(counts + random.poisson(random.gamma(rest / excess, excess)))
 
     @cached_property
     def counts(self) -> Array:
@@ -174,6 +190,15 @@ class SurveyPosterior:
         )
         result: Floats = reach * ~self.listed
         return result
+
+
+def _listed(groups: Summary, means: Floats) -> Flags:
+    listed: Flags = ~groups.is_cell & (means >= np.where(groups.marked, _LIST_MARKED, _LIST_UNSEEN))
+    surplus = groups.amounts * (means - _PRECISION)
+    others = np.flatnonzero(groups.marked & ~listed & (means >= _LIST_DOUBTFUL))
+    others = others[np.argsort(-means[others], kind="stable")]
+    listed[others[surplus @ listed + surplus[others].cumsum() >= 0]] = True
+    return listed
 
 
 def summarise(counts: Array) -> list[Count]:

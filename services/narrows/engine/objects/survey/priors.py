@@ -11,13 +11,14 @@ from narrows.engine.objects.survey import strata
 INCIDENTAL_INTENSITY = 0.003
 """The targets without a box in a unit of area beside a candidate. Little depends on it, so it is fixed."""
 
-_TOP_SPREAD, _STEP_SPREAD, _SLOPE, _OVERLAP_PENALTY = 1.8, 0.7, 0.9, 1.5
+_TOP_SPREAD, _STEP_SPREAD, _SLOPE, _OVERLAP_PENALTY = 1.8, 1.0, 0.75, 1.5
 
-_SHAPES = {strata.GROUND: 0.45, strata.OTHER_CLASS: 0.4}
+_SHAPES = {strata.GROUND: 0.75, strata.OTHER_CLASS: 0.3}
 _TAIL, _UNSCANNED_TAIL = 1.5, 0.5
 _LEAST_SCALE = 1.0
 _USUAL_MISS = 0.2
-_NEAR_WEIGHT, _FLAG_WEIGHT = 4.0, 3.0
+_UNFORESEEN = 0.12
+_WEIGHTS = 1.0, 3.0, 3.0, 6.0
 _UNSCANNED_INTENSITY = 0.002
 
 
@@ -60,32 +61,29 @@ def count_priors(tallies: Tallies, edges: Mapping[int, Floats], stated_miss: flo
     """
     from scipy.special import betainc, expit
 
-    weak = 0.0
-    families: dict[tuple[int, bool], dict[int, tuple[float, float]]] = {}
+    weak, found = 0.0, {}
+    pools: dict[tuple[int, int], dict[int, float]] = {}
     for key, total, looked, marked in zip(*tallies, strict=True):
-        family, flags = strata.family_of(key), strata.bin_of(key)
+        family = strata.family_of(key)
         if family <= strata.OVERLAPPING:
             score = float(expit(np.clip(strata.log_odds_of(key), -7, 2.5)))
-            weak += (1 - score) * (marked + (total - looked) * (marked + score / 2) / (looked + 1))
+            weak += (_UNFORESEEN + 1 - score) * (
+                marked + (total - looked) * (marked + score / 2) / (looked + 1)
+            )
         elif family in _SHAPES:
-            weight = (
-                total
-                * (_NEAR_WEIGHT if flags & strata.NEAR else 1)
-                * (_FLAG_WEIGHT if flags & strata.BLANK else 1)
-            )
-            families.setdefault((family, bool(flags & strata.UNSCANNED)), {})[key] = (
-                max(total, 1e-9),
-                weight + 1e-9,
-            )
-    found = {}
-    for (family, unscanned), members in families.items():
-        area, weight = np.sum(list(members.values()), axis=0)
+            weak += marked * (family == strata.GROUND)
+            kind = strata.bin_of(key) & (strata.UNSCANNED | strata.BESIDE_MISS)
+            pools.setdefault((family, kind), {})[key] = max(total, 1e-9)
+    for (family, kind), totals in pools.items():
         scale, tail = _LEAST_SCALE + weak * max(stated_miss / _USUAL_MISS, 0.25), _TAIL
-        if unscanned:
-            scale, tail = _LEAST_SCALE + _UNSCANNED_INTENSITY * area, _UNSCANNED_TAIL
-        for key, (total, own_weight) in members.items():
+        if kind:
+            scale, tail = _LEAST_SCALE + _UNSCANNED_INTENSITY * sum(totals.values()), _UNSCANNED_TAIL
+        weights = {key: total * _WEIGHTS[strata.bin_of(key) % len(_WEIGHTS)] for key, total in totals.items()}
+        for key, total in totals.items():
             counts = total * (np.exp(edges[key]) if family == strata.GROUND else expit(edges[key]))
-            totals = betainc(_SHAPES[family] * own_weight / weight, tail, counts / (counts + scale))
-            totals[0] = 0
-            found[key] = np.diff(totals) / totals[-1]
+            below = betainc(
+                _SHAPES[family] * weights[key] / sum(weights.values()), tail, counts / (counts + scale)
+            )
+            below[0] = 0
+            found[key] = np.diff(below) / below[-1]
     return found

@@ -40,6 +40,25 @@ FALSE_LEVELS = (
 """[family, fooling rate, level]: the salience of boxes that are on no target."""
 
 
+_MISSED_TOGETHER = 0.5
+"""The correlation between a detector's misses of two targets in one tile."""
+
+
+class Context(NamedTuple):
+    """What inference needs to know of a survey besides its groups. `SurveyReview` describes the fields."""
+
+    stated_miss: float
+    dispersion: float
+
+    def design_effect(self, stratum: int) -> float:
+        """How many times less a sweep tells than it would if targets did not come in groups."""
+        if strata.family_of(stratum) != strata.GROUND:
+            return 1.0
+        return 1 + (self.dispersion - 1) * (
+            1 if strata.bin_of(stratum) & strata.UNSCANNED else _MISSED_TOGETHER
+        )
+
+
 class Samples(NamedTuple):
     """Draws from the posterior.
 
@@ -96,7 +115,7 @@ class Rates:
     def __init__(self) -> None:
         self._kept: dict[int, tuple[bytes, _Stratum]] = {}
 
-    def sample(self, groups: Summary, likelihoods: Likelihoods, stated_miss: float) -> Samples:
+    def sample(self, groups: Summary, likelihoods: Likelihoods, context: Context) -> Samples:
         keys, starts, places = np.unique(groups.strata, return_index=True, return_inverse=True)
         ends = np.append(starts[1:], len(places))
         counted = groups.amounts * (groups.is_cell | (groups.families < strata.GROUND))
@@ -110,10 +129,16 @@ class Rates:
         for place, key in enumerate(tallies.strata):
             if strata.family_of(key) != strata.INCIDENTAL:
                 fitted[key] = self._fit(
-                    key, groups, likelihoods, slice(starts[place], ends[place]), tallies, place
+                    key,
+                    groups,
+                    likelihoods,
+                    slice(starts[place], ends[place]),
+                    tallies,
+                    place,
+                    context.design_effect(key),
                 )
         unboxed = priors.count_priors(
-            tallies, {key: stratum.edges for key, stratum in fitted.items()}, stated_miss
+            tallies, {key: stratum.edges for key, stratum in fitted.items()}, context.stated_miss
         )
 
         log_regimes, passes = np.log(_PRIOR).ravel(), []
@@ -164,12 +189,18 @@ class Rates:
         part: slice,
         tallies: priors.Tallies,
         place: int,
+        design_effect: float,
     ) -> _Stratum:
-        signature = groups.numbers[part].tobytes() + groups.amounts[part].tobytes()
+        signature = (
+            groups.numbers[part].tobytes() + groups.amounts[part].tobytes() + str(design_effect).encode()
+        )
         if key in self._kept and self._kept[key][0] == signature:
             return self._kept[key][1]
         total, looked, marked = tallies.totals[place], tallies.looked[place], tallies.marked[place]
-        on_ground, power = strata.family_of(key) == strata.GROUND, min(1.0, _MOST_FINDS / max(marked, 1))
+        on_ground, power = (
+            strata.family_of(key) == strata.GROUND,
+            min(1 / design_effect, _MOST_FINDS / max(marked, 1)),
+        )
         blank = max(looked or total, 1.0) if on_ground else max(looked - marked, 0) + 0.5
         edges = _grid(np.log((marked + 0.5) / blank), np.sqrt((1 / (marked + 0.5) + 1 / blank) / power))
         nodes = (edges[1:] + edges[:-1]) / 2

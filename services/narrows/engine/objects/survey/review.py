@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Flags, Floats, Ints
+from narrows.engine.arrays import Flags, Floats, Ints
 from narrows.engine.evidence import Detections, Evidence, ScoreMap
 from narrows.engine.marks import Mark, Sheet
 from narrows.engine.objects import boxes, rasters
@@ -23,13 +23,11 @@ from narrows.engine.objects.survey.agreement import Agreement
 from narrows.engine.objects.survey.groups import Groups, SurveySites
 from narrows.engine.objects.survey.images import CELL_SIDE, ImageSet
 from narrows.engine.objects.survey.overlaps import Overlaps
+from narrows.engine.objects.survey.surroundings import Surroundings
 from narrows.engine.player import Player
 from narrows.engine.question import Answer, Target
 from narrows.engine.region import Box, Tile, as_box
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
-
-_NEIGHBOURS = np.arange(-2, 3)
-"""Images this close in the survey's order count as near one another. They are often frames of one burst."""
 
 
 class SurveyReview(Review[SurveySites]):
@@ -59,9 +57,7 @@ class SurveyReview(Review[SurveySites]):
         self._agreement = Agreement()
         self._reports: dict[int, list[Report]] = defaultdict(list)
         self._lapses: dict[int, Lapses] = {}
-        self._near: Flags = np.zeros(0, bool)
-        self._blank: Flags = np.zeros(0, bool)
-        self._scanned: Flags = np.zeros(0, bool)
+        self.surroundings = Surroundings()
         self._add(images)
 
     def copy(self, players: Mapping[str, Player]) -> Self:
@@ -70,6 +66,7 @@ class SurveyReview(Review[SurveySites]):
         twin = copy(self)
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         twin.groups, twin._agreement = self.groups.copy_for(twin.sites), deepcopy(self._agreement)
+        twin.surroundings = deepcopy(self.surroundings)
         twin._reports.update({person: list(reports) for person, reports in self._reports.items()})
         twin.analysts = {
             name: copy(self.analysts[name]) if number in self._reports else Analyst(player, number)
@@ -78,9 +75,7 @@ class SurveyReview(Review[SurveySites]):
         return twin
 
     def _add(self, images: ImageSet) -> None:
-        first, count = len(self.keys), len(images.scenes)
-        if not count:
-            return
+        first, extents = len(self.keys), np.array([scene.extent for scene in images.scenes.values()])
         sizes: dict[tuple[object, ...], float] = {}
         for scene in images.scenes.values():
             if (key := (scene.bounds, scene.tolerance, scene.target_size)) not in sizes:
@@ -98,9 +93,7 @@ class SurveyReview(Review[SurveySites]):
             sites.area[rows] *= self.overlaps.own_shares(sites.image[rows], sites.box[rows])
             sites.status[rows[sites.area[rows] == 0]] = REJECTED
         self.labels |= images.labels
-        self._near = np.append(self._near, np.zeros(count, bool))
-        self._blank = np.append(self._blank, np.ones(count, bool))
-        self._scanned = np.append(self._scanned, np.zeros(count, bool))
+        self.surroundings.add_images(extents, np.array(each))
         self._stratify(rows)
 
     # Looks.
@@ -126,17 +119,13 @@ class SurveyReview(Review[SurveySites]):
                 self.stated_miss = max(self.stated_miss, 1 - look.recall)
         if not found:
             return
-        self.merge(found)
-        self._scanned[scanned] = True
-        images, scores, sought = (
-            np.concatenate([getattr(part, name) for part in found]) for name in ("image", "score", "sought")
-        )
-        self._blank[images[scores >= strata.STRONG_SCORE]] = False
-        self._restratify(
-            np.union1d(
-                np.append(scanned, images), self._draw_near(images[sought & (scores >= strata.LIKELY_SCORE)])
-            )
-        )
+        sites, flags, (rows, _) = self.sites, self.surroundings.flags, self.merge(found)
+        flags[scanned] &= ~strata.UNSCANNED
+        flags[
+            sites.image[rows[np.maximum(sites.score[rows], sites.other_score[rows]) >= strata.STRONG_SCORE]]
+        ] &= ~strata.BLANK
+        near = self._note_likely(rows[(sites.score[rows] >= strata.LIKELY_SCORE) & ~sites.overlaps[rows]])
+        self._restratify(np.union1d(np.append(scanned, sites.image[rows]), near))
 
     def _where_owned(self, found: Found) -> Found:
         """A box near its image's edge may have been cut, so in another image it is only rough."""
@@ -169,12 +158,13 @@ class SurveyReview(Review[SurveySites]):
 
     # Strata.
 
-    def _draw_near(self, images: Array) -> Ints:
-        """Note that these images hold a likely target, and give those that have only now become near one."""
-        around = (images[:, None] + _NEIGHBOURS).clip(0, len(self.keys) - 1).ravel()
-        around = np.unique(around[~self._near[around]])
-        self._near[around] = True
-        return around
+    def _note_likely(self, rows: Ints) -> Ints:
+        """Note that these candidates are likely targets, and give the images that have become near one."""
+        sites = self.sites
+        rows = np.unique(rows[~sites.likely[rows]])
+        sites.likely[rows] = True
+        self.surroundings.count_likely(sites.image[rows], boxes.centres(sites.first_box[rows]))
+        return self.surroundings.spread(strata.NEAR, sites.image[rows])
 
     def _restratify(self, images: Ints) -> None:
         if len(images):
@@ -184,16 +174,14 @@ class SurveyReview(Review[SurveySites]):
         sites = self.sites
         rows = rows[(sites.lookers[rows, 0] < 0) | (sites.stratum[rows] < 0)]
         cells, things = rows[sites.kind[rows] == CELL], rows[sites.kind[rows] == DETECTED]
-        images = sites.image[cells]
-        sites.stratum[cells] = strata.of_ground(
-            self._near[images], self._blank[images], self._scanned[images]
-        )
+        flags = self.surroundings.flags
+        sites.stratum[cells] = strata.of_ground(flags[sites.image[cells]])
         sites.stratum[things] = strata.of_boxes(
             sites.score[things],
             sites.other_score[things],
             sites.source[things],
             sites.overlaps[things],
-            self._near[sites.image[things]],
+            flags[sites.image[things]],
         )
         sites.changed.append(rows)
 
@@ -205,13 +193,19 @@ class SurveyReview(Review[SurveySites]):
         earlier = len(self._reports[person])
         super().take_answer(answer)
         rows = np.unique(np.concatenate([report.rows for report in self._reports[person][earlier:]]))
-        rows = rows[(sites.lookers[rows, 0] == person) & ~sites.counted[rows]]
-        sites.counted[rows] = True
+        first = rows[(sites.lookers[rows, 0] == person) & ~sites.counted[rows]]
+        sites.counted[first] = True
         self._agreement.count(
-            person, sites.stratum[rows], sites.area[rows] * (sites.kind[rows] != MARKED), sites.marked[rows]
+            person,
+            sites.stratum[first],
+            sites.area[first] * (sites.kind[first] != MARKED),
+            sites.marked[first],
         )
         if answer.marks:
-            self._restratify(self._draw_near(np.array([self.numbers[mark.image] for mark in answer.marks])))
+            marked = rows[sites.marked[rows]]
+            unboxed = marked[strata.family_of(sites.stratum[marked]) == strata.GROUND]
+            beside = self.surroundings.spread(strata.BESIDE_MISS, sites.image[unboxed])
+            self._restratify(np.union1d(self._note_likely(marked), beside))
 
     def _marks_where_owned(self, answer: Answer) -> Answer:
         """A mark on ground that belongs to another image becomes a close look at that place in it."""
@@ -297,8 +291,12 @@ class SurveyReview(Review[SurveySites]):
 
 
 def is_sought(labels: Sequence[str], count: int, seeking: str) -> Flags:
-    """Which boxes have the label that is sought, in any letter case. A box with no label counts too."""
+    """Which boxes have the label that is sought, however its words are joined, or no label."""
     if not (seeking and labels):
         return np.ones(count, bool)
-    wanted = {label for label in set(labels) if label.casefold().strip() in (seeking.casefold().strip(), "")}
+    wanted = {label for label in set(labels) if _words(label) in (_words(seeking), [])}
     return np.fromiter((label in wanted for label in labels), bool, count)
+
+
+def _words(label: str) -> list[str]:
+    return label.casefold().replace("_", " ").replace("-", " ").split()

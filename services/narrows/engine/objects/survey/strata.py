@@ -14,9 +14,11 @@ SOUGHT, OVERLAPPING, OTHER_CLASS, GROUND, INCIDENTAL = range(5)
 those that lie on a stronger box or that the detector rather took for something else. The last holds what
 people marked beside a candidate, where no sweep was made."""
 
-NEAR, STRONG, BLANK, UNSCANNED = 1, 2, 2, 4
-"""The flags that make the bins of other classes' boxes (NEAR, STRONG) and of ground (NEAR, BLANK, UNSCANNED).
-NEAR is in or next to an image with a likely target. BLANK is an image with no strong box of any class."""
+NEAR, BLANK, UNSCANNED, BESIDE_MISS = 1, 2, 4, 8
+"""An image's flags, which are the bins of its ground. It, or a neighbour, holds a likely target. It has no
+strong box of any class. No detector looked at it. It, or a neighbour, holds a target that had no box."""
+STRONG = 2
+"""Boxes of other classes are binned by NEAR, and by this flag for a strong score."""
 
 STRONG_SCORE, LIKELY_SCORE = 0.25, 0.5
 
@@ -62,14 +64,15 @@ def log_odds_of(stratum: int) -> float:
     return float(_MIDDLES[bin_of(stratum)])
 
 
-def of_boxes(scores: Floats, other_scores: Floats, sources: Array, overlaps: Flags, near: Flags) -> Array:
+def of_boxes(scores: Floats, other_scores: Floats, sources: Array, overlaps: Flags, flags: Array) -> Array:
     sought = np.isfinite(scores)
     family = np.where(overlaps | (other_scores > scores), OVERLAPPING, SOUGHT)
     binned = pack(family, sources, score_bins(np.where(sought, scores, 0)))
     return np.where(
-        sought, binned, pack(OTHER_CLASS, 0, NEAR * near + STRONG * (other_scores >= STRONG_SCORE))
+        sought, binned, pack(OTHER_CLASS, 0, (flags & NEAR) + STRONG * (other_scores >= STRONG_SCORE))
     )
 
 
-def of_ground(near: Flags, blank: Flags, scanned: Flags) -> Array:
-    return pack(GROUND, 0, NEAR * near + np.where(scanned, BLANK * blank, UNSCANNED))
+def of_ground(flags: Array) -> Array:
+    scanned = np.where(flags & BESIDE_MISS, BESIDE_MISS, flags)
+    return pack(GROUND, 0, np.where(flags & UNSCANNED, flags & (UNSCANNED | NEAR), scanned))
