@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -53,4 +54,4 @@ async def test_a_reused_revision_fools_no_cache_and_no_watcher(start_redis, serv
         event.answered.value for entry in entries for event in entry.events if event.HasField("answered")
     ]
     assert values == ["yes", "no", "no"]
-    assert belief_error(SCENE, entries, estimate) < TOLERANCE
+    assert belief_error(SimpleNamespace(space=SCENE, blobs={}), entries, estimate) < TOLERANCE

@@ -65,7 +65,16 @@ class Commits:
         )
         if not routine:
             append.blobs = await self._blobs(entry.events)
-        listings = _update_indexes(cached, append, entry, entry)
+        moved = entry.status.best_probability != before.best_probability
+        if (
+            routine
+            and logged
+            and len(state.seats) == 1
+            and not (moved or entry.resting or cached.resting or before.outcome)
+        ):
+            listings = cached.listings  # A lone player's answer leaves the search where it was.
+        else:
+            listings = _update_indexes(cached, append, entry, entry)
         had_truth = before.outcome and (before.confirmed or search.settings.known is not None)
         teaches = teaches and bool(logged) and bool(had_truth or learning.has_truth(state))
         if not await self._write(cached, append, teaches):

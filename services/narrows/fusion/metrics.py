@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 
-from prometheus_client import REGISTRY, Counter, Gauge, Metric
-from prometheus_client.core import CounterMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import Counter, Gauge
 
 from narrows.engine import events
 from narrows.engine.estimate import Outcome
 
 CREATED = Counter("narrows_searches_created", "Searches that were started.")
 OUTCOMES = Counter("narrows_outcomes", "Times that a search stopped, by its outcome.", ["outcome"])
+ANSWERS = Counter("narrows_answers", "Answers that were logged.")
+PLAYER_SECONDS = Counter("narrows_player_seconds", "Time spent on answers and skips.")
 SKIPS = Counter("narrows_skips", "Questions that a player could not answer.")
 EXPIRIES = Counter("narrows_expiries", "Questions that expired or were released.")
 LOOKS = Counter("narrows_looks", "Pieces of evidence that were fused.")
-RETRACTIONS = Counter("narrows_retractions", "Answers, looks and players that were taken back.")
+RETRACTIONS = Counter("narrows_retractions", "Answers, looks, players and verdicts taken back.")
 VERDICTS = Counter("narrows_verdicts", "Results that were confirmed or rejected.", ["verdict"])
 GAIN_BITS = Counter("narrows_gain_bits", "By how much searches' entropy fell, counted as each one stops.")
 CONFLICTS = Counter("narrows_commit_conflicts", "Commits that were tried again since another came first.")
@@ -29,6 +29,7 @@ BLOB_DISK_MAX = Gauge("narrows_blob_disk_max_bytes", "The size of that disk, or 
 
 _OUTCOMES = {outcome: OUTCOMES.labels(outcome.value) for outcome in Outcome}
 _COUNTS = {
+    events.Answered: ANSWERS,
     events.Skipped: SKIPS,
     events.Expired: EXPIRIES,
     events.Observed: LOOKS,
@@ -38,28 +39,10 @@ _COUNTS = {
 }
 
 
-class _Answers(Collector):
-    """Counted in plain numbers, since a `Counter` takes a lock, and this happens with every answer."""
-
-    count = 0
-    seconds = 0.0
-
-    def collect(self) -> Iterable[Metric]:
-        yield CounterMetricFamily("narrows_answers", "Answers that were logged.", self.count)
-        yield CounterMetricFamily("narrows_player_seconds", "Time spent on answers and skips.", self.seconds)
-
-
-_ANSWERS = _Answers()
-REGISTRY.register(_ANSWERS)
-
-
 def count(committed: Iterable[events.Event]) -> None:
     for event in committed:
-        if type(event) is events.Answered:
-            _ANSWERS.count += 1
-            _ANSWERS.seconds += event.seconds
-        elif type(event) is events.Stopped:
+        if type(event) is events.Stopped:
             _OUTCOMES[event.outcome].inc()
         elif counter := _COUNTS.get(type(event)):
             counter.inc()
-            _ANSWERS.seconds += getattr(event, "seconds", 0.0)
+            PLAYER_SECONDS.inc(getattr(event, "seconds", 0.0))

@@ -103,4 +103,4 @@ class SearchCache:
             del self._finished[cached.id]
         # The space goes in second, so that it is evicted only after every search that uses it.
         self._kept[cached] = cached
-        self._kept[cached.shared] = cached.shared
+        self._kept.setdefault(cached.shared, cached.shared)

@@ -24,6 +24,7 @@ class Workers:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(_THREADS, "engine")
         self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+        self._done: deque[tuple[asyncio.Future[Any], Callable[[Any], None], Any]] = deque()
 
     def run(self, work: Callable[[], T]) -> asyncio.Future[T]:
         loop = asyncio.get_running_loop()
@@ -37,8 +38,9 @@ class Workers:
         if self._waiting:
             with suppress(TimeoutError):
                 self._threads.submit(self._work, loop).result(_PAUSE_SECONDS)
-            if self._waiting:
-                loop.call_soon(self._hand_over, loop)
+        if self._waiting:
+            loop.call_soon(self._hand_over, loop)
+        self._deliver()
 
     def _work(self, loop: asyncio.AbstractEventLoop) -> None:
         until = monotonic() + _PAUSE_SECONDS / 2
@@ -46,11 +48,13 @@ class Workers:
             while monotonic() < until:
                 work, future = self._waiting.popleft()
                 try:
-                    loop.call_soon_threadsafe(_settle, future, future.set_result, work())
+                    self._done.append((future, future.set_result, work()))
                 except Exception as error:
-                    loop.call_soon_threadsafe(_settle, future, future.set_exception, error)
+                    self._done.append((future, future.set_exception, error))
+        loop.call_soon_threadsafe(self._deliver)  # The loop may have stopped waiting.
 
-
-def _settle(future: asyncio.Future[Any], setter: Callable[[Any], None], value: Any) -> None:
-    if not future.cancelled():
-        setter(value)
+    def _deliver(self) -> None:
+        while self._done:
+            future, settle, value = self._done.popleft()
+            if not future.cancelled():
+                settle(value)
