@@ -170,20 +170,24 @@ def seconds(options):
         their_cleared = sum(run.cleared_wrongly for run in their_runs)
         if their_cleared <= our_cleared:
             break
-    columns = "seconds right wrong cleared open"
+    columns = "seconds right wrong cleared else"
     print(
         f"\n{'':28}{'narrows':35}sheets and a sweep, {rounds} round(s)\n{'':28}{columns}   {columns}  ratio"
     )
     ratios = {name: mean_seconds(ours[name]) / mean_seconds(theirs[name]) for name in made}
     for name, ratio in ratios.items():
         print(f"{name:28}{tally(ours[name])}   {tally(theirs[name])}  {ratio:5.2f}")
-    found = [run for run in our_runs if run.outcome == "found"]
+    found = [run for run in our_runs if run.outcome == "found" and run.present]
     right = share(run.right for run in found)
-    baseline = share(run.right for run in their_runs if run.outcome == "found")
+    baseline = share(run.right for run in their_runs if run.outcome == "found" and run.present)
     goal("found on the right object", f"{right}; the baseline {baseline}", "95%", right.value >= 0.95)
     print(f"       apart from boxes that fool an analyst: {share(r.right for r in found if not r.fooled)}")
-    undecided = Counter(run.outcome for run in our_runs if run.outcome not in ("found", "absent"))
-    goal("no verdict after five sweeps", dict(undecided) or "none", "none", not undecided)
+    for side, runs in (("narrows", our_runs), ("the baseline", their_runs)):
+        empty = Counter(run.outcome for run in runs if not run.present)
+        print(f"       outcomes of {side} where there is no target: {dict(empty)}")
+    outcomes = Counter(run.outcome for run in our_runs)
+    figure = f"{outcomes['open']}; {outcomes['exhausted']} of {len(our_runs)} ended exhausted"
+    goal("still open after five sweeps", figure, "0", not outcomes["open"])
     worst = max(ratios, key=ratios.get)
     goal("the worst ratio of seconds", f"{ratios[worst]:.2f}, {worst}", "1", ratios[worst] <= 1)
     if harder := [ratio for name, ratio in ratios.items() if not name.endswith("detected")]:
@@ -248,7 +252,7 @@ def rejection(options):
     if cases.DATA is None:
         return
     scene, seen, ships = cases.port()
-    recovered = []
+    recovered, listed = [], []
     for seed in seeds(options, 72):
         ship, other = ships[np.random.default_rng(seed).permutation(len(ships))[:2]]
         both = GroundTruth.with_looks({"": np.array([ship, other])}, cases.SHIP_SIZE, [seen], seed)
@@ -260,10 +264,12 @@ def rejection(options):
             search.reject()
             play(search, team(both, options)[1], limit)
             recovered.append(search.outcome == "found" and both.identify(result_of(search)) == 0)
+            listed.append(0 in map(both.identify, search.estimate.targets))
             if options.each:
                 print(f"    seed {seed}: {search.outcome}, {recovered[-1]}, {len(search.answers)} answers")
     figure = share(recovered)
     goal("the true ship is found", f"{figure} of {len(recovered)}", "95%", figure.value >= 0.95)
+    print(f"       it is among the targets that the result lists: {share(listed)}")
 
 
 def together(options):

@@ -33,12 +33,14 @@ class Place(NamedTuple):
 
 
 class ScenePosterior:
-    """Attributes:
-    levels: [site, level]. The probability that the target is there and has that salience.
-    masses: The same, summed over the levels.
-    look_alikes: [site, level]. The probability of that salience, if the target is not there.
-    absent: That the target is not in the scene. `unfooled` is the part in which nobody saw anything.
-    care: The posterior over the regimes of care.
+    """The probability of each site, and what further looks at it are worth.
+
+    Attributes:
+        levels: [site, level]. The probability that the target is there and has that salience.
+        masses: The same, summed over the levels.
+        look_alikes: [site, level]. The probability of that salience, if the target is not there.
+        absent: That the target is not in the scene. `unfooled` is the part in which nobody saw anything.
+        care: The posterior over the regimes of care.
     """
 
     def __init__(self, review: SceneReview, absent: float) -> None:

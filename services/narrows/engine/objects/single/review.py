@@ -32,11 +32,13 @@ _SURE_SCORE = 1.05
 
 
 class SceneSites(Sites):
-    """Attributes:
-    home: The cell of the scene's first grid that holds the site's centre.
-    share: The site's area, as a share of that cell. It is 0 for a cell that has been split.
-    peak: The prior weight that score maps give it.
-    direct: [site, care]. The log likelihood ratio from answers whose errors are independent.
+    """The sites of a scene have these columns too.
+
+    Attributes:
+        home: The cell of the scene's first grid that holds the site's centre.
+        share: The site's area, as a share of that cell. It is 0 for a cell that has been split.
+        peak: The prior weight that score maps give it.
+        direct: [site, care]. The log likelihood ratio from answers whose errors are independent.
     """
 
     home: Array
@@ -61,8 +63,10 @@ class _Word(NamedTuple):
 
 
 class SceneReview(Review[SceneSites]):
-    """Attributes:
-    log_care: For each regime of care, the log likelihood of the answers in words if nothing is there.
+    """A review that also keeps the prior, and takes answers in words.
+
+    Attributes:
+        log_care: For each regime of care, the log likelihood of the answers in words if nothing is there.
     """
 
     cell_side = 4.0

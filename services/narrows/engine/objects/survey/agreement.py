@@ -18,9 +18,11 @@ _LEAST_ATTENTION = 0.1
 
 
 class Agreement:
-    """Attributes:
-    looked: [analyst, stratum]. The candidates or area at which they had the first look.
-    marked: Their marks at those looks.
+    """Counts of each analyst's first looks, by stratum.
+
+    Attributes:
+        looked: [analyst, stratum]. The candidates or area at which they had the first look.
+        marked: Their marks at those looks.
     """
 
     def __init__(self) -> None:

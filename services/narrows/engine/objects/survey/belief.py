@@ -30,9 +30,11 @@ _LAG = 500
 
 
 class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
-    """Attributes:
-    scenes: Every image so far, with those that were added.
-    counting: Whether the goal is a count and not a list.
+    """Any number of the sites hold targets, at rates that are learnt from the answers.
+
+    Attributes:
+        scenes: Every image so far, with those that were added.
+        counting: Whether the goal is a count and not a list.
     """
 
     def __init__(self, images: ImageSet, seeking: str, target_size: float | None, setup: Setup) -> None:

@@ -16,10 +16,12 @@ _DRAWS = 4096
 
 
 class SurveySites(Sites):
-    """Attributes:
-    area: A cell's area in squared target sizes, and 1 for a candidate.
-    counted: Whether its first look has been counted for the analysts' agreement.
-    likely: Whether it has been marked, or has a high score for the class that is sought.
+    """The sites of a survey have these columns too.
+
+    Attributes:
+        area: A cell's area in squared target sizes, and 1 for a candidate.
+        counted: Whether its first look has been counted for the analysts' agreement.
+        likely: Whether it has been marked, or has a high score for the class that is sought.
     """
 
     stratum: Array
@@ -77,6 +79,8 @@ class Summary(NamedTuple):
 
 
 class Groups:
+    """Keeps each site's group, and the size of each group, up to date with the table of sites."""
+
     def __init__(self, sites: SurveySites) -> None:
         self.sites = sites
         self.keys: list[Key] = []

@@ -30,12 +30,14 @@ _OPINIONS = 5
 
 
 class SurveyPosterior:
-    """Attributes:
-    chances: [group, draw]. The probability that a candidate is a target, or for a group of cells the
-        expected number of unseen targets in a unit of area.
-    means: The same, averaged over the draws.
-    listed: Which groups are in the list of targets.
-    found: For each draw, the expected number of real targets in the list. `missed` are those outside it.
+    """The posterior of each group, at each of the draws of the strata's rates.
+
+    Attributes:
+        chances: [group, draw]. The probability that a candidate is a target, or for a group of cells the
+            expected number of unseen targets in a unit of area.
+        means: The same, averaged over the draws.
+        listed: Which groups are in the list of targets.
+        found: For each draw, the expected number of real targets in the list. `missed` are those outside it.
     """
 
     def __init__(self, groups: Summary, rates: Rates, context: Context, recall: float, team: int) -> None:

@@ -11,14 +11,23 @@ from narrows.engine.objects.survey import strata
 INCIDENTAL_INTENSITY = 0.003
 """The targets without a box in a unit of area beside a candidate. Little depends on it, so it is fixed."""
 
-_TOP_SPREAD, _STEP_SPREAD, _SLOPE, _OVERLAP_PENALTY = 1.8, 1.0, 0.75, 1.5
+_TOP_SPREAD, _STEP_SPREAD = 1.8, 1.0
+"""The scales of the highest bin's log odds, and of a step of one in the scores' log odds."""
+_SLOPE = 0.75
+"""How far the log odds of being a target are expected to fall at such a step."""
+_OVERLAP_PENALTY = 1.5
 
 _SHAPES = {strata.GROUND: 0.75, strata.OTHER_CLASS: 0.3}
-_TAIL, _UNSCANNED_TAIL = 1.5, 0.5
-_LEAST_SCALE = 1.0
-_USUAL_MISS = 0.2
-_UNFORESEEN = 0.12
+"""The first parameter of the beta prime distribution, which the strata of a family share out."""
 _WEIGHTS = 1.0, 3.0, 3.0, 6.0
+"""A stratum's part of that is its size times the weight for its two lowest flags."""
+_TAIL, _UNSCANNED_TAIL = 1.5, 0.5
+"""The second parameter, where a detector's record says something about the ground and where it does not."""
+_LEAST_SCALE = 1.0
+_UNFORESEEN = 0.12
+"""Even a target with a perfect score adds this to the scale, since scores do not foretell every miss."""
+_USUAL_MISS = 0.2
+"""A detector that is said to miss another share than this has its scale changed in proportion."""
 _UNSCANNED_INTENSITY = 0.002
 
 
@@ -55,8 +64,9 @@ def _between(edges: Floats) -> Floats:
 def count_priors(tallies: Tallies, edges: Mapping[int, Floats], stated_miss: float) -> dict[int, Floats]:
     """The priors of the strata that have no box of the sought class, on their grids.
 
-    A stratum's expected number of targets, over a scale, has a beta prime distribution. The scale is the sum
-    of 1 - score over the targets that the detector did find: one that only just found many has missed many.
+    A stratum's expected number of targets, over a scale, has a beta prime distribution. The scale grows by
+    1 - score for each target that the detector found, since one that only just found many has missed many.
+    It also grows by 1 for each target that it is known to have missed.
     The strata of a family share a total shape, so dividing them more finely changes little.
     """
     from scipy.special import betainc, expit

@@ -9,6 +9,7 @@ independent. So the regimes' posterior is exact on the grids, and samples come f
 backward pass. The random numbers are fixed, so the samples depend on nothing but the observations.
 """
 
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 
 from narrows.engine.arrays import Array, Floats, Ints
 from narrows.engine.objects import perception
-from narrows.engine.objects.sites import ACCEPTED, REJECTED
+from narrows.engine.objects.sites import ACCEPTED, OPEN, REJECTED
 from narrows.engine.objects.survey import priors, strata
 from narrows.engine.objects.survey.groups import Summary
 
@@ -45,7 +46,7 @@ _MISSED_TOGETHER = 0.5
 
 
 class Context(NamedTuple):
-    """What inference needs to know of a survey besides its groups. `SurveyReview` describes the fields."""
+    """What inference needs to know of a survey besides its groups. See `SurveyReview` and `Surroundings`."""
 
     stated_miss: float
     dispersion: float
@@ -109,11 +110,26 @@ class _Stratum(NamedTuple):
     peak: Floats
 
 
+class _Step(NamedTuple):
+    """One stratum in the forward pass.
+
+    Attributes:
+        prior: [node of the bin above, node]. The first of a chain has a single row.
+        filtered: [regime, node]. The posterior given its own looks and those at the bins above.
+        log_evidence: For each regime, the log likelihood of its looks given those at the bins above.
+    """
+
+    stratum: int
+    prior: Array
+    filtered: Array
+    log_evidence: Floats
+
+
 class Rates:
     """Keeps each stratum's likelihood for as long as its groups stay the same."""
 
     def __init__(self) -> None:
-        self._kept: dict[int, tuple[bytes, _Stratum]] = {}
+        self._kept: dict[int, tuple[object, _Stratum]] = {}
 
     def sample(self, groups: Summary, likelihoods: Likelihoods, context: Context) -> Samples:
         keys, starts, places = np.unique(groups.strata, return_index=True, return_inverse=True)
@@ -126,106 +142,88 @@ class Rates:
             np.bincount(places, groups.amounts * groups.marked),
         )
         fitted = {}
-        for place, key in enumerate(tallies.strata):
-            if strata.family_of(key) != strata.INCIDENTAL:
-                fitted[key] = self._fit(
-                    key,
-                    groups,
-                    likelihoods,
-                    slice(starts[place], ends[place]),
-                    tallies,
-                    place,
-                    context.design_effect(key),
-                )
+        for key, total, looked, part in zip(*tallies[:3], map(slice, starts, ends), strict=True):
+            if strata.family_of(key) == strata.INCIDENTAL:
+                continue
+            effect = context.design_effect(key)
+            signature = groups.numbers[part].tobytes(), groups.amounts[part].tobytes(), effect
+            if key not in self._kept or self._kept[key][0] != signature:
+                own = Summary._make(column[part] for column in groups)
+                fits = Likelihoods._make(column[part] for column in likelihoods)
+                self._kept[key] = signature, _fit(own, fits, looked, total, effect)
+            fitted[key] = self._kept[key][1]
         unboxed = priors.count_priors(
             tallies, {key: stratum.edges for key, stratum in fitted.items()}, context.stated_miss
         )
 
-        log_regimes, passes = np.log(_PRIOR).ravel(), []
-        for _, members in groupby(
-            sorted(fitted, reverse=True), lambda key: -key if key in unboxed else strata.chain_of(key)
-        ):
-            above, forward = None, np.empty(0)
-            steps: list[tuple[int, Array, Array | None]] = []
-            for key in members:
-                stratum = fitted[key]
-                if above is None:
-                    kernel = None
-                    forward = (unboxed[key] if key in unboxed else priors.top_bin(key, stratum.edges)).astype(
-                        np.float32
-                    )
-                else:
-                    kernel = priors.next_bin(above, key, fitted[above].nodes, stratum.edges).astype(
-                        np.float32
-                    )
-                    forward = forward @ kernel
-                forward = forward * stratum.fit + np.float32(1e-35)
-                totals = forward.sum(axis=1)
-                forward /= totals[:, None]
-                log_regimes = log_regimes + np.log(totals) + stratum.peak
-                steps.append((key, forward, kernel))
-                above = key
-            passes.append(steps)
-
+        # The forward pass, down each chain from its highest scores. Any other stratum is a chain of one.
+        ordered = sorted(fitted, reverse=True)
+        links = groupby(ordered, lambda key: -key if key in unboxed else strata.chain_of(key))
+        chains = [_filter(list(members), fitted, unboxed) for _, members in links]
+        log_regimes = np.log(_PRIOR).ravel() + sum(step.log_evidence for chain in chains for step in chain)
         weights = np.exp(log_regimes - log_regimes.max()).cumsum()
         regimes = np.searchsorted(weights / weights[-1], _uniforms(0))
+
+        # The backward pass draws each stratum's rate, given the regime and the draw for the bin below.
         odds = np.full((len(keys), SAMPLES), priors.INCIDENTAL_INTENSITY, np.float32)
-        for steps in passes:
-            link = None
-            for key, forward, kernel in reversed(steps):
-                chosen = _draw(
-                    forward.T[:, regimes] if link is None else forward.T[:, regimes] * link,
-                    _uniforms(key + 1),
-                )
-                odds[np.searchsorted(keys, key)] = np.exp(fitted[key].nodes)[chosen]
-                link = None if kernel is None else kernel[:, chosen]
+        for chain in chains:
+            given_below: Array | float = 1.0
+            for step in reversed(chain):
+                chosen = _draw(step.filtered.T[:, regimes] * given_below, _uniforms(step.stratum + 1))
+                odds[np.searchsorted(keys, step.stratum)] = np.exp(fitted[step.stratum].nodes)[chosen]
+                given_below = step.prior[:, chosen]
         return Samples(np.unravel_index(regimes, _PRIOR.shape), odds[places])
 
-    def _fit(
-        self,
-        key: int,
-        groups: Summary,
-        likelihoods: Likelihoods,
-        part: slice,
-        tallies: priors.Tallies,
-        place: int,
-        design_effect: float,
-    ) -> _Stratum:
-        signature = (
-            groups.numbers[part].tobytes() + groups.amounts[part].tobytes() + str(design_effect).encode()
-        )
-        if key in self._kept and self._kept[key][0] == signature:
-            return self._kept[key][1]
-        total, looked, marked = tallies.totals[place], tallies.looked[place], tallies.marked[place]
-        on_ground, power = (
-            strata.family_of(key) == strata.GROUND,
-            min(1 / design_effect, _MOST_FINDS / max(marked, 1)),
-        )
-        blank = max(looked or total, 1.0) if on_ground else max(looked - marked, 0) + 0.5
-        edges = _grid(np.log((marked + 0.5) / blank), np.sqrt((1 / (marked + 0.5) + 1 / blank) / power))
-        nodes = (edges[1:] + edges[:-1]) / 2
-        odds, amounts = np.exp(nodes).astype(np.float32), groups.amounts[part]
-        target, other, look_alike = (values[part] for values in likelihoods)
-        if on_ground:
-            cells, either = groups.is_cell[part], target[..., None] + look_alike[:, :, None]
-            cleared = np.tensordot(
-                amounts[cells], 1 + perception.GROUND_LOOK_ALIKES.sum(axis=1) - either[cells], 1
-            )
-            finds = np.log(other[~cells, :, None, :, None] + odds * either[~cells, ..., None])
-            log_fit = np.tensordot(amounts[~cells].astype(np.float32), finds, 1) - cleared[..., None] * odds
+
+def _fit(groups: Summary, likelihoods: Likelihoods, looked: float, total: float, effect: float) -> _Stratum:
+    """The likelihood of one stratum's groups, on a grid about the rate that their marks suggest."""
+    on_ground, marked = groups.families[0] == strata.GROUND, float(groups.amounts @ groups.marked)
+    power = min(1 / effect, _MOST_FINDS / max(marked, 1))
+    blank = max(looked or total, 1.0) if on_ground else max(looked - marked, 0) + 0.5
+    edges = _grid(np.log((marked + 0.5) / blank), np.sqrt((1 / (marked + 0.5) + 1 / blank) / power))
+    nodes = (edges[1:] + edges[:-1]) / 2
+    log_fit = (_of_ground if on_ground else _of_candidates)(groups, likelihoods, np.exp(nodes).astype(np.float32))
+    log_fit = power * log_fit.reshape(_PRIOR.size, -1)
+    peak = log_fit.max(axis=1)
+    return _Stratum(edges, nodes, np.exp(np.maximum(log_fit - peak[:, None], -50)).astype(np.float32), peak)
+
+
+def _of_candidates(groups: Summary, likelihoods: Likelihoods, odds: Array) -> Array:
+    """[care, hard share, fooling rate, node]: the sum over the candidates of log((1 - q) O + q T)."""
+    told = (groups.lookers > 0) | (groups.status != OPEN)
+    amounts, target, other = groups.amounts[told], likelihoods.target[told], likelihoods.other[told]
+    each = np.log(other[:, :, None, :, None] + odds * target[..., None, None])
+    return np.asarray(np.tensordot(amounts.astype(np.float32), each, 1) - amounts.sum() * np.log1p(odds))
+
+
+def _of_ground(groups: Summary, likelihoods: Likelihoods, intensities: Array) -> Array:
+    """The same for a Poisson process of targets and their look-alikes.
+
+    Each find adds log(1 + intensity (T + G)). Each unit of area takes away the intensity times the chance
+    that a target or a look-alike there would have been marked.
+    """
+    cells, amounts = groups.is_cell, groups.amounts
+    either = likelihoods.target[..., None] + likelihoods.look_alike[:, :, None]
+    cleared = np.tensordot(amounts[cells], 1 + perception.GROUND_LOOK_ALIKES.sum(axis=1) - either[cells], 1)
+    each = np.log(likelihoods.other[~cells, :, None, :, None] + intensities * either[~cells, ..., None])
+    finds = np.tensordot(amounts[~cells].astype(np.float32), each, 1)
+    return np.asarray(finds - cleared[..., None] * intensities)
+
+
+def _filter(chain: list[int], fitted: Mapping[int, _Stratum], unboxed: Mapping[int, Floats]) -> list[_Step]:
+    steps: list[_Step] = []
+    for key in chain:
+        stratum = fitted[key]
+        if steps:
+            above = steps[-1].stratum
+            prior = priors.next_bin(above, key, fitted[above].nodes, stratum.edges).astype(np.float32)
         else:
-            told = (groups.lookers[part] > 0) | (groups.status[part] > 0)
-            each = np.log(other[told, :, None, :, None] + odds * target[told, :, :, None, None])
-            log_fit = np.tensordot(amounts[told].astype(np.float32), each, 1) - amounts[
-                told
-            ].sum() * np.log1p(odds)
-        log_fit = power * log_fit.reshape(_PRIOR.size, -1)
-        peak = log_fit.max(axis=1)
-        stratum = _Stratum(
-            edges, nodes, np.exp(np.maximum(log_fit - peak[:, None], -50)).astype(np.float32), peak
-        )
-        self._kept[key] = signature, stratum
-        return stratum
+            first = unboxed[key] if key in unboxed else priors.top_bin(key, stratum.edges)
+            prior = first[None].astype(np.float32)
+        joint = (steps[-1].filtered @ prior if steps else prior) * stratum.fit + np.float32(1e-35)
+        totals = joint.sum(axis=1)
+        steps.append(_Step(key, prior, joint / totals[:, None], np.log(totals) + stratum.peak.astype(np.float64)))
+    return steps
 
 
 def _grid(centre: float, spread: float) -> Floats:

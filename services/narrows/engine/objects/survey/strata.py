@@ -1,6 +1,6 @@
 """Strata: sets of sites that are alike, so that looks at some of them say how many targets the rest hold.
 
-A stratum is an integer that packs a family, a detector and a bin.
+A stratum is known by one integer, which packs its family, its detector and its bin within the family.
 """
 
 from typing import TypeVar

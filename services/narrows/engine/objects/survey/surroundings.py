@@ -12,8 +12,10 @@ _NEIGHBOURS = np.arange(-2, 3)
 
 
 class Surroundings:
-    """Attributes:
-    flags: For each image, the flags of `strata`.
+    """The images' flags, and where the likely targets are.
+
+    Attributes:
+        flags: For each image, the flags of `strata`.
     """
 
     def __init__(self) -> None:
