@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from typing import NamedTuple
 
 import numpy as np
@@ -284,6 +284,18 @@ def together(options):
             spent[count] = mean_seconds(runs)
             print(f"detector {detector}, {count} analyst(s): {dict(Counter(run.outcome for run in runs))}")
         goal("three analysts", f"{spent[3]:.0f} s", f"one analyst's {spent[1]:.0f} s", spent[3] <= spent[1])
+        needed = np.mean([in_turns(recipe.generate(n), n, options, behaviour) for n in seeds(options, 10)])
+        print(f"       the same three, when only one works at a time: {needed:.0f} s")
+
+
+def in_turns(case, seed, options, behaviour):
+    players, analysts = team(case.truth, options, behaviour, 3)
+    search = start(case, players, seed)
+    for name in cycle(analysts):
+        if search.outcome:
+            return sum(answer.seconds for answer in search.answers)
+        if question := search.ask(name):
+            search.tell(question, *analysts[name].reply(question))
 
 
 def crowd(options):

@@ -13,8 +13,10 @@ from narrows import (
     NotFound,
     Player,
     Scene,
+    ScoreMap,
     Search,
     Survey,
+    models,
 )
 from narrows.engine.objects import boxes
 from narrows.engine.objects.sites import CELL
@@ -301,3 +303,33 @@ def test_the_belief_after_a_retraction_equals_a_replay(back, monkeypatch):
         again = Search.replay(search.log)
         assert search.estimate == again.estimate
         assert search.rank("ben") == again.rank("ben")
+
+
+def test_a_sensor_that_only_scans_does_not_hold_up_the_end():
+    scenes, _, truth = world(20)
+    search = Search(Survey(scenes), [Player.analyst("ana"), Player("yolo", models.Symmetric(0.1))], seed=0)
+    assert search.ask("yolo") is None
+    assert play(search, truth) == play(start(scenes, []), truth)
+
+
+def test_one_analyst_stops_sweeping_when_only_a_second_could_add_anything():
+    scenes, _, truth = world(20)
+    search = start(scenes, [], people=2)
+    list(work(search, {"ana": SimulatedAnalyst(truth, "ana")}))
+    assert search.outcome is None and search.ask("ben")
+    assert sum(len(answer.question.tiles) for answer in search.answers) <= 4 * len(scenes)
+
+
+@pytest.mark.parametrize("size", [2, 40, 5000, None])
+@pytest.mark.parametrize("scale", [1, 100, -7, 3e38])
+def test_odd_sizes_and_scores_give_a_sound_estimate(size, scale):
+    scenes = {"wide": Scene([(0, 480), (0, 320)]), "thin": Scene([(-5, 300), (10, 13)])}
+    search = start(Survey(scenes, target_size=size), [], budget_seconds=200)
+    search.add_evidence(
+        Detections(boxes.around(SPOTS[:3], 40.0), np.array([0.9, 0, 0.3]) * scale, image="wide")
+    )
+    search.add_evidence(ScoreMap(np.eye(12, 8) * scale, image="wide"))
+    play(search, GroundTruth({"wide": boxes.around(SPOTS[:1], 40.0)}, size or 40), FLAWLESS)
+    estimate = search.estimate
+    assert search.outcome and 0 <= estimate.probability <= 1 and np.isfinite(estimate.count).all()
+    assert estimate.count.low <= estimate.count.expected <= estimate.count.high

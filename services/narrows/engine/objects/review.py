@@ -63,6 +63,12 @@ class Review(ABC, Generic[SitesT]):
         self.may_be_absent = True
         self._sources: dict[tuple[str | None, bool], int] = {}
 
+    @property
+    def people(self) -> int:
+        """How many of the players are people, or else point. A sensor that only scans gives no opinion."""
+        players = (analyst.player for analyst in self.analysts.values())
+        return sum(player.points or player.dependence is not None for player in players)
+
     def observe(self, observations: Iterable[Observation]) -> None:
         """Looks that follow one another are taken together, which is much quicker."""
         looks: list[Evidence] = []

@@ -75,7 +75,7 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
     @property
     def _slack(self) -> float:
         """What may be left unsearched in a cleared scene. It is less for one person, who misses more."""
-        return (1 - (self.setup.confidence or 1)) / (2 if len(self.setup.players) == 1 else 1)
+        return (1 - (self.setup.confidence or 1)) / (2 if self.review.people == 1 else 1)
 
     @property
     def absent(self) -> float:

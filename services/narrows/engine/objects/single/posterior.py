@@ -103,18 +103,17 @@ class ScenePosterior:
     @cached_property
     def newcomers(self) -> Ints:
         """For each site, how many more people are to look at it before the team has done all it can."""
-        opinions = min(len(self.review.analysts), _OPINIONS)
+        opinions = min(self.review.people, _OPINIONS)
         result: Ints = np.maximum(opinions - (self.review.sites.lookers >= 0).sum(axis=1), 0)
         return result
 
     @cached_property
     def resolvable(self) -> Floats:
         """For each site, the probability that further looks by this team could still settle."""
-        sites, players = self.review.sites, [analyst.player for analyst in self.review.analysts.values()]
-        newcomers = self.newcomers
+        sites, newcomers = self.review.sites, self.newcomers
         blind = 1 - perception.perceives(sites.log_ratios[..., 1]) * (sites.lookers >= 0)[..., None]
         hidden = blind.prod(axis=1) * (1 - perception.SALIENCE) ** newcomers[:, None]
-        if any(player.dependence is None for player in players):
+        if self.review.heard_a_sensor or not self.review.people:
             return np.where(sites.marked, 2 * self.masses * (1 - self.masses), self.masses)
         resolvable: Floats = (self.levels * (1 - hidden)).sum(axis=1)
         if sites.marked.any():

@@ -90,6 +90,11 @@ class SceneReview(Review[SceneSites]):
         self._clicks: dict[str, tuple[int, float]] = {}
         self.log_care = np.zeros(len(CARE_PRIOR))
 
+    @property
+    def heard_a_sensor(self) -> bool:
+        """Whether a player with independent errors is answering. Enough such answers find any target."""
+        return any(word.analyst.player.dependence is None for word in self._words)
+
     def _on_grid(self, masses: Array, area: Floats) -> Floats:
         return rasters.integrate(masses, area, self.edges).ravel()
 

@@ -97,7 +97,7 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
             self._rates,
             Context(review.stated_miss, review.surroundings.dispersion),
             self.recall,
-            len(review.analysts),
+            review.people,
         )
 
     # Observations.
@@ -216,6 +216,8 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         return self._rank(turn, per_second, only_best=False)
 
     def _rank(self, turn: Turn, per_second: bool, only_best: bool) -> Ranking:
+        if not turn.player.points and turn.player.dependence is None:
+            return []  # A sensor cannot point. It helps a survey by scanning.
         offers = Chooser(self.review, self.posterior, turn, self.counting).offers(only_best)
         scores = [(sheet, float(gain / seconds if per_second else gain)) for sheet, gain, seconds in offers]
         return sorted(scores, key=lambda offer: -offer[1])

@@ -21,8 +21,8 @@ _LONGEST_SECONDS = 25.0
 """A sheet takes no more tiles once it is expected to last this long."""
 _WEAKEST_TILE = 0.15
 """No tile joins a sheet if it is worth less than this share of the best, for each second."""
-_WORTH_WAITING = 0.01
-"""A player waits for others' answers if all that is left is worth less than this share of their questions."""
+_WORTH_WAITING = 0.05
+"""A player waits for others if their own looks are worth less than this share of the team's typical one."""
 _FAINTEST = 1e-9
 
 
@@ -39,8 +39,10 @@ class Chooser:
         self.review, self.posterior, self.player = review, posterior, turn.player
         self.analyst, self.random = review.analysts[turn.player.name], turn.random()
         self.worth = posterior.worth(counting)
-        self.span, self.rates, self.seconds = group_rates(review, posterior, self.analyst, self.worth)
-        self.floor = max(_FAINTEST, _WORTH_WAITING * self.rates.max() * bool(turn.pending))
+        self.span, self.rates, self.costs = group_rates(review, posterior, self.analyst, self.worth)
+        values = self.rates * posterior.groups.amounts / self.costs.efficiency + 1e-300
+        typical = float(np.quantile(self.rates, 0.5, weights=values, method="inverted_cdf"))
+        self.floor = max(_FAINTEST, _WORTH_WAITING * typical)
         self.taken: dict[str, list[Box]] = defaultdict(list)
         for topic in (*turn.barred, *(question.topic for question in turn.pending)):
             for tile in topic.tiles if isinstance(topic, Region) else ():
@@ -74,15 +76,13 @@ class Chooser:
             )
             perceives = perception.perceives(sites.log_ratios_of(rows, self.analyst.number))
             telling = perceives @ posterior.telling[place]
-            rates = self.worth[place] * telling * self.seconds.efficiency[place]
+            rates = self.worth[place] * telling * self.costs.efficiency[place]
             chosen = 0
             for index in np.argsort(-rates.round(12), kind="stable").tolist():
                 if rates[index] < self.floor or chosen == 3 * most:
                     break
                 if self._is_free(int(rows[index])):
-                    items.append(
-                        _Item(float(rates[index]), float(self.seconds.tile[place]), int(rows[index]))
-                    )
+                    items.append(_Item(float(rates[index]), float(self.costs.tile[place]), int(rows[index])))
                     chosen += 1
             items.sort(key=lambda item: -item.rate)
         return items

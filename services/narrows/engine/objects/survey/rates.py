@@ -182,7 +182,9 @@ def _fit(groups: Summary, likelihoods: Likelihoods, looked: float, total: float,
     blank = max(looked or total, 1.0) if on_ground else max(looked - marked, 0) + 0.5
     edges = _grid(np.log((marked + 0.5) / blank), np.sqrt((1 / (marked + 0.5) + 1 / blank) / power))
     nodes = (edges[1:] + edges[:-1]) / 2
-    log_fit = (_of_ground if on_ground else _of_candidates)(groups, likelihoods, np.exp(nodes).astype(np.float32))
+    log_fit = (_of_ground if on_ground else _of_candidates)(
+        groups, likelihoods, np.exp(nodes).astype(np.float32)
+    )
     log_fit = power * log_fit.reshape(_PRIOR.size, -1)
     peak = log_fit.max(axis=1)
     return _Stratum(edges, nodes, np.exp(np.maximum(log_fit - peak[:, None], -50)).astype(np.float32), peak)
@@ -222,7 +224,9 @@ def _filter(chain: list[int], fitted: Mapping[int, _Stratum], unboxed: Mapping[i
             prior = first[None].astype(np.float32)
         joint = (steps[-1].filtered @ prior if steps else prior) * stratum.fit + np.float32(1e-35)
         totals = joint.sum(axis=1)
-        steps.append(_Step(key, prior, joint / totals[:, None], np.log(totals) + stratum.peak.astype(np.float64)))
+        steps.append(
+            _Step(key, prior, joint / totals[:, None], np.log(totals) + stratum.peak.astype(np.float64))
+        )
     return steps
 
 
