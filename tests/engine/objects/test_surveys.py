@@ -333,3 +333,22 @@ def test_odd_sizes_and_scores_give_a_sound_estimate(size, scale):
     estimate = search.estimate
     assert search.outcome and 0 <= estimate.probability <= 1 and np.isfinite(estimate.count).all()
     assert estimate.count.low <= estimate.count.expected <= estimate.count.high
+
+
+def test_vast_ground_that_nobody_has_swept_keeps_its_prior():
+    scenes, looks, truth = world(30)
+    mosaic = Scene([(0, 200_000), (0, 100_000)], target_size=40)
+    search = start(scenes | {"mosaic": mosaic}, [*looks, Detections([], image="mosaic")])
+    assert search.estimate.count.low <= truth.count <= search.estimate.count.high < 100 * truth.count
+
+
+def test_every_analyst_of_a_large_team_gets_a_question():
+    scenes, looks, truth = world(600)
+    analysts = [SimulatedAnalyst(truth, f"analyst {number}") for number in range(20)]
+    search = Search(Survey(scenes), [Player.analyst(analyst.name) for analyst in analysts], seed=0)
+    search.add_evidence(*gather(looks))
+    for _ in range(4):
+        questions = [search.ask(analyst.name) for analyst in analysts]
+        assert all(questions)
+        for analyst, question in zip(analysts, questions, strict=True):
+            search.tell(question, *analyst.reply(question))

@@ -18,7 +18,7 @@ from narrows.engine.objects.sites import ACCEPTED, CELL, DETECTED, REJECTED
 _LEVELS = perception.target_levels(perception.HARD_IN_A_SCENE)
 _OPINIONS = 2
 """A search does not wait for more people than this to look at one place."""
-_WINDOW = 0.8
+_WINDOW = 0.6
 """A target that nobody has outlined is located when its centre is in a square of this many target sizes."""
 _ANCHORS = 12
 

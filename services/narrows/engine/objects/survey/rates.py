@@ -206,7 +206,8 @@ def _of_ground(groups: Summary, likelihoods: Likelihoods, intensities: Array) ->
     """
     cells, amounts = groups.is_cell, groups.amounts
     either = likelihoods.target[..., None] + likelihoods.look_alike[:, :, None]
-    cleared = np.tensordot(amounts[cells], 1 + perception.GROUND_LOOK_ALIKES.sum(axis=1) - either[cells], 1)
+    swept = cells & (groups.lookers > 0)  # The rest add nothing but rounding error, times a vast area.
+    cleared = np.tensordot(amounts[swept], 1 + perception.GROUND_LOOK_ALIKES.sum(axis=1) - either[swept], 1)
     each = np.log(likelihoods.other[~cells, :, None, :, None] + intensities * either[~cells, ..., None])
     finds = np.tensordot(amounts[~cells].astype(np.float32), each, 1)
     return np.asarray(finds - cleared[..., None] * intensities)
