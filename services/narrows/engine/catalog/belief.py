@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from narrows.engine import information
-from narrows.engine.arrays import Flags, Floats
+from narrows.engine.arrays import Bytes, Flags, Floats, kernel
 from narrows.engine.catalog.absent import neighbour_weights
 from narrows.engine.catalog.advice import advise
 from narrows.engine.catalog.classification import likelihood_ratios
@@ -69,11 +69,10 @@ class CatalogBelief(Belief):
         responses = self._responses(player)
         table = responses.likelihood(topic, question.options.index(answer.value))
         if responses.stated:
-            by_slot = np.log(np.maximum(table[0], LEAST_LIKELIHOOD))
-            return np.concatenate([by_slot.take(cells, mode="clip"), by_slot[-1:]])
+            return _log_by_hypothesis(table, cells)
         absent = self._if_absent(player, topic, table)
         # On an ambiguous question, a person with their own reading may well answer as for a similar object.
-        table = table + self.layout.ambiguity.item(topic) * responses.subjectivity * (absent[:, None] - table)
+        table = _blend(table, absent, responses.subjectivity, self.layout.ambiguity.item(topic))
         predicted = self._regimes.predict(player.name, responses.model.regimes, cells, table, absent)
         power = self._redundancy.add(player.name, player.dependence, topic) if player.dependence else 1
         return np.log(predicted) * power
@@ -215,3 +214,25 @@ class CatalogBelief(Belief):
             masses = masses + probabilities.item(-1) * self._neighbour_weights()
         bits = self._channels(player).gains_bits(self.layout.level_masses(masses), wanted)
         return bits / self._redundancy.divisors(player.name, player.dependence) if player.dependence else bits
+
+
+@kernel
+def _log_by_hypothesis(table: Floats, cells: Bytes) -> Floats:
+    """The log-likelihoods in a [1, slot] table at each object's cell. An absent target takes the blank's."""
+    by_slot, logs = np.empty(table.shape[1]), np.empty(len(cells) + 1)
+    for slot in range(len(by_slot)):
+        by_slot[slot] = np.log(max(table[0, slot], LEAST_LIKELIHOOD))
+    for o in range(len(cells)):
+        logs[o] = by_slot[np.uint64(min(cells[o], len(by_slot) - 1))]
+    logs[-1] = by_slot[-1]
+    return logs
+
+
+@kernel
+def _blend(table: Floats, absent: Floats, subjectivity: Floats, ambiguity: float) -> Floats:
+    """Move each regime's row of a [regime, slot] table towards an absent target's likelihood."""
+    blended = np.empty(table.shape)
+    for k in range(len(table)):
+        for slot in range(table.shape[1]):
+            blended[k, slot] = table[k, slot] + subjectivity[k] * ambiguity * (absent[k] - table[k, slot])
+    return blended

@@ -28,7 +28,8 @@ class Layout:
 
     def __init__(self, catalog: Table) -> None:
         self.cells, self.columns = catalog.cells.T, catalog.columns
-        self.costs = np.array([column.cost_seconds for column in self.columns])
+        costs = np.array([column.cost_seconds for column in self.columns])
+        self.costs: Floats | float = costs if costs.any() else 0.0
         self.shares = list(map(_shares, self.columns, self.cells))
         self.ambiguity = np.array(list(map(ambiguity, self.columns, self.shares)))
         scales = defaultdict[object, list[int]](list)

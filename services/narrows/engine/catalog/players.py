@@ -41,11 +41,12 @@ class Redundancy:
     def add(self, name: str, dependence: Dependence, topic: int) -> float:
         """Remember an answer, and return its power."""
         self.topics.add(topic)
-        divisor = self.divisors(name, dependence).item(topic)
+        own = self._own[name].item(topic)
+        others = self._everyone.item(topic) - own + 2 / len(self.topics) if self._several else 0
         similarity = self._layout.similarity(topic)
         self._own[name] += similarity
         self._everyone += similarity
-        return 1 / (divisor + self._several * dependence.shared * 2 / len(self.topics))
+        return 1 / (1 + dependence.echo * own + dependence.shared * others)
 
 
 class Regimes:

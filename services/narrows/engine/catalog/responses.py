@@ -24,7 +24,7 @@ class Responses:
     def __init__(self, layout: Layout, model: ResponseModel) -> None:
         self._original = model  # It is looked up by identity, so it must stay alive.
         self.model = model = model.in_catalog(float(layout.ambiguity.mean()))
-        self.subjectivity = model.subjectivity[:, None]
+        self.subjectivity = model.subjectivity
         self.stated = len(model.regimes) == 1 and not model.dependence and not model.subjectivity.any()
         """Whether an answer's likelihood depends only on the cell, as in the papers."""
         self._columns, self._shares = layout.columns, layout.shares

@@ -1,6 +1,7 @@
 """What a response model must say."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -79,11 +80,15 @@ class ResponseModel(ABC):
 
     def given(self, record: Record) -> "ResponseModel":
         """The model of a player with this record. One that states its error rates ignores it."""
-        return self
+        return _first_equal(self) if self._built_in else self
+
+    @property
+    def _built_in(self) -> bool:
+        return type(self).__module__.startswith("narrows.")
 
     def check(self) -> None:
         """Refuse a `respond` that gives no distributions. A search would go on with it, and be wrong."""
-        if type(self).__module__.startswith("narrows."):
+        if self._built_in:
             return  # The built-in ones check their parameters, which is quicker.
         width, field = len(self.options), f"model: {type(self).__name__}.respond"
         truth = np.linspace(0, 1, width + 1)  # Not square, so that a table on its side shows.
@@ -114,6 +119,12 @@ class ResponseModel(ABC):
         error = self.errors().mean(axis=1)[:, None] * (len(options) > 1)
         others = (1 - truth[:, None]) / max(1, len(options) - 1)
         return np.asarray((1 - error) * truth[:, None] + error * others)
+
+
+@lru_cache(maxsize=256)
+def _first_equal(model: ResponseModel) -> ResponseModel:
+    """Equal models become one object, so that searches share the tables that are made from it."""
+    return model
 
 
 MODELS: Registry[ResponseModel] = Registry("model", ResponseModel)
