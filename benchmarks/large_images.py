@@ -75,6 +75,8 @@ def search_geotiff(browser, side):
                 created, cpu = time.perf_counter(), cpu_seconds(services.values())
                 page.wait_for_selector(f".analyst{SHOWN}[data-question^='{search.id}/']")
                 first, first_cpu = time.perf_counter() - created, cpu_seconds(services.values()) - cpu
+                tiles = []
+                page.on("request", lambda request, tiles=tiles: "/images/" in request.url and tiles.append(1))
                 steps = list(play(page, search, target := np.multiply(scene.ceiling, (0.31, 0.77))))
                 cpu = (cpu_seconds(services.values()) - cpu - first_cpu) / len(steps)
                 search.confirm(target)
@@ -83,6 +85,7 @@ def search_geotiff(browser, side):
             f"  then the first question: {first:.2f} s (goal 3), with {first_cpu:.2f} s of the services' CPU"
         )
         print(f"  each of {len(steps)} more: median {np.median(steps):.2f} s, with {cpu:.2f} s of CPU")
+        print(f"  the page fetched {len(tiles) / len(steps):.1f} tiles for each")
         began = time.perf_counter()
         console.call("GET", f"/searches/{search.id}/report").raise_for_status()
         print(f"  the report: {time.perf_counter() - began:.1f} s")
