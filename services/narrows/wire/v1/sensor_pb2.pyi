@@ -90,7 +90,8 @@ Global___AnswerResponse: _TypeAlias = AnswerResponse  # noqa: Y015
 @_typing.final
 class ScanRequest(_message.Message):
     """The first message holds the brief. The others hold, in order, the file of the scene's image or else of the
-    search's picture, if there is one: PNG, JPEG, TIFF or .npy, as it was uploaded.
+    search's picture, if there is one: PNG, JPEG, TIFF or .npy, as it was uploaded. In a tiled scan there is a
+    call for each tile: the brief's scene is the tile, in its own pixels, and the file is a TIFF of it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
