@@ -15,6 +15,7 @@ from narrows.formats.raster import ORIENTATION_TAG, Orientation, Pixels, Raster
 _PNG_DEPTH_BYTE = 24
 _PNG_SIGNATURE_BYTES = 8
 _JPEG_END = b"\xff\xd9"
+_STRIP_ROWS = 256
 
 
 class Png(Raster):
@@ -74,7 +75,12 @@ class Jpeg(Raster):
     def _decode(self) -> Pixels:
         with self.open_file() as file:
             picture = JpegImageFile(io.BytesIO(file.read()))
-        return Pixels(np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB")))
+        mode = "L" if picture.mode == "L" else "RGB"
+        values = np.empty((picture.height, picture.width, len(mode)), np.uint8)
+        for top in range(0, picture.height, _STRIP_ROWS):  # All at once, Pillow would make two more copies.
+            strip = picture.crop((0, top, picture.width, min(top + _STRIP_ROWS, picture.height)))
+            values[top : top + _STRIP_ROWS] = np.atleast_3d(np.asarray(strip.convert(mode)))
+        return Pixels(values)
 
 
 class Npy(Raster):
