@@ -2,7 +2,10 @@
 
 import os
 import socket
+import ssl
+import threading
 from contextlib import AsyncExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,7 @@ from narrows.store.blobs import LARGE_BYTES, UNWANTED
 from narrows.store.files.settings import BlobSettings
 from narrows.store.interface import Append, Head, Result, blob_id
 from narrows.store.urls import open_store
+from tests.support.certificates import Authority
 from tests.support.waiting import eventually
 
 RANDOM = np.random.default_rng(0)
@@ -246,3 +250,26 @@ async def test_s3_needs_its_keys_and_calls_only_its_endpoint(sqlite_url, opened,
         elsewhere.setblocking(False)
         with pytest.raises(BlockingIOError):
             elsewhere.accept()
+
+
+async def test_an_endpoints_certificate_is_checked_against_the_authority_given(sqlite_url, opened, tmp_path):
+    class Empty(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(404)
+
+    authority, context = Authority(tmp_path), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*authority.issue("s3"))
+    with HTTPServer(("127.0.0.1", 0), Empty) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        endpoint = f"https://127.0.0.1:{server.server_port}"
+        settings = {"blobs": "s3://a", "s3_endpoint": endpoint, "s3_access_key": "k", "s3_secret_key": "s"}
+        try:
+            assert await (await opened(sqlite_url, **settings, s3_ca=authority.ca)).blob_store_usage() == (
+                0,
+                0,
+            )
+            with pytest.raises(Unavailable, match="not trusted"):
+                await (await opened(sqlite_url, **settings)).blob_store_usage()
+        finally:
+            server.shutdown()
