@@ -91,12 +91,12 @@ def enumerate_survey(history):
     for pair in (slice(0, 2), slice(2, 4)):
         seen, hits, score = sum(looked[pair]), sum(marked[pair]), typical[pair][0]
         weak += (1.12 - score) * (hits + (2 - seen) * (hits + score / 2) / (seen + 1))
-    means = stats.betaprime.ppf((np.arange(400) + 0.5) / 400, 0.75, 1.5) * (1 + weak)
+    means = stats.betaprime.ppf((np.arange(400) + 0.5) / 400, 0.67, 1.5) * (1 + weak)
     counts = stats.poisson.pmf(unseen[:, None], means)
     joint = np.zeros((len(states), len(unseen)))
     for care, hard, fooling in np.ndindex(3, len(perception.HARD_PRIOR), len(perception.FOOLING_PRIOR)):
         weight = perception.CARE_PRIOR[care] * perception.HARD_PRIOR[hard] * perception.FOOLING_PRIOR[fooling]
-        overlooked = mixed(history, None, perception.target_levels(perception.HARD_SHARES[hard]), care)
+        overlooked = mixed(history, None, perception.target_levels(perception.HARD_SHARES[hard], 0.025), care)
         alike = perception.GROUND_LOOK_ALIKES[fooling]
         ground = (
             counts @ np.exp(-means * (alike.sum() - mixed(history, None, alike, care))) * overlooked**unseen

@@ -246,7 +246,8 @@ def test_analysts_get_different_tiles_and_not_those_that_they_skipped():
     search = start(scenes, looks, people=2)
     first, other = search.ask("ana"), search.ask("ben")
     search.skip(first)
-    assert len({*first.tiles, *other.tiles, *search.ask("ana").tiles}) == 27
+    tiles = [*first.tiles, *other.tiles, *search.ask("ana").tiles]
+    assert len(set(tiles)) == len(tiles) > 18
 
 
 @pytest.mark.parametrize("lapse", [{"miss": 0.7}, {"fooled": 0.6}], ids=["careless", "eager"])

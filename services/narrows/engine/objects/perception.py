@@ -18,11 +18,13 @@ from narrows.engine.player import Player
 SALIENCE = np.array([0.1, 0.5, 0.99])
 """The three levels: faint, doubtful and plain. Background has a salience of zero."""
 
-HARD_SHARES = np.array([0.005, 0.025, 0.055, 0.1, 0.15, 0.23])
+HARD_SHARES = np.array([0.005, 0.02, 0.045, 0.08, 0.125, 0.18])
 HARD_PRIOR = np.array([0.1, 0.17, 0.25, 0.23, 0.16, 0.09])
 """The share of a survey's targets that are hard to see is one of these."""
 HARD_AMONG_BOXES = HARD_SHARES / (1 + HARD_SHARES / 0.04)
 """What people overlook is mostly too small or faint for a detector too, so it is rarer among its boxes."""
+FAINT_ON_GROUND = 0.025
+"""This further share of a survey's targets without a box is faint. Too few are seen to learn it."""
 HARD_IN_A_SCENE = 0.052
 
 FOOLING_RATES = np.array([1e-5, 0.002, 0.011, 0.011, 0.035])
@@ -37,8 +39,8 @@ GROUND_LOOK_ALIKES = np.outer([0.2, 0.6, 1, 1, 2], [0.1, 0.008, 0.006])
 
 CARE_PRIOR = np.array([0.3, 0.58, 0.12])
 """A team is careful, typical or careless. The next three arrays have an entry for each."""
-_SLIP = np.array([0.01, 0.04, 0.12])
-_HIDING_AREA = np.array([8000.0, 2200.0, 1000.0])
+_SLIP = np.array([0.003, 0.04, 0.12])
+_HIDING_AREA = np.array([20000.0, 2200.0, 1000.0])
 FALSE_YES = np.array([0.005, 0.03, 0.15])
 """How often a person says yes in words when they see nothing."""
 
@@ -132,9 +134,9 @@ class Analyst:
         return chance
 
 
-def target_levels(hard: Floats | float) -> Floats:
+def target_levels(hard: Floats | float, faint: float = 0.0) -> Floats:
     """[..., level]: how targets are spread over the levels of salience, if this share of them is hard."""
-    return np.stack([hard / 2, hard / 2, 1 - hard], axis=-1)
+    return np.stack([hard / 2 + faint, hard / 2, 1 - hard - faint], axis=-1)
 
 
 def level_likelihoods(log_ratios: Floats) -> Floats:

@@ -23,6 +23,8 @@ from narrows.engine.scene.geometry import Geometry
 
 _LIKELY, _LEAD = 0.5, 4.0
 """When the team can add nothing, a conclusion needs this probability, and a place this lead on the next."""
+_DISPUTED = 0.1
+"""A scene is not cleared while something that was marked in it has this probability."""
 _USUAL_ABSENT = 0.15
 _MOST_CREDIBLE = 200
 
@@ -75,7 +77,7 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
     @property
     def _slack(self) -> float:
         """What may be left unsearched in a cleared scene. It is less for one person, who misses more."""
-        return (1 - (self.setup.confidence or 1)) / (2 if self.review.people == 1 else 1)
+        return (1 - (self.setup.confidence or 1)) / (4 if self.review.people == 1 else 1)
 
     @property
     def absent(self) -> float:
@@ -100,6 +102,8 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
         if posterior.impossible:
             return Outcome.EXHAUSTED
         best = posterior.places[0]
+        if self._wants_second_look(best, 1 - confidence):
+            return None
         if self.best().probability >= confidence:
             return Outcome.FOUND
         if posterior.absent >= confidence:
@@ -118,7 +122,17 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
             return Outcome.FOUND if unresolved <= 1 - confidence else None
         if unresolved > self._slack:
             return None
-        return Outcome.ABSENT if posterior.absent >= _LIKELY else Outcome.EXHAUSTED
+        disputed = (
+            best.row is not None and self.review.sites.marked[best.row] and best.probability > _DISPUTED
+        )
+        return Outcome.ABSENT if posterior.absent >= _LIKELY and not disputed else Outcome.EXHAUSTED
+
+    def _wants_second_look(self, best: Place, risk: float) -> bool:
+        """One mark that is barely enough is checked, if a teammate can do so or a result was wrong before."""
+        review = self.review
+        if best.row not in review.sightings or len(review.sightings[best.row].points) > 1:
+            return False
+        return bool((review.people > 1 or review.rejected) and self.deciding.resolvable[best.row] > risk / 2)
 
     def entropy_bits(self) -> float:
         """Counted in places of one target size."""

@@ -17,10 +17,12 @@ _SLOPE = 0.75
 """How far the log odds of being a target are expected to fall at such a step."""
 _OVERLAP_PENALTY = 1.5
 
-_SHAPES = {strata.GROUND: 0.75, strata.OTHER_CLASS: 0.3}
+_SHAPES = {strata.GROUND: 0.55, strata.OTHER_CLASS: 0.3}
 """The first parameter of the beta prime distribution, which the strata of a family share out."""
-_WEIGHTS = 1.0, 3.0, 3.0, 6.0
+_WEIGHTS = 1.0, 3.0, 3.0, 9.0
 """A stratum's part of that is its size times the weight for its two lowest flags."""
+_LEAST_SHAPES = {strata.GROUND: 0.12, strata.OTHER_CLASS: 0.0}
+"""Each stratum has this besides, so that a small one, which is cheap to search, is not passed over."""
 _TAIL, _UNSCANNED_TAIL = 1.5, 0.5
 """The second parameter, where a detector's record says something about the ground and where it does not."""
 _LEAST_SCALE = 1.0
@@ -91,9 +93,8 @@ def count_priors(tallies: Tallies, edges: Mapping[int, Floats], stated_miss: flo
         weights = {key: total * _WEIGHTS[strata.bin_of(key) % len(_WEIGHTS)] for key, total in totals.items()}
         for key, total in totals.items():
             counts = total * (np.exp(edges[key]) if family == strata.GROUND else expit(edges[key]))
-            below = betainc(
-                _SHAPES[family] * weights[key] / sum(weights.values()), tail, counts / (counts + scale)
-            )
+            shape = _LEAST_SHAPES[family] + _SHAPES[family] * weights[key] / sum(weights.values())
+            below = betainc(shape, tail, counts / (counts + scale))
             below[0] = 0
             found[key] = np.diff(below) / below[-1]
     return found

@@ -30,8 +30,9 @@ _LOWEST, _HIGHEST = -22.0, 8.0
 _MOST_FINDS = 1500.0
 """A stratum's looks count for at most this many finds. Past that, sites differ in more than chance."""
 
-TARGET_LEVELS = perception.target_levels(
-    np.array([perception.HARD_AMONG_BOXES] * 3 + [perception.HARD_SHARES] * 2)
+TARGET_LEVELS = np.array(
+    [perception.target_levels(perception.HARD_AMONG_BOXES)] * 3
+    + [perception.target_levels(perception.HARD_SHARES, perception.FAINT_ON_GROUND)] * 2
 )
 """[family, hard share, level]: the salience of targets."""
 FALSE_LEVELS = (
@@ -41,6 +42,9 @@ FALSE_LEVELS = (
 """[family, fooling rate, level]: the salience of boxes that are on no target."""
 
 
+_SECOND_LOOKS = 0.5
+"""Without a detector, only second looks show what people miss. They count for this much in choosing the
+regime, since real people differ from one another, and hard targets crowd into a few images."""
 _MISSED_TOGETHER = 0.5
 """The correlation between a detector's misses of two targets in one tile."""
 
@@ -225,9 +229,10 @@ def _filter(chain: list[int], fitted: Mapping[int, _Stratum], unboxed: Mapping[i
             prior = first[None].astype(np.float32)
         joint = (steps[-1].filtered @ prior if steps else prior) * stratum.fit + np.float32(1e-35)
         totals = joint.sum(axis=1)
-        steps.append(
-            _Step(key, prior, joint / totals[:, None], np.log(totals) + stratum.peak.astype(np.float64))
-        )
+        log_evidence = np.log(totals) + stratum.peak.astype(np.float64)
+        if strata.family_of(key) == strata.GROUND and strata.bin_of(key) & strata.UNSCANNED:
+            log_evidence *= _SECOND_LOOKS
+        steps.append(_Step(key, prior, joint / totals[:, None], log_evidence))
     return steps
 
 
