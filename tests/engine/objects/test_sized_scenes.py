@@ -209,3 +209,21 @@ def test_found_is_right_with_the_reference_analyst(parked):
         if search.outcome == "found":
             outcomes.append(holds(case.truth.targets[""][0], search.estimate.best))
     assert len(outcomes) >= 34 and sum(outcomes) >= len(outcomes) - 2
+
+
+def test_a_scene_is_not_cleared_over_a_mark_that_one_person_insists_on():
+    search = Search(SCENE, [ANA, BEN])
+    seen, blind = (
+        GroundTruth({"": np.array(targets).reshape(-1, 2, 2)}, 40) for targets in ([box(300, 300)], [])
+    )
+    list(
+        work(
+            search,
+            {"ana": SimulatedAnalyst(seen, "ana", FLAWLESS), "ben": SimulatedAnalyst(blind, "ben", FLAWLESS)},
+        )
+    )
+    estimate = search.estimate
+    assert search.outcome != "absent" and any(
+        answer.player == "ben" and answer.question.contains((300, 300)) for answer in search.answers
+    )
+    assert [target.box for target in (*estimate.targets, *estimate.doubtful)] == [box(300, 300)]

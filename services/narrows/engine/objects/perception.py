@@ -24,7 +24,7 @@ HARD_PRIOR = np.array([0.1, 0.17, 0.25, 0.23, 0.16, 0.09])
 HARD_AMONG_BOXES = HARD_SHARES / (1 + HARD_SHARES / 0.04)
 """What people overlook is mostly too small or faint for a detector too, so it is rarer among its boxes."""
 FAINT_ON_GROUND = 0.025
-"""This further share of a survey's targets without a box is faint. Too few are seen to learn it."""
+"""This further share of a survey's targets without a box is faint. Few are ever seen."""
 HARD_IN_A_SCENE = 0.052
 
 FOOLING_RATES = np.array([1e-5, 0.002, 0.011, 0.011, 0.035])

@@ -23,6 +23,8 @@ from narrows.engine.scene.geometry import Geometry
 
 _LIKELY, _LEAD = 0.5, 4.0
 """When the team can add nothing, a conclusion needs this probability, and a place this lead on the next."""
+_MOST_YESES = 80
+"""People who have said yes this often without a result mean different things, and would go on for ever."""
 _DISPUTED = 0.1
 """A scene is not cleared while something that was marked in it has this probability."""
 _USUAL_ABSENT = 0.15
@@ -108,6 +110,8 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
             return Outcome.FOUND
         if posterior.absent >= confidence:
             return Outcome.ABSENT
+        if self.review.yeses > _MOST_YESES:
+            return Outcome.EXHAUSTED
         if not any(isinstance(seen, Answer) for seen in reversed(self.observations)):
             return None
         unresolved = float(posterior.resolvable.sum())
@@ -163,6 +167,8 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
             credible = np.stack([credible[..., 0].min(axis=0), credible[..., 1].max(axis=0)], axis=1)[None]
         median = np.quantile(boxes.centres(outlines), 0.5, axis=0, weights=masses, method="inverted_cdf")
         guess, box = self._guess(best), as_box(boxes.clipped(best.box, self.scene.extent))
+        targets = self._targets()
+        listed = {target.box for target in targets}
         return Estimate(
             guess.target,
             guess.probability,
@@ -172,8 +178,19 @@ class SizedBelief(ObjectBelief[SceneReview, ScenePosterior]):
             self.entropy_bits(),
             median=tuple(median.tolist()),
             box=box,
-            targets=self._targets(),
+            targets=targets,
+            doubtful=tuple(marked for marked in self._marked() if marked.box not in listed),
         )
+
+    def _marked(self) -> list[Located]:
+        """All that somebody marked and that may still be the target, likeliest first."""
+        review, masses = self.review, self.posterior.masses
+        found = [
+            Located("", review.outline(row), float(masses[row]), len(sighting.people))
+            for row, sighting in review.sightings.items()
+            if self.deciding.masses[row] > _DISPUTED / 2
+        ]
+        return sorted(found, key=lambda target: -target.probability)
 
     def _targets(self) -> tuple[Located, ...]:
         """The likely result, and whatever else people marked and would mark again."""

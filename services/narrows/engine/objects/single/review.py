@@ -66,6 +66,7 @@ class SceneReview(Review[SceneSites]):
     """A review that also keeps the prior, and takes answers in words.
 
     Attributes:
+        yeses: How many times people have said yes in words.
         log_care: For each regime of care, the log likelihood of the answers in words if nothing is there.
     """
 
@@ -85,6 +86,7 @@ class SceneReview(Review[SceneSites]):
         self._prior = self._on_grid(raster, scene.extent)
         self._prior /= self._prior.sum()
         self._scans, self._recalled, self._boxed, self._mapped = np.zeros((4, len(cells)))
+        self.yeses = 0
         self.rejected: list[Target] = []
         self._words: list[_Word] = []
         self._clicks: dict[str, tuple[int, float]] = {}
@@ -250,6 +252,7 @@ class SceneReview(Review[SceneSites]):
         self._split(_CUT_SHARE, tiles)
         self._hear(np.flatnonzero(self.sites.share), word)
         self._words.append(word)
+        self.yeses += leaning > 0.5 and analyst.player.dependence is not None
         self.log_care += np.log(otherwise)
         self._split(_HEAVY_SHARE)
 
