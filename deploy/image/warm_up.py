@@ -50,6 +50,8 @@ def situations() -> Iterator[tuple[Scene | Catalog, list[Evidence]]]:
     yield Scene(SQUARE), [ScoreMap(scores), ScoreMap(scores[:5, :5], area=corner)]
     yield Scene.read(np.zeros((100, 100), np.uint8), prior=random.random((9, 7))), [ScoreMap(scores[:4, :6])]
     yield Catalog.builtin(), []
+    names = [str(number) for number in range(200)]  # Only a table this large is summed through bit masks.
+    yield Catalog.from_values(names, names, random.integers(-2, 3, (200, 200)) / 2), []
     yield Catalog.read(TABLE), [Classification({"ant": 0.6, "dog": 0.3})]
 
 
