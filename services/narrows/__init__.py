@@ -86,7 +86,7 @@ _MODULES = ("models", "policies")
 __all__ = [*_HOMES, *_MODULES]
 
 
-Displayed.draw = lambda shown: import_module("narrows.imagery").picture(shown)
+Displayed._draw = lambda shown: import_module("narrows.imagery").picture(shown)
 
 
 def __getattr__(name: str) -> Any:

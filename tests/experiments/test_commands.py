@@ -57,7 +57,10 @@ def test_hgr_prints_json_and_sweeps(narrows):
         (f"joint {EXAMPLES}/designs.toml", "crossed halves"),
         ("joint --catalog builtin --errors 0.1", "greedy"),
         *(
-            (f"simulate {file} --trials 2 --workers 0", "Right")
+            (
+                f"simulate {file} --trials 2 --workers 0",
+                "Reached" if "[survey]" in file.read_text() else "Right",
+            )
             for file in sorted(EXAMPLES.glob("*.toml"))
             if "`narrows joint`" not in file.read_text()
         ),

@@ -37,8 +37,12 @@ class Machine:
         self.run("ip", "-batch", "-", input="\n".join(steps) + "\n")
 
     def plug_in(self, device):
+        # An IPv6 address would appear a moment later, and a browser drops its requests at such a change.
         self.configure(
-            f"address add {self.address}/24 dev {device}", f"link set {device} up", "link set lo up"
+            f"link set {device} addrgenmode none",
+            f"address add {self.address}/24 dev {device}",
+            f"link set {device} up",
+            "link set lo up",
         )
 
 

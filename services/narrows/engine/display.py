@@ -5,10 +5,10 @@ from typing import ClassVar
 
 
 class Displayed:
-    """IPython and Jupyter call `_repr_png_`. The package sets `draw` when it is imported."""
+    """IPython and Jupyter call `_repr_png_`. The package sets `_draw` when it is imported."""
 
     __slots__ = ()
-    draw: ClassVar[Callable[[object], bytes]]
+    _draw: ClassVar[Callable[[object], bytes]]
 
     def _repr_png_(self) -> bytes:
-        return Displayed.draw(self)
+        return Displayed._draw(self)
