@@ -50,6 +50,7 @@ VOC_WITH_PARTS = """<?xml version="1.0"?><annotation><filename>port.jpg</filenam
 VOC_TURNED = """<annotation><object><name>ship</name><robndbox><cx>130</cx><cy>60</cy><w>20</w><h>60</h>
 <angle>1.5707963</angle></robndbox></object></annotation>"""
 QUAD = [100, 50, 160, 52, 159, 72, 99, 70]
+SCORE_FIRST = "0 0.91 0.25 0.25 0.1 0.1"
 WITH_SPECIES = {
     "detection_categories": {"1": "animal"},
     "classification_categories": {"0": "deer", "1": "fox"},
@@ -159,6 +160,71 @@ READ = [
     ),
     ("cx,cy,w,h,theta (rad)\n130,60,20,60,1.5707963", {}, [SHIP], [1], ()),
     ("x,y,radius\n300,200,5", {}, [[295, 195, 305, 205]], [1], ()),
+    (SCORE_FIRST, {"header": "class score cx cy w h"}, [[160, 120, 240, 180]], [0.91], ("0",)),
+    ("ship 0.9 100 50 160 70", {"header": "class score left top right bottom"}, [SHIP], [0.9], ("ship",)),
+    (
+        "bay 0.8 1 1 9 9\nport 0.9 100 50 160 70",
+        {"header": "image score left top right bottom"},
+        [SHIP],
+        [0.9],
+        (),
+    ),
+    (
+        'port.png,100,50,160,70,"tug, small"\r\nbay.png,,,,,',
+        {"header": "image,x1,y1,x2,y2,class"},
+        [SHIP],
+        [1],
+        ("tug, small",),
+    ),
+    (  # KITTI
+        "Car 0.00 0 -1.58 100.00 50.00 160.00 70.00 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59 0.9",
+        {"header": "class - - - left top right bottom ... score"},
+        [SHIP],
+        [0.9],
+        ("Car",),
+    ),
+    ([{"bbox": SHIP, "area": 1200}], {"header": "left top right bottom"}, [SHIP], [1], ()),
+    ([{"bbox": [130, 60, 60, 20]}], {"header": "cx cy width height"}, [SHIP], [1], ()),
+    ([{"bbox": [100, 50, 60, 20], "extra": {"score": 0.9}}], {}, [SHIP], [0.9], ()),
+    (
+        [{"xmin": 100, "ymin": 50, "xmax": 160, "ymax": 70, "confidence": 0.9, "class": 8, "name": "boat"}],
+        {},
+        [SHIP],
+        [0.9],
+        ("boat",),
+    ),
+    ("100 50 160 52 159 72 99 70 ship 0.9 0", {}, [TILTED], [0.9], ("ship",)),
+    ("100 50 160 52 159 72 99 70 ship 0 0.9", {}, [TILTED], [0.9], ("ship",)),
+    (
+        VOC_WITH_PARTS.replace("</bndbox><score>0.9</score>", "<score>0.9</score></bndbox>"),
+        {},
+        [SHIP],
+        [0.9],
+        ("ship",),
+    ),
+    (  # QuPath
+        [feature("Point", [300, 200], measurements={"Detection probability": 0.9, "Area": 7})],
+        {},
+        [[292, 192, 308, 208]],
+        [0.9],
+        (),
+    ),
+    ([feature("Point", [300, 200], scores=[0.1, 0.9])], {}, [[292, 192, 308, 208]], [0.9], ()),
+    (
+        {
+            "images": [
+                {"file": "port.png", "detections": [{"category": "1", "conf": -0.9, "bbox": [0, 0, 1, 1]}]}
+            ]
+        },
+        {},
+        [[0, 0, 800, 600]],
+        [0],
+        ("1",),
+    ),
+    ("", {"header": "class score cx cy w h"}, [], [], ()),
+    ("0 .25 .25 .1 .1 .24 .26 .3 .91", {"format": "yolo-pose"}, TRACKED[:1], [0.91], ("0",)),
+    ("0 .25 .25 .1 .1 .24 .26 1", {"format": "yolo-pose"}, TRACKED[:1], [1], ("0",)),
+    ("0 .96 .5 .1 .1 .9", {}, [[728, 270, 800, 330]], [0.9], ("0",)),  # Darknet does not clip its boxes.
 ]
 
 
@@ -209,6 +275,33 @@ REFUSED = [
     ("x1,y1,x2,y2,tile_x,tile_y\n100,50,160,70,256,0", {}, "'tile_x' may be an offset"),
     ("x1,y1,x2,y2,value\n100,50,160,70,1.5e-3", {}, "'value' may be the score"),
     ("0 .5 .5 .1 .1 1.2", {}, "neither a score nor a track's id"),
+    (SCORE_FIRST, {}, "--header 'class score cx cy width height'"),
+    (SCORE_FIRST, {"format": "yolo", "units": "shares"}, "--header 'class score cx cy width height'"),
+    (
+        "0 .8 .5 .3 .1 .1\n0 .7 .3 .4 .1 .2\n0 .5 .6 .2 .2 .1\n0 .4 .4 .5 .1 .2",
+        {},
+        "--header 'class score cx cy width height'",
+    ),
+    ("0 .4 .4 .5 .5\n0 .2 .3 .3 .4\n0 .7 .2 .75 .3", {}, "--header 'class left top right bottom'"),
+    ("ship 0.9 100 50 160 70", {}, "--header 'class score left top right bottom'"),
+    ("ship 0.9 100 50 160 70", {"units": "pixels"}, "0.9 seems to be a score"),
+    ("0 .9 .1 .1 .3 .1 .3 .2 .1 .2", {}, "a score seems to come before the vertices"),
+    ("0 .9 .1 .1 .2 .08 .3 .1 .3 .2 .2 .22 .1 .2", {}, "a score seems to come before the vertices"),
+    ("0 .25 .25 .1 .1 .9 .8", {}, "boxes with other numbers"),
+    ("0 .25 .25 .1 .1 .24 .26 .9", {"format": "yolo-pose"}, "the box's score or part of a keypoint"),
+    ("port.png,100,50,160,70,ship", {}, "If it has no header.*--header"),
+    (SCORE_FIRST, {"header": "class cx cy w h"}, "line 1: it has 6 words, and the header names 5"),
+    (SCORE_FIRST, {"header": "class score ..."}, "it names no box"),
+    ("0 .5 .5 .2 .1 30", {"header": "class cx cy w h angle"}, "in shares of the sides cannot be turned"),
+    ("0.16 0.5 0.2 0.1 0.1 0", {}, "0.16 is no class.*--header"),
+    ([{"bbox": SHIP, "area": 1200}], {}, "--header 'left top right bottom'"),
+    ([{"bbox": [x, 50, x + 60, 70]} for x in range(100, 350, 50)], {}, "--header 'left top right bottom'"),
+    (
+        "<annotation><objects><object><points/></object></objects></annotation>",
+        {},
+        "not where Pascal VOC has",
+    ),
+    (Upload("boxes.xlsx", b""), {}, "boxes.xlsx"),
     ("<annotations><image/></annotations>", {}, "does not begin Pascal VOC"),
     ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', {}, "plain XML"),
 ]
@@ -247,7 +340,7 @@ def yolo_file(random, form, scored, tracked):
             values, box = [*centre, *size], [*(centre - size / 2), *(centre + size / 2)]
         if form == "pose":
             inside = centre + size * random.uniform(-0.5, 0.5, (keypoints, 2))
-            values += [*np.column_stack([inside, random.uniform(0.5, 1, keypoints)])[:, :width].flat]
+            values += [*np.column_stack([inside, random.uniform(0.1, 1, keypoints)])[:, :width].flat]
         scores.append(round(random.uniform(0.05, 0.99), 4) if scored else 1)
         lines.append(
             " ".join(f"{value:g}" for value in [0, *values, *[scores[-1]] * scored, *[track] * tracked])
@@ -264,13 +357,33 @@ def test_yolo_files_of_every_task_are_read_rightly_or_refused(form):
         try:
             found = read(text)
         except InvalidInput as error:
-            assert "--format" in str(error), text
+            assert "--format" in str(error) or "--header" in str(error), text
             refused += not short
-            found = read(text, format=f"yolo-{form}")
+            header = "class cx cy w h ..." + " score" * (trial % 2) + " -" * (trial // 2 % 2)
+            try:
+                found = read(text, format=f"yolo-{form}")
+            except InvalidInput:
+                found = read(text, header=header)
         np.testing.assert_allclose(corners(found), boxes, atol=0.01, err_msg=text)
-        if not short:  # With one keypoint, its confidence and the box's cannot be told apart.
-            assert found.scores.tolist() == scores, text
+        assert found.scores.tolist() == scores, text
     assert refused <= (0 if form in ("box", "obb") else 40)
+
+
+def test_one_file_of_a_folder_shows_that_the_score_comes_first_in_all(tmp_path):
+    (tmp_path / "port.txt").write_text("0 0.6 0.25 0.25 0.1 0.1")
+    assert read(tmp_path).scores.tolist() == [0.1], "nothing speaks against YOLO's order"
+    (tmp_path / "bay.txt").write_text(SCORE_FIRST)
+    with pytest.raises(InvalidInput, match="--header 'class score cx cy width height'"):
+        read(tmp_path)
+    assert corners(read(tmp_path, header="class score cx cy width height")) == TRACKED[:1]
+
+
+def test_a_folder_shows_whether_a_pose_ends_in_a_score_or_a_second_keypoint(tmp_path):
+    (tmp_path / "port.txt").write_text("0 .7 .7 .4 .4 .6 .6 .8 .75")
+    with pytest.raises(InvalidInput, match="score or part of a keypoint"):
+        read(tmp_path, format="yolo-pose")
+    (tmp_path / "bay.txt").write_text("0 .2 .2 .1 .1 .2 .2 .9 .8\n0 .5 .2 .1 .1 .5 .2 .9 .7")
+    assert read(tmp_path, format="yolo-pose").scores.tolist() == [0.75]
 
 
 def test_a_folder_is_read_by_the_images_names(tmp_path):

@@ -45,6 +45,7 @@ _OPTIONS = stack(
         callback=lambda _context, _option, texts: pairs(texts, "--column"),
         help="Which column is the image, folder, score, label or angle, or an edge such as left.",
     ),
+    click.option("--header", metavar="NAMES", help="What each word of a line is, in text with no header."),
     click.option("--class-names", type=FILE, help="The names of numbered classes: classes.txt or data.yaml."),
     click.option("--first-class", type=click.IntRange(0, 1), help="The number of the first of those names."),
     click.option("--image-ids", type=FILE, help="The COCO data set that says which image has which id."),

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
 from narrows.formats.detections import fields
 from narrows.formats.detections.listing import (
@@ -17,6 +18,8 @@ from narrows.formats.detections.listing import (
 from narrows.formats.detections.options import Options, option
 
 _REMEDY = 'give a list of {"bbox": [left, top, width, height], "score": 0.9}'
+_CORNER, _EDGES, _CENTRE = "left top width height", "left top right bottom", "cx cy width height"
+_ENOUGH_BOXES = 5
 
 
 def read(name: str, content: Any, options: Options) -> Listing:
@@ -45,8 +48,30 @@ def read(name: str, content: Any, options: Options) -> Listing:
             (page := listing.page(_image(item, listing, options), name)).rows.append(row)
             if item.get("image_width") and item.get("image_height"):
                 page.size = number(item["image_width"]), number(item["image_height"])
+    if not options.header and _have_edges(whole["annotations"]):
+        raise InvalidInput(
+            f"{name}: each bbox seems to end with its right and bottom edges, where COCO has a width and a "
+            f"height; give {option('header', _EDGES)}, or else {_CORNER!r}"
+        )
     listing.by_id = not listing.ids and all(map(str.isdecimal, listing.pages))
     return listing
+
+
+def _have_edges(items: list[dict[str, Any]]) -> bool:
+    """Whether their own fields, or sizes that always exceed the corners, show the boxes to be edges."""
+    boxes, stated = set(), False
+    for item in items:
+        if len(item.get("bbox") or ()) == 4:
+            left, top, right, bottom = map(number, item["bbox"])
+            if right < left or bottom < top:
+                return False
+            boxes.add((left, top, right, bottom))
+            area = (right - left) * (bottom - top)
+            stated |= "xyxy" in str(item.get("bbox_format")).lower()
+            stated |= item.get("area") == area and 0 < area < right * bottom / 4
+    # A subject that fills the frame also has a size above its corner, but far above.
+    narrow = sum(right < 2 * left for left, _, right, _ in boxes)
+    return stated or (len(boxes) >= _ENOUGH_BOXES and 2 * narrow >= len(boxes))
 
 
 def images_of(data_set: Any) -> dict[str, str]:
@@ -85,6 +110,13 @@ def _outline(item: dict[str, Any], attributes: dict[str, Any], options: Options)
     if item.get("bbox_mode", 1) != 1:
         raise InvalidInput("its bbox_mode is not COCO's; convert it to XYWH_ABS")
     x, y, width, height, *angle = map(number, item["bbox"])
+    order = " ".join((options.header or _CORNER).replace(",", " ").split())
+    if order == _EDGES:
+        width, height = width - x, height - y
+    elif order == _CENTRE and not angle:
+        x, y = x - width / 2, y - height / 2
+    elif order not in (_CORNER, _CENTRE):
+        raise checks.unknown("header (of a bbox)", order, (_CORNER, _EDGES, _CENTRE))
     if len(angle) == 1 and options.angles:
         return from_centre(
             x, y, width, height, math.radians(*angle) if options.angles == "degrees" else angle[0]

@@ -51,8 +51,12 @@ def read(name: str, text: str) -> Listing:
         for at, words in lines:
             cursor.place = f"line {at}"
             outline, rest = [number(words[corner]) for corner in range(8)], words[8:]
-            last = rest.pop() if len(rest) > 1 and _NUMBER.fullmatch(rest[-1]) else "0"
-            # Some tools write a score in the place of the difficulty, which is a whole number.
-            confidence = None if last.isdecimal() else number(last)
+            # Some tools write a score beside the difficulty, which is a whole number, or in its place.
+            confidence = None
+            while len(rest) > 1 and _NUMBER.fullmatch(rest[-1]):
+                if not (last := rest.pop()).isdecimal():
+                    if confidence is not None:
+                        raise ValueError("two numbers could be its score")
+                    confidence = number(last)
             page.rows.append(Row(cursor.place, outline, confidence, class_of(" ".join(rest))))
     return listing

@@ -78,8 +78,14 @@ def labels(names: Iterable[str], options: Options) -> Sequence[str]:
 
 
 def score_in(record: Mapping[str, Any], options: Options) -> float | None:
+    """Some tools keep it in an object of its own, such as `attributes`, and some list one for each class."""
+    if not any(candidates("score", tuple(record))) or "score" in options.columns:
+        nested = [part for part in record.values() if isinstance(part, dict)]
+        record = {key: value for part in (*nested, record) for key, value in part.items()}
     name = find("score", record, options)
-    return None if name is None or record[name] is None else number(record[name])
+    if name is None or record[name] in (None, []):
+        return None
+    return max(map(number, record[name])) if isinstance(record[name], list) else number(record[name])
 
 
 def turned(box: list[float], attributes: Mapping[str, Any]) -> list[float]:

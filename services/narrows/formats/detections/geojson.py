@@ -19,13 +19,13 @@ def read(name: str, content: Any, options: Options) -> Listing:
         crs = str(whole["crs"]["properties"]["name"]) if whole.get("crs") else UNSTATED
         for at, feature in enumerate([whole] if whole.get("type") == "Feature" else whole["features"], 1):
             cursor.place = f"feature {at}"
-            properties = _flat(feature.get("properties") or {})
+            properties = _flat(given := feature.get("properties") or {})
             if properties.get("kind") in _FOOTPRINTS:  # An export of narrows' own has these too.
                 continue
             image = fields.find("image", properties, options)
             page = listing.page(identifier(properties[image]) if image else "", name)
             page.crs = crs
-            score = fields.score_in(properties, options)
+            score = fields.score_in(given, options)
             classes = class_of(*(properties[key] for key in fields.labels(properties, options)))
             page.rows += [
                 Row(cursor.place, outline, score, classes) for outline in _outlines(feature["geometry"])

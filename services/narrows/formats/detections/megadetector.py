@@ -29,7 +29,7 @@ def read(name: str, content: Any) -> Listing:
                 kind = identifier(item["category"])
                 best = max(item.get("classifications") or (), key=lambda pair: number(pair[1]), default=None)
                 classes = class_of(best and species.get(identifier(best[0])), categories.get(kind), kind)
-                page.rows.append(
-                    Row(cursor.place, (x, y, x + width, y + height), number(item["conf"]), classes)
-                )
+                # Its repeat detection elimination negates the scores of boxes that people found to be false.
+                score = max(0.0, number(item["conf"]))
+                page.rows.append(Row(cursor.place, (x, y, x + width, y + height), score, classes))
     return listing

@@ -1,5 +1,6 @@
 """What a user can say about a detector's file, where the file itself leaves it open."""
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
@@ -27,6 +28,9 @@ class Options:
         angles: The unit of a rotated box's angle.
         columns: Which column of a table, or property of a feature, plays a part, as in
             `{"score": "p"}`. An empty name says that none does.
+        header: For text that has no header, the name of each word of a line, as in
+            `"class score cx cy width height"`. `-` passes over one word, and `...` over any number. For
+            COCO's JSON, the names of the four numbers in a `bbox`.
         class_names: The names of numbered classes: a list, a mapping from numbers, a text file with a
             name on each line, or Ultralytics' `data.yaml`.
         first_class: The number of the first name in that list or file, 0 or 1.
@@ -42,6 +46,7 @@ class Options:
     units: str | None = None
     angles: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    header: str | None = None
     class_names: Sequence[str] | Mapping[int, str] | str | PathLike[str] | None = None
     first_class: int | None = None
     image_ids: Mapping[int, str] | Mapping[str, str] | str | PathLike[str] | None = None
@@ -52,6 +57,8 @@ class Options:
         for name, known in {"format": FORMATS, "units": UNITS, "angles": ANGLES, "missing": MISSING}.items():
             if getattr(self, name) not in (None, *known):
                 raise checks.unknown(name, getattr(self, name), known)
+        if self.header is not None:
+            checks.text("header", self.header)
         if self.min_score is not None:
             checks.number("min_score", self.min_score)
         if self.first_class is not None:
@@ -65,7 +72,7 @@ class Options:
 
 def option(name: str, value: str | int) -> str:
     """An option as it is given on the command line and in Python, for a message."""
-    return f"--{name.replace('_', '-')} {value} (in Python, {name}={value!r})"
+    return f"--{name.replace('_', '-')} {shlex.quote(str(value))} (in Python, {name}={value!r})"
 
 
 def column_option(part: str, header: str) -> str:

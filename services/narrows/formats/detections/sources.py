@@ -3,18 +3,16 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from narrows.engine.errors import InvalidInput
-from narrows.formats.detections import coco, dota
+from narrows.formats.detections import coco, dota, yolo
 from narrows.formats.detections.classes import ClassNames
 from narrows.formats.detections.listing import Listing, Page, identifier, reading
 from narrows.formats.detections.names import Names
 from narrows.formats.detections.options import Options
 from narrows.formats.detections.parsing import load_json, parse
-from narrows.formats.detections.yolo import PoseOrPolygon
 from narrows.formats.tables import files
 from narrows.formats.text import decode
 
@@ -37,6 +35,7 @@ class Source:
         self.is_folder = path is not None and path.is_dir()
         self._class_names = self._find_class_names(path)
         self._files: dict[str, list[Path]] = {}
+        self._run = yolo.Run(self._texts()) if self.is_folder else None
         if path and self.is_folder:
             self.name, self.listing = path.name or str(path), Listing("")
             self._list(path)
@@ -44,7 +43,7 @@ class Source:
             file = next(
                 files.load(files.Upload("detections", source) if isinstance(source, bytes) else source)
             )
-            self.name, self.listing = file.name, self._parse(file, options)
+            self.name, self.listing = file.name, self._parse(file)
         if options.image_ids is not None and not self.listing.ids:
             self._name_images(image_ids(options.image_ids))
         self.images = [*self.listing.pages, *self._files]
@@ -83,8 +82,9 @@ class Source:
                     return ClassNames.of(folder / CLASSES)
         return None
 
-    def _parse(self, file: files.Upload, options: Options) -> Listing:
-        listing = parse(file, options)
+    def _parse(self, file: files.Upload) -> Listing:
+        options = self.options
+        listing = parse(file, options, self._run)
         if self._class_names:
             try:
                 self._class_names.apply(file.name, listing, options.first_class)
@@ -108,7 +108,7 @@ class Source:
         if results:  # DOTA's results have a file for each class, and not for each image.
             self._files = {}
             for path in results:
-                listing = self._parse(next(files.load(path)), self.options)
+                listing = self._parse(next(files.load(path)))
                 self.listing.classes |= listing.classes
                 for image, page in listing.pages.items():
                     rows = (row._replace(place=f"{path.name}, {row.place}") for row in page.rows)
@@ -119,12 +119,7 @@ class Source:
         if others:
             raise InvalidInput(f"{self.name}: {path.name} and {others[0].name} are of one image; keep one")
         file = next(files.load(path))
-        try:
-            listing = self._parse(file, self.options)
-        except PoseOrPolygon:
-            if not (form := self._yolo_format()):
-                raise
-            listing = self._parse(file, replace(self.options, format=form))
+        listing = self._parse(file)
         self.listing.classes |= listing.classes
         pages = listing.pages
         if len(pages) <= 1:  # The file's own name counts, since the name inside it is often out of date.
@@ -133,16 +128,11 @@ class Source:
             raise InvalidInput(f"{file.name}: it holds other images' boxes; give it alone, not its folder")
         return pages[own]
 
-    def _yolo_format(self) -> str | None:
-        """The format of the first file that shows whether this run wrote poses or polygons."""
-        if not self.listing.format:
-            for path, *_ in self._files.values():
+    def _texts(self) -> Iterator[str]:
+        for path, *_ in self._files.values():
+            if path.suffix.lower() == ".txt":
                 with suppress(InvalidInput):
-                    if (form := parse(next(files.load(path)), self.options).format).startswith("yolo-"):
-                        self.listing.format = "yolo-segment" if form == "yolo-obb" else form
-                        break
-            self.listing.format = self.listing.format or "unknown"
-        return self.listing.format if self.listing.format.startswith("yolo-") else None
+                    yield decode(path.name, next(files.load(path)).data)
 
     def _name_images(self, names: dict[str, str]) -> None:
         listing = self.listing

@@ -47,16 +47,27 @@ _REMEDY = "give a format that narrows reads, or a table with columns xmin, ymin,
 
 
 def read(file: files.Upload, options: Options) -> Listing:
+    remedy = (
+        f"{_REMEDY}. If it has no header, name its columns, as in "
+        f"{option('header', 'image left top right bottom class')}"
+    )
+    table = Records.read(file, lambda found: _layout(_renamed(found, options)) is not None, remedy)
+    return from_records(table, options)
+
+
+def from_records(table: Records, options: Options) -> Listing:
+    table = replace(table, fields=_renamed(table.fields, options))
+    if _layout(table.fields) is None:
+        raise InvalidInput("header: it names no box; include left top right bottom, or cx cy width height")
+    return _Table(table, options).listing()
+
+
+def _renamed(found: Sequence[str], options: Options) -> list[str]:
+    """The names that the user gave. Other headers, such as "bbox_x1", lose their prefix."""
     for part in options.columns.keys() - {*_PARTS, *_GEOMETRY}:
         raise checks.unknown("columns", part, [*_PARTS, "left", "top", "right", "bottom", "cx", "cy"])
     given = {field_name(header): part for part, header in options.columns.items() if part in _GEOMETRY}
-
-    def renamed(found: Sequence[str]) -> list[str]:
-        """Headers such as "bbox_x1" lose their prefix."""
-        return [given.get(name) or re.sub(r"^(bbox|box|bb)(?=[a-z])(?!ox)", "", name) for name in found]
-
-    table = Records.read(file, lambda found: _layout(renamed(found)) is not None, _REMEDY)
-    return _Table(replace(table, fields=renamed(table.fields)), options).listing()
+    return [given.get(name) or re.sub(r"^(bbox|box|bb)(?=[a-z])(?!ox)", "", name) for name in found]
 
 
 def _layout(found: Sequence[str]) -> tuple[str, list[str]] | None:

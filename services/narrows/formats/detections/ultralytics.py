@@ -1,4 +1,4 @@
-"""The JSON of Ultralytics' `Results.to_json`, which describes one image."""
+"""The JSON of Ultralytics' `Results.to_json`, or of YOLOv5's data frames, which describes one image."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ def read(name: str, content: Any, options: Options) -> Listing:
         for at, item in enumerate(content, 1):
             cursor.place = f"detection {at}"
             classes = class_of(*(item[key] for key in fields.labels(item, options)))
-            row = Row(cursor.place, outline(item["box"]), fields.score_in(item, options), classes)
+            row = Row(cursor.place, outline(item.get("box", item)), fields.score_in(item, options), classes)
             # People who join several images' results add a key for the image.
             image = fields.find("image", item, options)
             listing.page(identifier(item[image]) if image else "", name).rows.append(row)

@@ -19,6 +19,11 @@ def read(name: str, text: str, options: Options) -> Listing:
         raise InvalidInput(f"{name}: this is not whole, plain XML ({error}); save it again") from None
     if root.tag != "annotation":
         raise InvalidInput(f"{name}: <{root.tag}> does not begin Pascal VOC; export it as that, or as COCO")
+    # Other tools' XML also begins so, and would read as "nothing seen".
+    if not root.findall("object") and root.findall(".//object/*"):
+        raise InvalidInput(
+            f"{name}: its objects are not where Pascal VOC has them; export it as that, or as COCO"
+        )
     listing = Listing("voc", complete=True)
     page = listing.page((root.findtext("filename") or "").strip(), name)
     with reading(name, "Pascal VOC", "give each object a bndbox with xmin, ymin, xmax and ymax") as cursor:
@@ -26,7 +31,9 @@ def read(name: str, text: str, options: Options) -> Listing:
         page.size = (width, height) if width and height else None
         for at, thing in enumerate(root.findall("object"), 1):
             cursor.place = f"object {at}"
-            own = _texts(thing)
+            own = _texts(thing) | {
+                tag: text for box in thing.findall("bndbox") for tag, text in _texts(box).items()
+            }
             own |= {a.findtext("name", ""): a.findtext("value", "") for a in thing.iterfind("*/attribute")}
             score = fields.score_in(own, options)
             page.rows.append(Row(cursor.place, _outline(thing, own), score, class_of(own.get("name"))))

@@ -5,23 +5,25 @@ keypoints. A score may follow them, and a track's id may follow that. Nothing ma
 reading is tested against the geometry, and a file that fits two readings is refused.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from narrows.engine.arrays import Floats
 from narrows.engine.errors import InvalidInput
+from narrows.formats.detections import orders, poses
 from narrows.formats.detections.listing import Listing, Page, Row, class_of, from_centre, number
 from narrows.formats.detections.options import Options, option
+from narrows.formats.detections.poses import LARGEST_SHARE, Tail
 
-_LARGEST_SHARE = 1.5
 _FEW_VERTICES = 8
 """Keypoints that are more than this are not expected to trace an outline that never crosses itself."""
-
-
-class PoseOrPolygon(InvalidInput):
-    """The file fits both readings. Other files of the same run may settle it."""
+_SAMPLED_FILES = 200
 
 
 class _Line(NamedTuple):
@@ -30,31 +32,77 @@ class _Line(NamedTuple):
     values: list[float]
 
 
-def read(name: str, text: str, options: Options) -> Listing:
-    lines = [
-        _parse(name, f"line {at}", words)
-        for at, line in enumerate(text.splitlines(), 1)
-        if (words := line.split()) and not words[0].startswith("#")
-    ]
-    form = options.format if options.format != "yolo" else None
+class Run:
+    """The files that a detector wrote together. They have one layout, so each is evidence about the others.
+
+    `texts` are read only as far as is needed, and those that are not YOLO's are passed over.
+    """
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = texts
+        self._tails: dict[int, list[Tail]] = {}
+
+    @cached_property
+    def _files(self) -> list[list[_Line]]:
+        def parsed(text: str) -> list[_Line]:
+            with suppress(InvalidInput):
+                return _lines("", text)
+            return []
+
+        return list(islice(filter(None, map(parsed, self._texts)), _SAMPLED_FILES))
+
+    @cached_property
+    def other_order(self) -> str | None:
+        files = [[line.values for line in lines] for lines in self._files if _are_boxes(lines)]
+        return orders.other_order(files) if files else None
+
+    @cached_property
+    def form(self) -> str | None:
+        """That of the first file which shows whether the long lines are poses or polygons."""
+        form = next((form for form in map(_format, self._files) if form not in (None, "yolo")), None)
+        return "yolo-segment" if form == "yolo-obb" else form
+
+    def pose_tails(self, lines: Sequence[_Line]) -> list[Tail]:
+        length = len(lines[0].values)
+        if length not in self._tails:
+            alike = [line.values for file in self._files for line in file if len(line.values) == length]
+            self._tails[length] = poses.likely_tails(np.array(alike or [line.values for line in lines]))
+        return self._tails[length]
+
+
+def read(name: str, text: str, options: Options, run: Run | None = None) -> Listing:
+    lines, run = _lines(name, text), run or Run([text])
     in_shares = options.units in (None, "shares")
-    if in_shares:
-        for line in lines:
-            _check_shares(name, line)
-    form = form or _format(name, lines)
-    tails = [_pose_tail(name, lines)] * len(lines) if form == "yolo-pose" else _tails(lines, form)
+    for line in lines:
+        (_check_shares if in_shares else _check_pixels)(name, line)
+    form = options.format if options.format not in (None, "yolo") else _format(lines) or run.form
+    if form is None:
+        raise InvalidInput(
+            f"{name}: its lines could be poses, or oriented boxes or polygons; give "
+            f"{option('format', 'yolo-pose')}, or else yolo-obb or yolo-segment. If they are boxes with "
+            f"other numbers, name those, as in {option('header', 'class cx cy width height - score')}"
+        )
+    if form == "yolo" and lines and in_shares and (header := run.other_order):
+        raise InvalidInput(
+            f"{name}: its numbers suit the order {header!r} better than YOLO's, whose centre and size come "
+            f"first; give {option('header', header)}, or else the order that they are in"
+        )
+    if form in ("yolo-obb", "yolo-segment") and lines and _score_precedes_polygon(lines):
+        raise InvalidInput(
+            f"{name}: a score seems to come before the vertices; move it to the end of each line, or for "
+            f"four corners give {option('header', 'class score x1 y1 x2 y2 x3 y3 x4 y4')}"
+        )
+    tails = _pose_tails(name, lines, run) if form == "yolo-pose" and lines else _tails(lines, form)
     rows = [_row(name, line, form, tail) for line, tail in zip(lines, tails, strict=True)]
     return Listing(form, {"": Page(name, rows, "shares")}, first_class=0)
 
 
-class _Tail(NamedTuple):
-    """Which numbers follow a line's geometry."""
-
-    score: bool
-    track: bool
-
-
-_TAILS = [_Tail(score, track) for track in (False, True) for score in (False, True)]
+def _lines(name: str, text: str) -> list[_Line]:
+    return [
+        _parse(name, f"line {at}", words)
+        for at, line in enumerate(text.splitlines(), 1)
+        if (words := line.split()) and not words[0].startswith("#")
+    ]
 
 
 def _parse(name: str, place: str, words: Sequence[str]) -> _Line:
@@ -64,6 +112,11 @@ def _parse(name: str, place: str, words: Sequence[str]) -> _Line:
         values = []
     if len(values) < 4:
         raise InvalidInput(f"{name}, {place}: give class, cx, cy, width, height and optionally score")
+    if re.fullmatch(r"0?\.\d*[1-9]\d*", words[0]):
+        raise InvalidInput(
+            f"{name}, {place}: {words[0]} is no class, which YOLO has first; name each word of a line, "
+            f"as in {option('header', 'cx cy width height score class')}"
+        )
     return _Line(place, words[0], values)
 
 
@@ -71,30 +124,57 @@ def _check_shares(name: str, line: _Line) -> None:
     """A keypoint's visibility may be 2, and a track's id is any whole number."""
     rest = line.values[4:-1] if _is_id(line.values[-1]) else line.values[4:]
     largest = max(map(abs, [*line.values[:4], *(value for value in rest if value != 2)]))
-    if largest > _LARGEST_SHARE:
+    if largest > LARGEST_SHARE:
         raise InvalidInput(
             f"{name}, {line.place}: {largest:g} is outside the image; YOLO's numbers run from 0 to 1. "
-            f"For a class, a centre and a size in pixels, give {option('units', 'pixels')}"
+            f"For pixels, name each word of a line, as in {option('header', _header_in_pixels(line))}"
         )
+
+
+def _check_pixels(name: str, line: _Line) -> None:
+    if _starts_with_score(line):
+        raise InvalidInput(
+            f"{name}, {line.place}: {line.values[0]:g} seems to be a score, where YOLO has the centre; "
+            f"name each word of a line, as in {option('header', _header_in_pixels(line))}"
+        )
+
+
+def _starts_with_score(line: _Line) -> bool:
+    """In a line of pixels."""
+    return len(line.values) > 4 and 0 < line.values[0] <= 1 < line.values[-1]
+
+
+def _header_in_pixels(line: _Line) -> str:
+    if _starts_with_score(line):
+        return "class score left top right bottom"
+    return "class left top right bottom" + " score" * (len(line.values) > 4)
 
 
 def _is_id(value: float) -> bool:
     return value >= 0 and value.is_integer()
 
 
-def _format(name: str, lines: Sequence[_Line]) -> str:
+def _are_boxes(lines: Sequence[_Line]) -> bool:
     lengths = {len(line.values) for line in lines}
-    if lengths <= {4, 5} or (lengths <= {5, 6} and _tracked(lines)):
+    return lengths <= {4, 5} or (lengths <= {5, 6} and _tracked(lines))
+
+
+def _format(lines: Sequence[_Line]) -> str | None:
+    """None if the lines could be poses or polygons."""
+    if _are_boxes(lines):
         return "yolo"
+    lengths = {len(line.values) for line in lines}
     if min(lengths) < 6 or max(lengths) - min(lengths) > 1:
         return "yolo-segment"
     tails = _tails(lines, "yolo-segment")
     polygons = [_vertices(line, tail) for line, tail in zip(lines, tails, strict=True)]
     if all(map(_is_parallelogram, polygons)):
         return "yolo-obb"
-    readings = _pose_readings(lines)
-    if max(polygon.max() for polygon in polygons) > _LARGEST_SHARE:  # Only a visibility can be that large.
+    readings = poses.readings(np.array([line.values for line in lines])) if len(lengths) == 1 else []
+    if max(polygon.max() for polygon in polygons) > LARGEST_SHARE:  # Only a visibility can be that large.
         return "yolo-pose"
+    if all(len(polygon) == 3 for polygon in polygons):  # Any box with two more numbers is a triangle too.
+        return None
     if not readings and all(len(polygon) <= 4 or not _second_is_apart(polygon) for polygon in polygons):
         return "yolo-segment"
     if readings and not all(map(_is_outline, polygons)):
@@ -105,10 +185,7 @@ def _format(name: str, lines: Sequence[_Line]) -> str:
         huddled = readings[0].fit >= 3 * len(lines) and readings[0].spread < 0.3
         if huddled or len(polygons[0]) > _FEW_VERTICES:
             return "yolo-segment"
-    raise PoseOrPolygon(
-        f"{name}: its lines could be poses, or oriented boxes or polygons; "
-        f"give {option('format', 'yolo-pose')}, or else yolo-obb or yolo-segment"
-    )
+    return None
 
 
 def _tracked(lines: Sequence[_Line]) -> bool:
@@ -123,22 +200,22 @@ def _tracked(lines: Sequence[_Line]) -> bool:
     )
 
 
-def _tails(lines: Sequence[_Line], form: str) -> list[_Tail]:
+def _tails(lines: Sequence[_Line], form: str) -> list[Tail]:
     """Boxes and polygons have an even count of numbers, so one more is a score unless it is an id."""
     tracked, tails = bool(lines) and _tracked(lines), []
     for line in lines:
         count, last = len(line.values), line.values[-1]
         spare = count - {"yolo": 4, "yolo-obb": 8}.get(form, 0)
         track = spare > 0 and (tracked or (last > 1 and _is_id(last)) or (spare == 2 and _is_id(last)))
-        tails.append(_Tail((count - track) % 2 == 1, track))
+        tails.append(Tail((count - track) % 2 == 1, track))
     return tails
 
 
-def _vertices(line: _Line, tail: _Tail) -> Floats:
+def _vertices(line: _Line, tail: Tail) -> Floats:
     return np.reshape(line.values[: len(line.values) - sum(tail)], (-1, 2))
 
 
-def _row(name: str, line: _Line, form: str, tail: _Tail) -> Row:
+def _row(name: str, line: _Line, form: str, tail: Tail) -> Row:
     geometry = line.values[: len(line.values) - sum(tail)]
     if form == "yolo-obb" and len(geometry) != 8:
         raise InvalidInput(f"{name}, {line.place}: give class, four corners and optionally score")
@@ -179,52 +256,33 @@ def _is_outline(polygon: Floats) -> bool:
     return not (_second_is_apart(polygon) or _crosses_itself(polygon))
 
 
-class _Pose(NamedTuple):
-    """A way to read the lines as poses.
+def _score_precedes_polygon(lines: Sequence[_Line]) -> bool:
+    """If so, the first number is no x, and the last is a y."""
+    if any(len(line.values) % 2 == 0 or len(line.values) < 9 for line in lines):
+        return False
+    if all(len(line.values) == 9 for line in lines):
+        first, last = (
+            all(_is_parallelogram(np.reshape(line.values[start : start + 8], (4, 2))) for line in lines)
+            for start in (0, 1)
+        )
+        return last and not first
 
-    Attributes:
-        fit: How many keypoints it puts in their boxes, less ten for each that it puts outside.
-        spread: The largest share of a box's side that its keypoints span.
-    """
+    def is_apart(line: _Line, at: int) -> bool:
+        between = line.values[2:-1:2]
+        low, high = min(between), max(between)
+        return not 2 * low - high <= line.values[at] <= 2 * high - low
 
-    tail: _Tail
-    fit: int
-    spread: float
-
-
-def _pose_readings(lines: Sequence[_Line], strict: bool = True) -> list[_Pose]:
-    """The ways to read the lines as poses, likeliest first. If `strict`, keypoints must lie in their box."""
-    if len({len(line.values) for line in lines}) != 1:
-        return []
-    values = np.array([line.values for line in lines])
-    centres, sizes = values[:, None, :2], values[:, None, 2:4]
-    if strict and ((sizes <= 0) | (np.abs(centres - 0.5) + sizes / 2 > 0.52)).any():
-        return []
-    readings = []
-    for width in (3, 2):
-        for tail in _TAILS:
-            count = values.shape[1] - 4 - sum(tail)
-            if count < width or count % width or (tail.track and not all(map(_is_id, values[:, -1]))):
-                continue
-            keypoints = values[:, 4 : 4 + count].reshape(len(lines), -1, width)
-            if np.abs(keypoints[..., :2]).max() > _LARGEST_SHARE or keypoints.max() > 2:
-                continue
-            if tail.score and values[:, 4 + count].max() > 1:
-                continue
-            visible = keypoints[..., :2].any(axis=2) & (keypoints[..., 2:] >= 0.5).all(axis=2)
-            offsets = (keypoints[..., :2] - centres) / sizes.clip(1e-9)
-            offsets[~visible] = np.nan
-            reach = np.abs(offsets).max(axis=2)
-            has_some = visible.any() or not keypoints[..., :2].any()  # Unlabelled keypoints are zeros.
-            if not strict or (has_some and (reach > 0.75).sum() <= 0.1 * visible.sum()):
-                spans = np.fmax.reduce(offsets, axis=1) - np.fmin.reduce(offsets, axis=1)
-                fit = visible.sum() - 11 * (reach > 0.55).sum()
-                readings.append(_Pose(tail, int(fit), float(np.nan_to_num(spans).max())))
-    return sorted(readings, key=lambda reading: -reading.fit)
+    return any(is_apart(line, 0) for line in lines) and not any(is_apart(line, -1) for line in lines)
 
 
-def _pose_tail(name: str, lines: Sequence[_Line]) -> _Tail:
-    readings = _pose_readings(lines) or _pose_readings(lines, strict=False)
-    if lines and not readings:
+def _pose_tails(name: str, lines: Sequence[_Line], run: Run) -> list[Tail]:
+    tails = run.pose_tails(lines) if len({len(line.values) for line in lines}) == 1 else []
+    if not tails:
         raise InvalidInput(f"{name}: give each line a class, a box and the same number of keypoints")
-    return readings[0].tail if readings else _TAILS[0]
+    if scored := len({tail.score for tail in tails}) > 1 and next(tail for tail in tails if tail.score):
+        header = "class cx cy width height ... score" + " -" * scored.track
+        raise InvalidInput(
+            f"{name}: the last number{' but one' * scored.track} could be the box's score or part of a "
+            f"keypoint; give {option('header', header)}, or end that at the dots if there is no score"
+        )
+    return tails[:1] * len(lines)

@@ -33,7 +33,7 @@ from narrows.wire.spaces import decode_space
 
 _CLASSES = 200
 _OPTIONS: dict[str, Any] = {  # Only values: some of these would otherwise take a path on the server.
-    **dict.fromkeys(("image", "format", "units", "angles", "missing"), str),
+    **dict.fromkeys(("image", "format", "units", "angles", "missing", "header"), str),
     **dict.fromkeys(("classes", "class_names"), list),
     "min_score": int | float,
     "first_class": int,

@@ -28,6 +28,7 @@ const OPTIONS = [
   ["angles", "Angles", ["degrees", "radians"]],
   ["missing", "An image that is left out", ["nothing-seen", "not-looked-at"]],
   ["columns", "Columns, such as score=p", (text) => pairs("columns", text)],
+  ["header", "Words of a line, such as class score cx cy w h", String],
 ];
 
 export class DetectionFiles {
