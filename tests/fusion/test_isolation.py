@@ -1,5 +1,6 @@
 """One slow, damaged or deleted search must not harm the others."""
 
+import asyncio
 import gc
 import math
 import threading
@@ -10,9 +11,22 @@ import grpc
 import numpy as np
 import pytest
 
-from narrows import Detections, InvalidInput, NarrowsError, NotFound, Region, Search, policies
+from narrows import (
+    Detections,
+    InvalidInput,
+    Mark,
+    NarrowsError,
+    NotFound,
+    Player,
+    Region,
+    Scene,
+    Search,
+    Survey,
+    policies,
+)
 from narrows.engine import scoring
 from narrows.engine.estimate import Estimate
+from narrows.engine.objects.survey.belief import SurveyBelief
 from narrows.fusion import limits
 from narrows.replica.blob_cache import BlobCache
 from narrows.store.interface import Append, Write
@@ -66,6 +80,31 @@ async def test_work_that_was_always_quick_holds_up_nobody_when_it_is_slow(
     assert await play_async(other, "ana", OBJECT, 2) and not work.done()
     gate.opened.set()
     await work
+
+
+@pytest.mark.parametrize("cancelled", [False, True], ids=["awaited", "cancelled"])
+async def test_others_go_on_answering_while_a_retraction_is_replayed(
+    client, background, monkeypatch, cancelled
+):
+    survey = Survey({str(n): Scene([(0, 800), (0, 600)]) for n in range(200)}, target_size=50)
+    search = await client.create_search(survey, map(Player.analyst, ["ana", "ben"]), confidence=None)
+    first = await search.ask("ana")
+    await search.tell(first, [Mark(np.mean(first.tiles[0].box, axis=1), image=first.tiles[0].image)])
+    gate = Gate(SurveyBelief.inherit)
+    monkeypatch.setattr(SurveyBelief, "inherit", gate.held)
+    retraction = background(search.retract(first))
+    await eventually(lambda: gate.calls)
+    for _ in range(3):
+        await search.tell(await search.ask("ben"), [])
+    assert not retraction.done()
+    if cancelled:
+        retraction.cancel()
+    gate.opened.set()
+    while len(await search.answers()) > 3:
+        await asyncio.sleep(0.01)
+    assert gate.calls == 1, "it was replayed again while the search was held"
+    estimate, replayed = await search.estimate(), Search.replay(await search.log()).estimate
+    assert not estimate.targets and (estimate.count, estimate.swept) == (replayed.count, replayed.swept)
 
 
 async def test_a_cold_search_goes_on_loading_past_its_callers_deadline(deployment, client, monkeypatch):

@@ -4,7 +4,8 @@ Every method checks its input, and then changes the search only by appending eve
 applies those events, and the space's `Belief` takes in the observations among them when it is next read.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
@@ -59,6 +60,23 @@ class Search(Displayed):
         self.space = self.settings.space
         self._belief: Belief | None = None
         self._epoch = self._observed = 0
+        self._draft: Search | None = None
+
+    def fork(self, length: int | None = None) -> Self:
+        """A separate search with the first `length` events of this one, which reuses what work it can."""
+        twin = self.replay(self.log[:length], stored=self._stored)
+        twin._belief, twin._epoch = self._belief, -1
+        return twin
+
+    @contextmanager
+    def drafted(self, draft: "Search | None") -> Iterator[None]:
+        """A retraction in this block takes over the belief of a fork in which it was already made."""
+        self._draft = draft
+        try:
+            yield
+            self.belief  # noqa: B018
+        finally:
+            self._draft = None
 
     def apply(self, event: events.Event) -> None:
         """Log an event that has been checked, here or by another replica."""
@@ -72,15 +90,24 @@ class Search(Displayed):
         """The posterior, brought up to date with the log."""
         state, belief = self.state, self._belief
         if belief is None or self._epoch != state.epoch:
-            previous, belief = belief, self.space.belief(state.setup)
-            if previous is not None:
-                belief.inherit(previous)
-            self._belief = belief
-            self._epoch, self._observed = state.epoch, 0
+            belief, self._observed = self._new_belief()
+            self._belief, self._epoch = belief, state.epoch
         while self._observed < len(state.observations):
             belief.observe(state.observations[self._observed])
             self._observed += 1
         return belief
+
+    def _new_belief(self) -> tuple[Belief, int]:
+        """A belief for the present players, and the number of observations that it has seen."""
+        state, draft, self._draft = self.state, self._draft, None
+        if draft and draft.state.setup == state.setup:
+            seen = draft.state.observations
+            if seen == state.observations[: len(seen)]:
+                return draft.belief, len(seen)
+        belief = self.space.belief(state.setup)
+        if self._belief is not None:
+            belief.inherit(self._belief)
+        return belief, 0
 
     @property
     def estimate(self) -> Estimate:

@@ -13,7 +13,8 @@ from narrows.engine.search import Search
 from narrows.fusion import access, limits, questions
 from narrows.fusion.dispatcher import Dispatcher, check_expiry
 from narrows.fusion.log_writer import LogWriter, Snapshot
-from narrows.fusion.searches import SearchService, revise, revision_fields, stored_bytes
+from narrows.fusion.revisions import revise_from_draft, revision_fields
+from narrows.fusion.searches import SearchService, stored_bytes
 from narrows.replica.cached_search import CachedSearch
 from narrows.runtime.caller import Caller, Role
 from narrows.runtime.streams import Streams
@@ -167,7 +168,7 @@ class PlayService:
                         "what: give a question, a look, a player, a rejection or the confirmation"
                     )
 
-        return pb.RetractResponse(**await revise(self._writer, request, caller, retract))
+        return pb.RetractResponse(**await revise_from_draft(self._writer, request, caller, retract))
 
     async def GetBrief(self, request: pb.GetBriefRequest, caller: Caller) -> pb.GetBriefResponse:
         snapshot = Snapshot.of(await self._writer.read(request.search_id))

@@ -3,10 +3,8 @@
 import asyncio
 import math
 import secrets
-import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -20,8 +18,9 @@ from narrows.engine.state import State
 from narrows.fusion import limits, listing, progress
 from narrows.fusion.catalogs import CatalogService
 from narrows.fusion.commits import put_missing
-from narrows.fusion.log_writer import LogWriter, Snapshot, fingerprint
+from narrows.fusion.log_writer import LogWriter, fingerprint
 from narrows.fusion.players import PlayerService
+from narrows.fusion.revisions import revise
 from narrows.fusion.waits import Waits
 from narrows.fusion.watch import watch
 from narrows.replica.blob_cache import check_digest
@@ -35,7 +34,6 @@ from narrows.wire.players import decode_player, encode_player
 from narrows.wire.questions import (
     encode_answer,
     encode_estimate,
-    encode_outcome,
     encode_question,
     encode_ranking,
 )
@@ -44,26 +42,8 @@ from narrows.wire.spaces import resolve_defaults
 from narrows.wire.views import encode_belief, encode_progress, list_images
 
 
-async def revise(
-    writer: LogWriter, request: Any, caller: Caller, work: Callable[[Search], None]
-) -> dict[str, Any]:
-    """Commit a change other than a question or an answer, and return the fields of the reply."""
-
-    async def step(cached: CachedSearch) -> None:
-        await cached.run(work)
-        if cached.uncommitted:
-            cached.search.expire(time.time())
-
-    return revision_fields(await writer.change(request, caller, step))
-
-
 async def stored_bytes(store: Store, digests: Iterable[str]) -> int:
     return sum([await store.blob_size(check_digest(digest)) or 0 for digest in digests])
-
-
-def revision_fields(snapshot: Snapshot) -> dict[str, Any]:
-    """The fields of every reply to a revision."""
-    return {"revision": snapshot.revision, "outcome": encode_outcome(snapshot.state.outcome)}
 
 
 class SearchService:

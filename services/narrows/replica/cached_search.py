@@ -32,6 +32,7 @@ class CachedSearch:
     Its `lock` only orders this process's own requests. The store's compare-and-append keeps replicas apart.
 
     Attributes:
+        drafting: Held while a retraction is worked out on a fork, so that only one is at a time.
         settings: As they were logged.
         recent: The last few entries as they are stored, which spare a remote selector a read.
         requests: For each request id, the request's hash and the revision that it made.
@@ -48,7 +49,7 @@ class CachedSearch:
 
     def __init__(self, search_id: str, blob_cache: BlobCache, workers: Workers) -> None:
         self.id = search_id
-        self.lock = asyncio.Lock()
+        self.lock, self.drafting = asyncio.Lock(), asyncio.Lock()
         self._blob_cache = blob_cache
         self._workers = workers
         self.reset()
@@ -187,4 +188,4 @@ class CachedSearch:
         """Drop what is not committed. The belief is then rebuilt when it is next needed."""
         self._tentative = ()
         if self._event_counts:
-            self.search = Search.replay(self.search.log[: self._event_counts[-1]], stored=True)
+            self.search = self.search.fork(self._event_counts[-1])

@@ -291,7 +291,7 @@ def test_candidates_do_not_depend_on_how_looks_are_batched():
 
 @pytest.mark.parametrize("back", [2, 15], ids=["recent", "early"])
 def test_the_belief_after_a_retraction_equals_a_replay(back, monkeypatch):
-    monkeypatch.setattr(survey_belief, "_LAG", 5)
+    monkeypatch.setattr(survey_belief, "_SPACING", 4)
     scenes, looks, truth = world(200)
     search = start(scenes, looks, people=2, confidence=None)
     play(search, truth, answers=20, ben=replace(REFERENCE, miss=0.7))
@@ -304,6 +304,34 @@ def test_the_belief_after_a_retraction_equals_a_replay(back, monkeypatch):
         again = Search.replay(search.log)
         assert search.estimate == again.estimate
         assert search.rank("ben") == again.rank("ben")
+
+
+def test_a_fork_starts_from_a_checkpoint_and_leaves_its_origin_alone(monkeypatch):
+    monkeypatch.setattr(survey_belief, "_SPACING", 4)
+    scenes, looks, truth = world(200)
+    search = start(scenes, looks, confidence=None)
+    play(search, truth, answers=10)
+    before, length = search.estimate, len(search.log)
+    play(search, truth, answers=1)
+    after = search.estimate
+    with monkeypatch.context() as patch:
+        patch.setattr(survey_belief.SurveyBelief, "new_review", None)
+        fork = search.fork(length)
+        assert fork.estimate == before != after
+        play(fork, truth, answers=3)
+    assert search.estimate == after == search.fork().estimate
+
+
+def test_a_draft_that_no_longer_fits_is_not_used():
+    scenes, looks, truth = world(200)
+    search = start(scenes, looks, confidence=None)
+    play(search, truth, answers=6)
+    draft, (first, second) = search.fork(), search.answers[:2]
+    draft.retract(first)
+    search.retract(second)
+    with search.drafted(draft):
+        search.retract(first)
+    assert search.estimate == Search.replay(search.log).estimate != draft.estimate
 
 
 def test_a_sensor_that_only_scans_does_not_hold_up_the_end():

@@ -25,8 +25,8 @@ from narrows.engine.scene.space import Scene
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 
 DEFAULT_RECALL = 0.9
-_LAG = 500
-"""Retracting one of this many latest observations does not replay the earlier ones."""
+_SPACING, _KEPT = 128, 2
+"""A checkpoint is made before the first answer and after each 128, and the latest two are kept."""
 
 
 class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
@@ -46,42 +46,39 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         self.counting = setup.count_within is not None and setup.recall is None
         self._rates = Rates()
         self._detections = 0
-        self._checkpoint: Checkpoint | None = None
-        self._inherited: Checkpoint | None = None
+        self._answered: list[int] = []
+        """The place of each answer among the observations."""
+        self._checkpoints: tuple[Checkpoint, ...] = ()
 
     def new_review(self) -> SurveyReview:
         return SurveyReview(self._images, self.seeking, self.sizes, self.setup.players)
 
     def start_again(self) -> None:
         super().start_again()
-        self._rates, self._checkpoint = Rates(), None
+        self._rates = Rates()
 
     def inherit(self, previous: Belief) -> None:
         if isinstance(previous, SurveyBelief):
-            self._inherited = previous._checkpoint or previous._inherited
+            self._checkpoints = previous._checkpoints
 
     def catch_up(self) -> None:
-        """Keep a second review some way behind, from which the belief after a retraction can start."""
-        players, seen = self.setup.players, self.observations
-        if self._review is None and self._inherited and self._inherited.fits(seen, players, self.sizes):
-            self._review, self._taken = (
-                self._inherited.review.copy(players),
-                len(self._inherited.observations),
-            )
-        self._inherited = None
-        if self._checkpoint is None:
-            first = next((place for place, one in enumerate(seen) if isinstance(one, Answer)), None)
-            if first is not None:
-                self.take_until(max(first, len(seen) - _LAG, self._taken))
+        """Start from the latest checkpoint that still holds, and make new ones on the way."""
+        players, seen, kept = self.setup.players, self.observations, self._checkpoints
+        if self._review is None:
+            kept = tuple(checkpoint for checkpoint in kept if checkpoint.fits(seen, players, self.sizes))
+            if kept:
+                self._review, self._taken = kept[-1].review.copy(players), len(kept[-1].observations)
+        for place in self._answered[::_SPACING][-_KEPT:]:
+            if place >= self._taken and not (kept and len(kept[-1].observations) == place):
+                self.take_until(place)
                 assert self._review
-                self._checkpoint = Checkpoint(self._review.copy(players), seen[: self._taken], self.sizes)
-        else:
-            self._checkpoint.advance(seen[len(self._checkpoint.observations) : max(0, len(seen) - _LAG)])
+                kept = (*kept, Checkpoint(self._review.copy(players), seen[:place], self.sizes))[-_KEPT:]
+        self._checkpoints = kept
         super().catch_up()
 
     @property
     def nbytes(self) -> int:
-        return 2 * super().nbytes + 5000 * len(self.observations)
+        return (1 + len(self._checkpoints)) * super().nbytes + 5000 * len(self.observations)
 
     def sought_boxes(self, observation: Observation) -> tuple[Floats, Floats]:
         if not isinstance(observation, Detections | SurveyDetections):
@@ -108,6 +105,8 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         elif isinstance(observation, Detections | SurveyDetections):
             self._detections += len(observation.scores)
         for part in self._known_parts(observation):
+            if isinstance(part, Answer):
+                self._answered.append(len(self.observations))
             super().observe(part)
 
     def _known_parts(self, observation: Observation) -> list[Observation]:
@@ -164,7 +163,7 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
 
     def verdict(self) -> Outcome | None:
         confidence, share = self.setup.confidence, self.setup.count_within
-        if confidence is None or not any(isinstance(seen, Answer) for seen in reversed(self.observations)):
+        if confidence is None or not self._answered:
             return None
         posterior = self.posterior
         reached = not self.counting and posterior.probability >= confidence
