@@ -7,6 +7,9 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
+
+from narrows.cli.main import main as narrows
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -36,15 +39,42 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_every_command_is_in_the_reference():
-    from narrows.cli.main import main as narrows
-
-    reference, context = (ROOT / "docs/cli.md").read_text(), click.Context(narrows)
+def commands():
+    """Every command, by the words that follow `narrows`."""
+    found, context = {}, click.Context(narrows)
     for name in narrows.list_commands(context):
         command = narrows.get_command(context, name)
-        parts = command.list_commands(context) if isinstance(command, click.Group) else [""]
-        for part in parts:
-            assert f"`{name} {part}".strip() in reference
+        if isinstance(command, click.Group):
+            found |= {f"{name} {part}": each for part, each in command.commands.items()}
+        else:
+            found[name] = command
+    return found
+
+
+def test_every_command_is_in_the_reference():
+    reference = (ROOT / "docs/cli.md").read_text()
+    assert [name for name in commands() if f"`{name}" not in reference] == []
+
+
+def test_every_option_in_an_example_exists():
+    text = "\n".join(page.read_text().replace("\\\n", " ") for page in PAGES)
+    used = [
+        (name, option, command)
+        for name, command in commands().items()
+        for rest in re.findall(rf"\bnarrows {name} ([^`#\n]*)", text)
+        for option in re.findall(r"(?<!\S)--?[a-z][\w-]*", rest)
+    ]
+    assert len(used) > 100
+    for name, option, command in used:
+        assert any(option in each.opts + each.secondary_opts for each in command.params), f"{name} {option}"
+
+
+def test_help_cuts_no_summary_short():
+    assert "its id." in " ".join(CliRunner().invoke(narrows, ["search", "--help"]).output.split())
+    for group in {name.split()[0] for name in commands() if " " in name}:
+        assert not re.search(
+            r"\w\.\.\.$", CliRunner().invoke(narrows, [group, "--help"]).output, re.MULTILINE
+        )
 
 
 def test_the_grpcurl_examples_run(serve):

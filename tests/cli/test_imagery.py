@@ -11,25 +11,10 @@ import pytest
 import tifffile
 from click.testing import CliRunner
 
-from narrows import Accepted, Player, Survey, connect
+from narrows import Accepted, Player, Survey
 from narrows.cli.main import main
-from tests.support import deployments
 
 ANA = "--player=ana:symmetric,error=0.05"
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with deployments.embedded(tmp_path_factory.mktemp("server")) as process:
-        yield process.address
-
-
-@pytest.fixture
-def client(address):
-    with connect(address) as client:
-        yield client
-        for summary in list(client.list_searches()):
-            client.delete_search(summary.search_id)
 
 
 @pytest.fixture

@@ -9,14 +9,7 @@ from click.testing import CliRunner
 
 from narrows import Detections, Player, Scene, connect
 from narrows.cli.main import main
-from tests.support import deployments
 from tests.support.games import CATALOG, OBJECT, SCENE, SPOT, careful, play
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with deployments.embedded(tmp_path_factory.mktemp("server")) as process:
-        yield process.address
 
 
 @pytest.fixture

@@ -8,27 +8,12 @@ import PIL.Image
 import pytest
 from click.testing import CliRunner
 
-from narrows import Mark, Player, connect
+from narrows import Mark, Player
 from narrows.cli.main import main
 from narrows.engine.survey_evidence import SurveyDetections
-from tests.support import deployments
 
 FOX = "20,10,40,30"
 CREATE = "create --id night --survey night --detections boxes.csv --seeking fox --player ana --player ben"
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with deployments.embedded(tmp_path_factory.mktemp("server")) as process:
-        yield process.address
-
-
-@pytest.fixture
-def client(address):
-    with connect(address) as client:
-        yield client
-        for summary in list(client.list_searches()):
-            client.delete_search(summary.search_id)
 
 
 @pytest.fixture
@@ -111,6 +96,26 @@ def test_a_survey_is_started_played_shown_and_corrected(run, client):
     run("accept night b.png:60,40,80,60")
     listed = run("show night --json")["estimate"]["targets"]
     assert {(target["image"], target["accepted"]) for target in listed} == {("b.png", True), ("c.png", False)}
+
+
+def test_an_export_says_when_its_results_are_not_final(run):
+    run(CREATE)
+    assert "night is still open" in run("export night -o night.csv")
+    play(run, "night", ["ana", "ben"], {"a.png", "c.png"})
+    assert run("export night -o night.csv") == "Wrote 1 search to night.csv.\n"
+
+
+def test_a_survey_with_nothing_to_tell_its_targets_size_says_so(run):
+    assert "--target-size" in run("create --survey night --player ana")
+    for remedy in ("--target-size 20", "--detections boxes.csv", "--detector eye"):
+        assert "--target-size" not in run(f"create --survey night --player ana {remedy}")
+
+
+def test_an_empty_sheet_is_logged_as_none(run):
+    run("create --id one --image night/a.png --target-size 20 --player ana --max-questions 1")
+    run("ask one ana")
+    run("tell one 1 none")
+    assert "answered 1: none" in run("watch one")
 
 
 def test_only_new_images_and_their_detections_are_added(run, client):

@@ -10,10 +10,10 @@ from narrows.engine.errors import InvalidInput, NarrowsError
 
 # The summaries stand here so that `narrows --help` imports no subcommand.
 COMMANDS = {
-    "demo": "Run a whole search, and show the belief narrow.",
+    "demo": "See a whole search or survey, with no files of your own.",
     "serve": "Run all the services, or the named ones.",
     "play": "Play twenty questions in the terminal.",
-    "search": "Create, list, show, watch, export and delete searches.",
+    "search": "Start, follow, correct and export searches and surveys.",
     "catalog": "Show, upload, list and delete catalogs.",
     "player": "Show what is known of each player.",
     "token": "Create, list and revoke access tokens.",
@@ -33,6 +33,10 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"narrows.cli.{cmd_name}").command
+        if isinstance(command, click.Group):
+            for part in command.commands.values():
+                # Click would cut each summary off at the edge of the terminal.
+                part.short_help = part.get_short_help_str(limit=1000)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -54,7 +58,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="narrows")
 def main() -> None:
-    """Find a hidden target by asking unreliable sensors and people the most useful questions.
+    """Find targets by asking unreliable sensors and people the most useful questions.
 
     The exit status is 0 for success, 1 for a failure, and 2 for bad input.
     """

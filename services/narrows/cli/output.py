@@ -9,7 +9,7 @@ from threading import Timer
 import click
 
 _PATIENCE_SECONDS = 2
-_SLOW = "Still working. After an install, the first large search compiles for up to half a minute."
+_COMPILING = "After an install, the first large search compiles for up to half a minute."
 
 
 def notify(text: str) -> None:
@@ -18,15 +18,20 @@ def notify(text: str) -> None:
 
 
 @contextmanager
-def explaining_delay() -> Iterator[None]:
-    """If a search's step takes long, tell a person at a terminal why it may."""
-    timer = Timer(_PATIENCE_SECONDS, notify, [_SLOW])
+def explaining_delay(reason: str = _COMPILING) -> Iterator[None]:
+    """If a step takes long, tell a person at a terminal the likely reason."""
+    timer = Timer(_PATIENCE_SECONDS, notify, [f"Still working. {reason}"])
     if sys.stderr.isatty():
         timer.start()
     try:
         yield
     finally:
         timer.cancel()
+
+
+def sending(images: int) -> str:
+    """The reason for a delay while a server takes in images."""
+    return f"The server is taking in {images:,} images." if images > 1 else _COMPILING
 
 
 def print_json(value: object) -> None:

@@ -12,10 +12,11 @@ import numpy as np
 
 from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput
-from narrows.experiments import extras, keys
+from narrows.experiments import keys
 from narrows.experiments.experiment import Experiment, Row, Tables, Totals
 from narrows.formats.destinations import writable
 from narrows.formats.spreadsheet import csv_bytes, csv_text
+from narrows.runtime import extras
 
 Batches = Iterable[Mapping[str, Array]]
 FORMATS = (".csv", ".parquet", ".json")

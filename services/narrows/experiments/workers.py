@@ -16,8 +16,8 @@ from typing import Self
 from narrows.engine import checks
 from narrows.engine.arrays import Array
 from narrows.engine.errors import InvalidInput, NarrowsError, Unavailable
-from narrows.experiments import extras
 from narrows.experiments.experiment import Plan
+from narrows.runtime import extras
 
 _ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:\d{1,5}")
 _WORTH_RAY_SECONDS = 3.0

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from narrows.engine.errors import InvalidInput
+from narrows.runtime import extras
 from narrows.study.analysis import Analysis, Fit
 from narrows.study.statistics import unit_range
 
@@ -76,8 +76,7 @@ def figure_3(analysis: Analysis) -> "Figure":
 
 
 def _figure(width: float, height: float) -> "Figure":
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise InvalidInput("figures: they need matplotlib; run pip install 'narrows[plot]'") from None
+    extras.require("plot", "figures")
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), layout="constrained")

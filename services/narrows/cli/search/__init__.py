@@ -27,5 +27,5 @@ command = click.Group(
         transfer.import_searches,
         transfer.delete,
     ],
-    help="Create, list, show, watch, export and delete searches.",
+    help="Start, follow, correct and export searches and surveys.",
 )

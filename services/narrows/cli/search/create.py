@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from narrows.cli.options import FILE, json_option, server_options
-from narrows.cli.output import explaining_delay, notify, print_json
+from narrows.cli.output import explaining_delay, notify, print_json, sending
 from narrows.cli.search import values
 from narrows.cli.search.buckets import file_or_url, link_images
 from narrows.cli.search.looks import classification_option, classified, look_options
@@ -234,5 +234,5 @@ def _of_images(
         entries = [Entry(**source, **own | {"labels": labels})]
     batch = Batch(players, reader, **shared)
     jobs = batch.check(link_images(server, entries))
-    with explaining_delay():
+    with explaining_delay(sending(len(entries))):
         return asyncio.run(batch.create(server, jobs))

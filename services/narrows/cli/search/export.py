@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from narrows.cli.options import FILE, json_option, server_options
-from narrows.cli.output import explaining_delay, print_json
+from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search.values import filter_options
 from narrows.client import connect, connect_async
 from narrows.engine.errors import InvalidInput
@@ -57,12 +57,16 @@ def export(search_ids: Sequence[str], output: Path, server: Endpoint, as_json: b
             await client.transport.compute(lambda: exports.write(results, place, form, naming))
 
     with explaining_delay(), connect(server) as client:
-        ids = [client.get_search(search_id).id for search_id in dict.fromkeys(search_ids)]
-        ids = ids or [summary.search_id for summary in client.list_searches(**filters)][::-1]
+        named = [client.get_search(search_id).describe().summary for search_id in dict.fromkeys(search_ids)]
+        summaries = named or list(client.list_searches(**filters))[::-1]
+        ids = [summary.search_id for summary in summaries]
         if is_archive:
             client.export_searches(ids, place)
         else:
             asyncio.run(write_results())
+            if going := [summary.search_id for summary in summaries if not summary.status.outcome]:
+                more = f" and {len(going) - 1:,} more are" if len(going) > 1 else " is"
+                notify(f"{going[0]}{more} still open, so the results are not final.")
     if as_json:
         print_json({"exported": ids})
     else:

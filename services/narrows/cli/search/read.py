@@ -205,11 +205,10 @@ def _event_text(event: pb.Event, ceiling: Point) -> str:
             question = decode_question(event.asked.question, ceiling)
             detail = f"{question.id} of {question.player}: {question.text}"
         case "answered":
-            marks = (
-                f"{mark.image} {target_text(mark.point)}".strip()
-                for mark in decode_marks(event.answered) or ()
-            )
-            detail = f"{event.answered.question_id}: {', '.join(marks) or event.answered.value}"
+            marks = decode_marks(event.answered)
+            places = ", ".join(f"{mark.image} {target_text(mark.point)}".strip() for mark in marks or ())
+            reply = event.answered.value if marks is None else places or "none"
+            detail = f"{event.answered.question_id}: {reply}"
         case "observed":
             detail = f"{event.observed.look} ({event.observed.WhichOneof('kind')})"
         case "retracted":

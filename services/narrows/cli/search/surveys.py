@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from narrows.cli.options import json_option, server_options
-from narrows.cli.output import explaining_delay, notify, print_json, print_table
+from narrows.cli.output import explaining_delay, notify, print_json, print_table, sending
 from narrows.cli.results import count_text, duration_text, percent
 from narrows.cli.search.buckets import link_images
 from narrows.cli.search.looks import look_options
@@ -52,13 +52,15 @@ def create_survey(
     entries = link_images(server, read_entries(source, detections=detections, target_size=target_size))
     survey = Survey(**survey_arguments(entries), seeking=seeking)
     looks = _read_looks(survey, entries, reader)
-    with explaining_delay(), connect(server) as client:
+    will_be_scanned = any(player.max_questions == 0 for player in players)
+    if not (looks or will_be_scanned or any(entry.target_size for entry in entries)):
+        notify("With no detections, the size of a target is only a guess. Give --target-size if you know it.")
+    with explaining_delay(sending(len(entries))), connect(server) as client:
         search = client.create_search(
             survey, players, picture=read_image(picture) if picture else None, **settings
         )
-        _add_once(
-            search, looks
-        )  # Even if it was there already, since an earlier run may have been cut short.
+        # The survey may have been there already, from a run that was cut short before its looks were added.
+        _add_once(search, looks)
     return search.id, search.created
 
 
@@ -103,7 +105,7 @@ def add_images(
                 name: {key: part[key] for key in new if key in part} for name, part in images.items()
             }
             looks.insert(0, AddedImages(**parts))
-        with explaining_delay():
+        with explaining_delay(sending(len(new))):
             _add_once(search, looks)
     if as_json:
         print_json({"added": len(new), "images": len(known) + len(new)})

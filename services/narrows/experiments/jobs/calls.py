@@ -9,13 +9,14 @@ import numpy as np
 
 from narrows.engine import checks
 from narrows.engine.errors import Conflict, InvalidInput, Unavailable
-from narrows.experiments import extras, keys
+from narrows.experiments import keys
 from narrows.experiments.experiment import Plan
 from narrows.experiments.jobs import plans
 from narrows.experiments.jobs.storage import JOBS, UNFINISHED, Job, JobStore, topic
 from narrows.experiments.results import Results
 from narrows.experiments.sweep import Sweep
 from narrows.experiments.workers import Workers
+from narrows.runtime import extras
 from narrows.runtime.caller import Caller, Role
 from narrows.wire.blobs import CHUNK_BYTES
 from narrows.wire.v1 import experiments_pb2 as pb

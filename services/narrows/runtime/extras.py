@@ -1,4 +1,4 @@
-"""The libraries that only some experiments need."""
+"""The libraries that only some commands need."""
 
 from importlib.util import find_spec
 
