@@ -78,6 +78,7 @@ def test_random_questions_follow_the_seed_and_never_repeat():
     assert sorted(asked(1)) == sorted(catalog.questions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", ["random", "review_by_rank"])
 def test_bisection_needs_fewer_questions(baseline):
     scene = Scene([(0, 1)], 0.02)

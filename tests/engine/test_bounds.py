@@ -62,6 +62,7 @@ def test_theorem_3_holds_from_before_the_first_question(sides):
         assert least[0] == pytest.approx(len(sides) * sides[0] ** 2 / 12 * 12 / (2 * math.pi * math.e))
 
 
+@pytest.mark.slow
 def test_theorem_4_holds_for_burnashev_zigangirov():
     scene, team, policy = Scene([(0, 1)], 0.01), [Player("a", models.Symmetric(0.2))], BurnashevZigangirov()
     errors = []

@@ -186,6 +186,7 @@ def test_bisection_ends_at_a_detection(policy):
         assert search.estimate.best == pytest.approx(target, abs=1.5)
 
 
+@pytest.mark.slow
 def test_a_search_among_crowded_false_detections_ends_soon():
     for seed in range(25):
         random = np.random.default_rng(seed)

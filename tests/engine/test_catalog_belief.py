@@ -201,6 +201,7 @@ def test_a_second_player_completes_the_best_pair(intel218):
     assert first + second == pytest.approx(0.8997, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_games_match_the_reference_figures(intel218):
     random, right, lengths, sure = np.random.default_rng(0), [], [], []
     for row in range(1000):
@@ -308,6 +309,7 @@ def test_a_class_that_the_catalog_lacks_favours_an_absent_target():
     assert search.estimate.best == "a" and search.estimate.absent > 0.6
 
 
+@pytest.mark.slow
 def test_gains_are_the_same_on_a_processor_without_wide_vectors(tmp_path):
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [

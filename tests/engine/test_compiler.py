@@ -37,6 +37,7 @@ def install(folder):
         (folder / f"{name}.py").write_text(source)
 
 
+@pytest.mark.slow
 def test_an_upgrade_of_another_file_reaches_a_cached_kernel(tmp_path):
     install(tmp_path)
     assert run(tmp_path).stdout == "2 0\n"
@@ -87,6 +88,7 @@ print(json.dumps(numbers))
 """
 
 
+@pytest.mark.slow
 def test_kernels_give_the_same_in_python_as_in_machine_code(tmp_path):
     in_python = run(
         tmp_path, SEARCHES.replace("SECONDS", "1e9"), NUMBA_CACHE_DIR=str(tmp_path), PYTHONWARNINGS="error"

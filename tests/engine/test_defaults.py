@@ -20,6 +20,7 @@ def answers(games):
     return mean(game.answers for game in games)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("error", "count", "promise"), [(0.02, 150, 0.95), (0.3, 400, 0.92)])
 def test_an_error_rate_that_is_not_told(error, count, promise):
     games = scenes.not_told(scenes.SQUARE, error, count)
@@ -27,6 +28,7 @@ def test_an_error_rate_that_is_not_told(error, count, promise):
     assert answers(games).value < 1.4 * answers(scenes.told(scenes.SQUARE, error, 150)).value + 4
 
 
+@pytest.mark.slow
 def test_a_default_player_who_is_trusted_a_little_too_much_breaks_the_promise():
     trusted = [Player("ana", models.Learned(error=0.15, trust=100))]
     games = scenes.games(scenes.LINE, trusted, models.Symmetric(0.25), 200)
@@ -43,6 +45,7 @@ def test_identical_answers_to_identical_questions():
     assert right(scenes.fixed_opinions(scenes.LINE, 200)).low > 0.92
 
 
+@pytest.mark.slow
 def test_two_people_who_may_be_fooled_or_blind():
     games = scenes.two_unreliable(scenes.LINE, 500)
     assert right(games).low > 0.92 and ended(games, "found").value > 0.6
@@ -53,23 +56,27 @@ def test_no_target():
     assert ended(games, "found").high < 0.05 and ended(games, "absent").value > 0.9
 
 
+@pytest.mark.slow
 def test_tiles_take_fewer_seconds_than_review_by_rank():
     ours, review = (scenes.tiles(0.1, 60, policy) for policy in (None, "review_by_rank"))
     saving = ratio((game.seconds for game in review), (game.seconds for game in ours))
     assert saving.low > 4
 
 
+@pytest.mark.slow
 def test_the_papers_human_is_asked_sparingly():
     price, goal = HUMANS[0.3, 2.0]
     errors, asked = scenes.with_human(0.3, 2.0, 40, price)
     assert mean(asked).value < goal and mean(errors).value < 1.45e-3
 
 
+@pytest.mark.slow
 def test_single_boxes_need_few_questions():
     games = scenes.told(scenes.FINE, 0.2, 500)
     assert answers(games).value < 68 and right(games).low > 0.95
 
 
+@pytest.mark.slow
 def test_real_people(data):
     played = catalogs.real_people(data)
     games = [one.game for one in played]
@@ -84,6 +91,7 @@ def test_a_noisy_player_of_a_catalog():
     assert sum(not game.right for game in declared(games)) <= 0.05 * len(games)
 
 
+@pytest.mark.slow
 def test_table_1_and_missing_objects(data):
     catalog = catalogs.intel218(data)
     games = catalogs.listed(catalog, models.CohenLake(), 400)
@@ -92,6 +100,7 @@ def test_table_1_and_missing_objects(data):
     assert ended(games, "found").value < 0.13 and ended(games, "absent").value > 0.8
 
 
+@pytest.mark.slow
 def test_a_crowd_is_weighed_by_its_records(data):
     games = [game for order in catalogs.bluebirds(data, 10) for game in order]
     assert share(game.right for game in games).value > 0.85 and right(games).value > 0.92

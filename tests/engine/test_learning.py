@@ -91,6 +91,7 @@ def test_levels_past_the_limit_stay_near():
     assert np.abs(levels[cells] - rows).max() < 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["blank", "wrong"])
 def test_a_damaged_catalog_recovers(fault):
     whole, random = Catalog.builtin(), np.random.default_rng(0)

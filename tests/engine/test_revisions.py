@@ -118,6 +118,7 @@ def test_any_one_rejection_can_be_retracted():
         search.retract_rejection("thing 1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("absent", [0.85, 0.95, 0.9999])
 @pytest.mark.parametrize("player", [Player("ana"), Player("ana", models.Symmetric(0.1))])
 def test_the_true_base_rate_clears_few_targets_and_still_clears_empty_scenes(absent, player):
@@ -233,6 +234,7 @@ def step(search, action, number):
 ACTIONS = ["yes", "mark", "no", "look", "extreme look", "confirm", "reject", "reject", "reject absent"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space", [SCENE, SIZED, CATALOG], ids=["point", "sized", "catalog"])
 @pytest.mark.parametrize("absent", [0, 0.15])
 @settings(max_examples=30)

@@ -163,6 +163,7 @@ def test_a_joint_round_cuts_parts_of_equal_mass_under_a_raster(players):
     assert np.bincount(groups, masses[:-1]) == pytest.approx([0.5**players] * 2**players, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "dimensions"), [("bisection", 1), ("bisection", 2), ("thrifty", 2)])
 def test_ten_thousand_answers_lose_nothing(policy, dimensions):
     scene = Scene([(0, 1)] * dimensions, 0.001)
@@ -213,12 +214,14 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 """
 
 
+@pytest.mark.slow
 def test_six_dimensions_fit_in_200_megabytes():
     # The compiler's own memory is not the search's, so the first run only fills its cache.
     runs = [subprocess.check_output([sys.executable, "-c", SIX_DIMENSIONS]) for _ in range(2)]
     assert int(runs[1]) * 1024 < 200e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 7, 12])
 def test_a_noisy_search_in_six_dimensions_ends_with_a_bounded_number_of_boxes(seed):
     world = World.draw(Scene([(0, 1)] * 6, 0.001), seed)

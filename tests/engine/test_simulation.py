@@ -76,6 +76,7 @@ def test_targets_come_from_the_prior():
     assert sum(shares) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_search_whose_assumptions_hold_is_calibrated():
     scene, team = Scene([(0, 8), (0, 8)], 0.5), [Player(name, NOISY) for name in "ab"]
     right = claimed = 0

@@ -60,6 +60,7 @@ def recall_of(search, truth):
     return truth.found_in(search.estimate.targets) / truth.count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recall", [0.98, 0.6])
 def test_the_claim_holds_whatever_the_detector_misses(recall):
     held, swept = [], []
@@ -92,6 +93,7 @@ def test_a_stated_recall_is_checked():
     assert recall_of(search, truth) >= 0.9
 
 
+@pytest.mark.slow
 def test_without_a_detector_the_claim_needs_a_second_person():
     scenes, _, truth = world(150, density=1.5)
     alone, together = start(scenes, []), start(scenes, [], people=3)
@@ -250,6 +252,7 @@ def test_analysts_get_different_tiles_and_not_those_that_they_skipped():
     assert len(set(tiles)) == len(tiles) > 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lapse", [{"miss": 0.7}, {"fooled": 0.6}], ids=["careless", "eager"])
 def test_an_analyst_who_departs_from_the_team_is_discounted(lapse):
     scenes, looks, truth = world(300, recall=0.8, clutter=2)
@@ -371,6 +374,7 @@ def test_vast_ground_that_nobody_has_swept_keeps_its_prior():
     assert search.estimate.count.low <= truth.count <= search.estimate.count.high < 100 * truth.count
 
 
+@pytest.mark.slow
 def test_every_analyst_of_a_large_team_gets_a_question():
     scenes, looks, truth = world(600)
     analysts = [SimulatedAnalyst(truth, f"analyst {number}") for number in range(20)]
