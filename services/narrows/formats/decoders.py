@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
+from numpy.typing import ArrayLike
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
@@ -15,6 +16,11 @@ from narrows.formats.raster import ORIENTATION_TAG, Orientation, Pixels, Raster
 _PNG_DEPTH_BYTE = 24
 _PNG_SIGNATURE_BYTES = 8
 _JPEG_END = b"\xff\xd9"
+_JPEG_SCAN = 0xDA
+_JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
+"""The markers that start a baseline, an extended and a progressive frame."""
+_JPEG_MARGIN = 8
+"""The rows below a rectangle that its colour and its resampling may draw on."""
 _STRIP_ROWS = 256
 
 
@@ -81,6 +87,37 @@ class Jpeg(Raster):
             strip = picture.crop((0, top, picture.width, min(top + _STRIP_ROWS, picture.height)))
             values[top : top + _STRIP_ROWS] = np.atleast_3d(np.asarray(strip.convert(mode)))
         return Pixels(values)
+
+    def scaled(self, corners: ArrayLike, size: tuple[int, int], resampling: int) -> PIL.Image.Image:
+        """The rectangle between two corners, as a picture of this width and height.
+
+        It takes about half the time of decoding the image: the rows below the rectangle are not decoded, and
+        the rest only as finely as is needed.
+        """
+        (left, top), (right, bottom) = np.sort(self.stored(corners), axis=0).tolist()
+        width, height = size[:: -1 if self.orientation.transpose else 1]
+        scale = max(width / (right - left), height / (bottom - top))
+        rows = min(self.stored_shape[0], math.ceil(bottom + _JPEG_MARGIN / min(scale, 1)))
+        with self.decoding(), self.open_file() as file:
+            picture = JpegImageFile(io.BytesIO(_with_height(file.read(), rows)))
+            drafted = picture.draft(None, (math.ceil(picture.width * scale), math.ceil(rows * scale)))
+            step = self.stored_shape[1] / drafted[1][2] if drafted else 1
+            part = picture.resize(
+                (width, height), resampling, (left / step, top / step, right / step, bottom / step)
+            )
+        return PIL.Image.fromarray(
+            self.orientation.upright(np.asarray(part.convert("L" if part.mode == "L" else "RGB")))
+        )
+
+
+def _with_height(jpeg: bytes, rows: int) -> bytes:
+    """The same file with a frame header that claims fewer rows, after which a decoder stops."""
+    at = 2
+    while jpeg[at] == 0xFF and jpeg[at + 1] not in (0xFF, _JPEG_SCAN, *_JPEG_FRAMES):
+        at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
+    if jpeg[at] != 0xFF or jpeg[at + 1] not in _JPEG_FRAMES:  # It is padded, or of a rare kind.
+        return jpeg
+    return b"".join((jpeg[: at + 5], rows.to_bytes(2), jpeg[at + 7 :]))
 
 
 class Npy(Raster):

@@ -13,10 +13,12 @@ from narrows.engine.image import Image
 from narrows.engine.region import Box
 from narrows.engine.scene.space import Scene
 from narrows.formats.contrast import for_display, sample_range
+from narrows.formats.decoders import Jpeg
 from narrows.formats.images import Source, open_raster
 from narrows.formats.raster import Raster, Window
 
 Encoding = Literal["jpeg", "png"]
+_Corners = tuple[tuple[float, float], tuple[float, float]]
 
 _WHOLE_PIXELS = 2**24
 """An image up to this size is decoded once and kept, even if it could be read by window."""
@@ -57,18 +59,13 @@ class Picture:
 
     def view(self, box: Box | None = None, size: int = 512) -> PIL.Image.Image:
         """The part of the box that is in the image, scaled so that its longer side is `size`."""
-        (left, right), (top, bottom) = (
-            _inside(span, side)
-            for span, side in zip(box or self.whole, (self.width, self.height), strict=True)
-        )
-        scale = size / max(right - left, bottom - top)
-        level = max(0, math.floor(-math.log2(scale)))
+        (left, top), (right, bottom) = corners = _corners(box or self.whole, self.width, self.height)
+        level = max(0, math.floor(math.log2(max(right - left, bottom - top) / size)))
         step = 2**level
         x, y = int(left // step) * step, int(top // step) * step
         window = x, y, math.ceil(right / step) * step, math.ceil(bottom / step) * step
         return self.region(window, level).resize(
-            (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))),
-            PIL.Image.Resampling.BICUBIC if scale > 1 else PIL.Image.Resampling.HAMMING,
+            *_scaling(corners, size),
             box=((left - x) / step, (top - y) / step, (right - x) / step, (bottom - y) / step),
         )
 
@@ -112,6 +109,12 @@ class Picture:
         return Image.of(encode(view, "png"), *view.size)
 
 
+def view_once(jpeg: Jpeg, box: Box, size: int) -> PIL.Image.Image:
+    """`Picture.view` of a photograph that is not worth decoding whole, since only this crop is wanted."""
+    corners = _corners(box, jpeg.width, jpeg.height)
+    return jpeg.scaled(corners, *_scaling(corners, size))
+
+
 def in_pixels(scene: Scene, box: Box) -> Box:
     """A box in a scene's units, in the pixels of the scene's image."""
     assert scene.image
@@ -124,6 +127,19 @@ def encode(picture: PIL.Image.Image, encoding: Encoding = "jpeg") -> bytes:
     file = io.BytesIO()
     picture.save(file, encoding, quality=88, subsampling=0, compress_level=3)
     return file.getvalue()
+
+
+def _corners(box: Box, width: int, height: int) -> _Corners:
+    (left, right), (top, bottom) = map(_inside, box, (width, height))
+    return (left, top), (right, bottom)
+
+
+def _scaling(corners: _Corners, size: int) -> tuple[tuple[int, int], PIL.Image.Resampling]:
+    """The width and height at which the longer side is `size`, and the filter that suits them."""
+    (left, top), (right, bottom) = corners
+    scale = size / max(right - left, bottom - top)
+    shape = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+    return shape, PIL.Image.Resampling.BICUBIC if scale > 1 else PIL.Image.Resampling.HAMMING
 
 
 def _inside(span: tuple[float, float], limit: int) -> tuple[float, float]:

@@ -10,7 +10,8 @@ import pytest
 
 from narrows import connect_async
 from narrows.engine.errors import InvalidInput, NotFound
-from narrows.formats.pictures import Picture
+from narrows.formats.images import open_raster
+from narrows.formats.pictures import Picture, view_once
 from narrows.players.console import limits
 from narrows.players.console.pyramid import TILE, Pyramid
 from narrows.players.console.tiles import Tiles
@@ -49,6 +50,46 @@ def test_a_view_from_tiles_is_the_view_from_pixels(box, monkeypatch):
     data = npy((128 + 120 * np.sin(rows / 30) * np.cos(columns / 40)).astype(np.uint8))
     ours, plain = (np.asarray(kind(data).view(box, 300), int) for kind in (Pyramid, Picture))
     assert np.abs(ours - plain).max() <= 6
+
+
+def photograph(orientation=1, mode="RGB", **saving):
+    rows, columns = np.mgrid[:677, :1201]
+    bands = np.sin(rows / 30) * np.cos(columns / 40), rows / 340 - 1, columns / 601 - 1
+    (exif := PIL.Image.Exif())[274] = orientation
+    picture = PIL.Image.fromarray((128 + 120 * np.dstack(bands)).astype(np.uint8)).convert(mode)
+    picture.save(file := io.BytesIO(), "jpeg", exif=exif, quality=95, **saving)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "saving",
+    [
+        *({"orientation": tag} for tag in range(1, 9)),
+        {"mode": "L"},
+        {"mode": "CMYK"},
+        {"progressive": True},
+        {"restart_marker_rows": 1},
+    ],
+    ids=str,
+)
+def test_a_crop_that_is_decoded_in_part_is_the_crop_of_the_whole(saving):
+    data = photograph(**saving)
+    whole = Picture(data)
+    for box in (whole.whole, ((100, 431.5), (50, 207)), ((600, 2000), (600, 2000)), ((-9, 2), (0, 1))):
+        for size in (60, 140, 400):
+            ours, plain = view_once(open_raster(data), box, size), whole.view(box, size)
+            assert (ours.size, ours.mode) == (plain.size, plain.mode)
+            assert np.abs(np.asarray(ours, int) - plain).max() <= 12
+
+
+async def test_a_photograph_is_kept_only_if_it_is_cropped_again(serve):
+    async with connect_async(serve("fusion").address) as client:
+        tiles, digest = Tiles(client), await client.put_blob(data := photograph())
+        for side, kept in ((100, False), (100, False), (200, True)):
+            crop = await tiles.crop(digest, ((0, side), (0, side / 2)), 50)
+            assert (PIL.Image.open(io.BytesIO(crop.data)).size, digest in tiles._open) == ((50, 25), kept)
+        with pytest.raises(InvalidInput, match="corrupt or cut short"):
+            await tiles.crop(await client.put_blob(data[:2000]), ((0, 600), (0, 600)), 50)
 
 
 def test_one_bright_pixel_survives_in_a_large_sixteen_bit_image():

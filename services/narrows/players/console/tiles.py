@@ -1,6 +1,7 @@
 """The images that one console process has open, and the tiles that it has lately encoded."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
@@ -12,7 +13,9 @@ from narrows.client import AsyncClient, blobs
 from narrows.engine.errors import NarrowsError
 from narrows.engine.image import Image
 from narrows.engine.region import Box
+from narrows.formats.decoders import Jpeg
 from narrows.formats.images import open_raster
+from narrows.formats.pictures import encode, view_once
 from narrows.formats.raster import Raster
 from narrows.formats.remote_file import RemoteFile
 from narrows.players.console import limits
@@ -24,6 +27,9 @@ T = TypeVar("T")
 
 _ENCODED_BYTES = 32 << 20
 _LARGE_PIXELS = 2**24
+_PHOTOGRAPH_PIXELS = 2**25
+"""JPEGs up to this size are decoded in part, several at a time."""
+_LATEST_CROPS = 18
 
 
 class Tiles:
@@ -38,6 +44,7 @@ class Tiles:
         self._open = LRUCache[str, Pyramid](most, lambda pyramid: min(pyramid.nbytes, most * 3 // 4))
         self._encoded = LRUCache[Hashable, Content](_ENCODED_BYTES, lambda content: len(content.data))
         self._loading: dict[str, asyncio.Task[Pyramid]] = {}
+        self._cropped = deque[str](maxlen=_LATEST_CROPS)
         self._threads = ThreadPoolExecutor(4, "tiles")
         self.decoding = asyncio.Lock()
         """Held while a large image is whole in memory, so that only one is."""
@@ -60,7 +67,15 @@ class Tiles:
         )
 
     async def crop(self, digest: str, box: Box, size: int) -> Content:
-        return await self._render((digest, box, size), lambda pyramid: (pyramid.crop(box, size), "jpeg"))
+        """Most of a survey's photographs are shown once. Only one that is soon wanted again is kept."""
+        key = digest, box, size
+        if not (key in self._encoded or digest in self._open or digest in self._cropped):
+            self._cropped.append(digest)
+            raster = await self._raster(digest)
+            if isinstance(raster, Jpeg) and raster.width * raster.height <= _PHOTOGRAPH_PIXELS:
+                data = await self._run(lambda: encode(view_once(raster, box, size)))
+                self._encoded[key] = Content(data, "image/jpeg", immutable=True)
+        return await self._render(key, lambda pyramid: (pyramid.crop(box, size), "jpeg"))
 
     async def _render(
         self, key: tuple[str, *tuple[Hashable, ...]], draw: Callable[[Pyramid], tuple[bytes, str]]
@@ -92,9 +107,12 @@ class Tiles:
         with suppress(NarrowsError, asyncio.CancelledError):  # Whoever still waits is told.
             self._loading.pop(digest).result()
 
-    async def _load(self, digest: str) -> Pyramid:
+    async def _raster(self, digest: str) -> Raster:
         image = await blobs.attach(self._client.transport, Image(digest, 0, 0))
-        pyramid = self._open[digest] = await self._decode(await self._run(lambda: open_raster(image)))
+        return await self._run(lambda: open_raster(image))
+
+    async def _load(self, digest: str) -> Pyramid:
+        pyramid = self._open[digest] = await self._decode(await self._raster(digest))
         return pyramid
 
     async def _decode(self, raster: Raster) -> Pyramid:

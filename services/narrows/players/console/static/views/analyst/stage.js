@@ -114,19 +114,23 @@ export class Stage {
       toolbar(() => this.viewers, viewers[0].frame.image, extra),
     );
     if (viewers.length > 1) {
-      arrange(sheet);
-      new ResizeObserver(() => arrange(sheet)).observe(sheet);
+      const shapes = viewers.map(({ home: { rectangle } }) => shapeOf(rectangle)).sort((a, b) => a - b);
+      const fit = () => arrange(sheet, shapes[shapes.length >> 1]);
+      fit();
+      new ResizeObserver(fit).observe(sheet);
     }
   }
 }
 
-/** In as many columns as make the cells largest, and not far from square. */
-function arrange({ clientWidth, clientHeight, children, style }) {
-  const side = (n) => Math.min(clientWidth / n, clientHeight / Math.ceil(children.length / n));
+const shapeOf = ([left, top, right, bottom]) => Math.max(0.5, Math.min((right - left) / (bottom - top), 2));
+
+/** In as many columns as show the tiles largest. `shape` is a typical tile's width over its height. */
+function arrange({ clientWidth, clientHeight, children, style }, shape) {
+  const side = (n) => Math.min(clientWidth / n / shape, clientHeight / Math.ceil(children.length / n));
   const columns = Array.from(children, (_, i) => i + 1).reduce((best, n) =>
     side(n) > side(best) ? n : best,
   );
-  style.gridTemplateColumns = `repeat(${columns}, minmax(0, ${1.3 * side(columns)}px))`;
+  style.gridTemplateColumns = `repeat(${columns}, minmax(0, ${1.3 * shape * side(columns)}px))`;
   style.gridAutoRows = `minmax(0, ${1.1 * side(columns)}px)`;
 }
 
