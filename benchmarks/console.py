@@ -17,8 +17,9 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from narrows import Detections, Player, Scene, Survey
+from narrows import Detections, Mark, Player, Scene, Survey
 from narrows.engine.survey_evidence import gather
+from narrows.formats.findings import holds
 from narrows.formats.pictures import encode
 from tests.support.browser import chromium, visiting
 from tests.support.console import console_deployment
@@ -26,6 +27,7 @@ from tests.support.console import console_deployment
 SIDE = 8000
 TARGET_PIXELS = 30
 PHOTOGRAPHS, PHOTOGRAPH = 90, (2400, 1350)
+TARGETS = 10_000
 THINKING_MS = 500
 """Quick for a person. The page spends it fetching tiles that the next question may need."""
 GOAL_MS, GOAL_MB = 200, 1000
@@ -122,6 +124,42 @@ def survey(console, browser, random):
     describe(f"A survey of {PHOTOGRAPH[0]} x {PHOTOGRAPH[1]} JPEGs", steps)
 
 
+def large_survey(console, browser, random):
+    """From an accepted target until the supervisor's page shows it, with the bytes that the page is sent."""
+    keys = [f"{number}.jpg" for number in range(TARGETS // 5)]
+    corners = {key: np.add([(160 * n, 0) for n in range(5)], random.uniform(20, 100, 2)) for key in keys}
+    scenes = {key: Scene([(0, 800), (0, 200)], target_size=40) for key in keys}
+    search = console.client.create_search(Survey(scenes), [Player.analyst("cy")], recall=0.999, seed=0)
+    looks = (
+        Detections.from_corners(np.hstack([at, at + 40]), [0.9] * 5, image=k) for k, at in corners.items()
+    )
+    search.add_evidence(*gather(looks))
+    while len(search.estimate.targets) < TARGETS:
+        question = search.ask("cy")
+        places = {
+            (t.image, tuple(at)) for t in question.tiles for at in corners[t.image] + 20 if holds(t.box, at)
+        }
+        search.tell(question, [Mark(at, image=key) for key, at in sorted(places)])
+    with visiting(browser, f"{console.url}/sign-in?to=/search/{search.id}#{console.token}") as page:
+        times, sizes = [], []
+        button = page.get_by_role("button", name="Accept:").first
+        for number in range(9):
+            button.wait_for()
+            page.wait_for_timeout(2 * THINKING_MS)
+            page.evaluate("performance.clearResourceTimings()")
+            began = time.perf_counter()
+            button.click()
+            page.wait_for_function(f"() => document.querySelectorAll('.gallery .badge').length > {number}")
+            times.append(1000 * (time.perf_counter() - began))
+            sizes.append(
+                sum(page.evaluate("performance.getEntriesByType('resource').map((e) => e.encodedBodySize)"))
+            )
+    print(
+        f"A survey of {TARGETS:,} targets: an accepted one shows in {np.median(times):.0f} ms, "
+        f"and the page is sent {np.median(sizes) / 1000:.0f} kB (medians)"
+    )
+
+
 def describe(title, steps):
     if not steps:
         return print(f"{title}: the first sheet held the target")
@@ -172,6 +210,7 @@ def main():
             print(f"  after a restart, the image is ready again in {time.perf_counter() - began:.1f} s")
             print(f"  the console's peak memory: {max(peak, peak_mb(console)):.0f} MB (goal {GOAL_MB})")
         survey(console, browser, random)
+        large_survey(console, browser, random)
 
 
 if __name__ == "__main__":

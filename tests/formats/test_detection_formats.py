@@ -402,6 +402,16 @@ def test_a_folder_is_read_by_the_images_names(tmp_path):
         read(tmp_path)
 
 
+def test_a_folder_that_holds_a_results_file_is_never_read_as_nothing_seen(tmp_path):
+    results = [{"image_id": name, "category_id": 0, "bbox": [100, 50, 60, 20]} for name in ("port", "bay")]
+    (tmp_path / "predictions.json").write_text(json.dumps(results))
+    (tmp_path / "classes.txt").write_text("ship")
+    assert (corners(found := read(tmp_path)), found.labels) == ([SHIP], ("ship",))
+    (tmp_path / "results.csv").write_text("epoch,loss\n1,0.5")
+    with pytest.raises(InvalidInput, match=r"predictions\.json.*give it alone"):
+        read(tmp_path, missing="nothing-seen")
+
+
 def test_a_folder_of_dota_results_has_a_file_for_each_class(tmp_path):
     (tmp_path / "Task1_ship.txt").write_text("port 0.9 100 50 160 52 159 72 99 70\nbay 0.8 1 1 9 1 9 9 1 9")
     (tmp_path / "Task1_plane.txt").write_text("port 0.2 1 1 9 1 9 9 1 9")

@@ -52,6 +52,7 @@ class Finding:
     scenes: Mapping[str, Scene] = field(default_factory=dict)
     image_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     seeking: str = ""
+    confidence: float | None = None
     recall: float | None = None
     count_within: float | None = None
     description: str
@@ -88,6 +89,7 @@ class Finding:
         return cls(
             **_of_survey(settings.space, evidence) if isinstance(settings.space, Survey) else {},
             scene=settings.space if isinstance(settings.space, Scene) else None,
+            confidence=settings.confidence,
             recall=settings.recall,
             count_within=settings.count_within,
             description=settings.description,

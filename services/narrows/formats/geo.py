@@ -98,8 +98,13 @@ def to_earth(scene: Scene | None, points: Sequence[Point]) -> Floats:
     return Georeference.of(scene).to_earth(points).round(DECIMALS)
 
 
-def ground_transforms(scenes: Mapping[str, Scene]) -> dict[str, tuple[float, ...]]:
-    """For each scene that is a map, the affine transform (a, b, c, d, e, f) onto a plane that all share."""
+def ground_transforms(
+    scenes: Mapping[str, Scene], placed: Mapping[str, tuple[float, ...]] | None = None
+) -> dict[str, tuple[float, ...]]:
+    """For each scene that is a map, the affine transform (a, b, c, d, e, f) onto a plane that all share.
+
+    `placed` has the transforms of those that are in a survey already. The others join them on their plane.
+    """
     references = {key: found for key, scene in scenes.items() if (found := Georeference.find(scene))}
     if len(references) < 2:
         return {}
@@ -111,7 +116,15 @@ def ground_transforms(scenes: Mapping[str, Scene]) -> dict[str, tuple[float, ...
             corners = np.array(list(product(*scenes[key].bounds)))
             ground = _reproject(found.forward(corners), found.plane, plane)
             transforms[key] = tuple(_least_squares(corners, ground).ravel().tolist())
-    return transforms
+    for key in (placed := placed or {}).keys() & transforms.keys():
+        shift = _matrix(placed[key]) @ np.linalg.inv(_matrix(transforms[key]))
+        others = {name: shift @ _matrix(own) for name, own in transforms.items() if name not in placed}
+        return {name: tuple(matrix[:2].ravel().tolist()) for name, matrix in others.items()}
+    return {} if placed else transforms
+
+
+def _matrix(transform: tuple[float, ...]) -> Floats:
+    return np.reshape([*transform, 0, 0, 1], (3, 3))
 
 
 @contextmanager

@@ -80,6 +80,7 @@ class DetectionFile:
             return self._share_nameless(images)
         found = self._find(images, root, ids or {})
         if not found and images and self.source.images:
+            self.source.check_holds_no_results()
             self._check_left_out(images, ids or {})
         unseen = self.options.missing == "not-looked-at" or (
             self._listing.complete and not self.options.missing

@@ -10,13 +10,15 @@ from narrows.engine.errors import InvalidInput
 from narrows.formats.detections import coco, dota, yolo
 from narrows.formats.detections.classes import ClassNames
 from narrows.formats.detections.listing import Listing, Page, identifier, reading
-from narrows.formats.detections.names import Names
+from narrows.formats.detections.names import Names, stem
 from narrows.formats.detections.options import Options
 from narrows.formats.detections.parsing import load_json, parse
 from narrows.formats.tables import files
 from narrows.formats.text import decode
 
 _SUFFIXES = (".txt", ".json", ".csv", ".xml", ".geojson", ".tsv")
+_LABEL_SUFFIXES = (".txt", ".xml")
+_FEW_FILES = 10
 CLASSES = "classes.txt"
 """Labelling tools keep the class names in this file, beside the labels."""
 
@@ -39,6 +41,9 @@ class Source:
         if path and self.is_folder:
             self.name, self.listing = path.name or str(path), Listing("")
             self._list(path)
+            if results := self._lone_results():
+                self.is_folder, self._files = False, {}
+                self.name, self.listing = results.name, self._parse(next(files.load(results)))
         else:
             file = next(
                 files.load(files.Upload("detections", source) if isinstance(source, bytes) else source)
@@ -63,8 +68,29 @@ class Source:
     def holds_labels(self) -> bool:
         """Whether it is a folder with a file for each image, and not one that holds a results file."""
         return len(self._files) > 1 or any(
-            path.suffix in (".txt", ".xml") for path, *_ in self._files.values()
+            path.suffix in _LABEL_SUFFIXES for path, *_ in self._files.values()
         )
+
+    def check_holds_no_results(self) -> None:
+        """Refuse a folder in which a file of many images' boxes lies among other files."""
+        tables = [path for path, *_ in self._files.values() if path.suffix.lower() not in _LABEL_SUFFIXES]
+        for path in tables[:_FEW_FILES]:
+            if self._is_results(path):
+                raise InvalidInput(
+                    f"{path.name}: it holds other images' boxes; give it alone, not its folder"
+                )
+
+    def _lone_results(self) -> Path | None:
+        paths = [path for paths in self._files.values() for path in paths]
+        return paths[0] if len(paths) == 1 and not self.holds_labels and self._is_results(paths[0]) else None
+
+    def _is_results(self, path: Path) -> bool:
+        """Whether a file names the images that it is about, and is not named after its only one."""
+        with suppress(InvalidInput):
+            listing = parse(next(files.load(path)), self.options)
+            named = set(map(stem, listing.pages)) - {"", stem(path.stem)}
+            return len(named) > listing.by_id
+        return False
 
     def classes(self) -> Iterator[str]:
         """Every class that it knows of, some more than once. A folder is read only as far as is needed."""
@@ -100,11 +126,11 @@ class Source:
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
             prefix = Path(parent).relative_to(folder).as_posix().removeprefix(".")
             for name in sorted(found):
-                stem, suffix = os.path.splitext(name)
+                base, suffix = os.path.splitext(name)
                 if dota.RESULTS_NAME.fullmatch(name):
                     results.append(Path(parent, name))
                 elif suffix.lower() in _SUFFIXES and name != CLASSES and not name.startswith("."):
-                    self._files.setdefault(f"{prefix}/{stem}".lstrip("/"), []).append(Path(parent, name))
+                    self._files.setdefault(f"{prefix}/{base}".lstrip("/"), []).append(Path(parent, name))
         if results:  # DOTA's results have a file for each class, and not for each image.
             self._files = {}
             for path in results:

@@ -31,6 +31,7 @@ class SurveySummary:
 
     Attributes:
         headline: How many targets are listed.
+        total: How many there are, found or not.
         settled: Whether the claim holds with the confidence that was asked for.
         claim: What the survey sets out to establish. `probability` is how likely that is now.
         figures: The count and what is left, as (title, text).
@@ -39,6 +40,7 @@ class SurveySummary:
     """
 
     headline: str
+    total: str
     verdict: str
     settled: bool
     claim: str
@@ -53,18 +55,28 @@ class SurveySummary:
         estimate = finding.estimate
         assert estimate.count
         probability = estimate.absent if finding.outcome == Outcome.ABSENT else estimate.probability
-        real = sum(target.probability for target in estimate.targets)
-        left = Count(*(max(0.0, number - real) for number in estimate.count))
+        sureness = percent(probability)
+        if _count_came_first(finding):
+            probability = finding.confidence or 0
+            sureness = f"at least {percent(probability)}"
+        # Rounding first makes the figures add up as they are shown.
+        real = round(sum(target.probability for target in estimate.targets))
+        left = Count(*(max(0, round(number) - real) for number in estimate.count))
         figures = [("In all", _interval(estimate.count)), ("Not yet found", _interval(left))]
         if not finding.outcome and estimate.seconds_left:
             figures.append(("Analysts' time left", f"about {duration(estimate.seconds_left)}"))
+        if _count_came_first(finding):
+            figures.append(
+                (f"Chance that {100 * (finding.recall or 0):g}% are listed", percent(estimate.probability))
+            )
         return cls(
             headline=f"{len(estimate.targets):,} found",
+            total=_interval(estimate.count),
             verdict=_VERDICTS[finding.outcome],
             settled=finding.outcome in (Outcome.FOUND, Outcome.ABSENT),
             claim=_claim(finding),
             probability=probability,
-            percent=percent(probability),
+            percent=sureness,
             figures=figures,
             unseen=_unseen(finding),
             counts={
@@ -84,10 +96,17 @@ def _interval(count: Count) -> str:
     return f"{count.expected:,.0f} ({count.low:,.0f} to {count.high:,.0f})"
 
 
+def _count_came_first(finding: Finding) -> bool:
+    """Whether a survey with both goals ended on its count. Its estimate gives the recall's probability."""
+    ended = finding.outcome == Outcome.FOUND and not finding.confirmed
+    both = finding.count_within and finding.recall
+    return bool(ended and both and finding.estimate.probability < (finding.confidence or 0))
+
+
 def _claim(finding: Finding) -> str:
     if finding.outcome == Outcome.ABSENT:
         return "The images hold no target"
-    if finding.count_within and not finding.recall:
+    if finding.count_within and (not finding.recall or _count_came_first(finding)):
         return f"The count is right to within {100 * finding.count_within:g}%"
     return f"The list holds at least {100 * (finding.recall or DEFAULT_RECALL):g}% of all the targets"
 

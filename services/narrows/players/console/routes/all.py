@@ -6,6 +6,7 @@ from dataclasses import replace
 from narrows.client import AsyncClient
 from narrows.players.console.identifications import Identifications
 from narrows.players.console.presence import Presence
+from narrows.players.console.routes.additions import Additions
 from narrows.players.console.routes.analyst import Analyst
 from narrows.players.console.routes.catalogs import Catalogs
 from narrows.players.console.routes.images import Images
@@ -48,6 +49,7 @@ def routes(host: Host, client: AsyncClient, site: Site, sections: Sequence[Secti
         *Searches(client, people, identifications, tiles).routes(),
         *SearchInputs(client).routes(),
         *Starting(client, tiles).routes(),
+        *Additions(client).routes(),
         *Catalogs(client).routes(),
         *people.routes(),
         *(replace(r, path=f"/{section.name}{r.path}") for section in sections for r in section.routes),

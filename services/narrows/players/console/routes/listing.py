@@ -1,13 +1,18 @@
 """The list of searches."""
 
+import asyncio
 from collections.abc import Mapping
+
+from cachetools import LRUCache
 
 from narrows.client import AsyncClient
 from narrows.engine import checks
-from narrows.engine.errors import InvalidInput
+from narrows.engine.errors import InvalidInput, NarrowsError
 from narrows.engine.estimate import Outcome
 from narrows.formats.findings import own_labels
 from narrows.formats.report import summary
+from narrows.formats.report.survey import SurveySummary
+from narrows.players.console.standings import Standings
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Route, Visit
 from narrows.wire import pb
@@ -19,12 +24,16 @@ _COUNTED = 1000
 """How many matches are counted, where fusion does not know their number."""
 _EMPTY_PAGES = 10
 """Fusion examines only so many searches for a page, and a narrow filter may pass none of them."""
+_RESULT_SECONDS = 1.0
 _OUTCOMES = {"open": None, **{str(outcome): outcome for outcome in Outcome}}
 
 
 class Listing:
     def __init__(self, client: AsyncClient) -> None:
         self._client = client
+        self._standings = Standings(client)
+        self._results = LRUCache[tuple[str, int], asyncio.Task[dict[str, object]]](_COUNTED)
+        self._reading = asyncio.Lock()
 
     def routes(self) -> list[Route]:
         return [Route("GET", "/searches", Role.SUPERVISOR, self.page)]
@@ -43,11 +52,29 @@ class Listing:
             request.page_size, request.page_token = _COUNTED, ""
             counted = await self._client.call(request)
         return {
-            "searches": [row(search) for search in page.searches],
+            "searches": await asyncio.gather(*map(self._row, page.searches)),
             "next": page.next_page_token,
             "total": page.total or len(counted.searches),
             "more": not page.HasField("total") and bool(counted.next_page_token),
         }
+
+    async def _row(self, search: pb.SearchSummary) -> dict[str, object]:
+        """A finished survey's count is in its log. If that is slow to read, the next refresh shows it."""
+        if not (search.status.outcome and search.settings.space.HasField("survey")):
+            return row(search)
+        if (key := (search.search_uid, search.revision)) not in self._results:
+            self._results[key] = asyncio.create_task(self._survey_result(search))
+        await asyncio.wait([task := self._results[key]], timeout=_RESULT_SECONDS)
+        return row(search) | (task.result() if task.done() else {})
+
+    async def _survey_result(self, search: pb.SearchSummary) -> dict[str, object]:
+        try:
+            async with self._reading:
+                result = SurveySummary.of((await self._standings.read(search)).finding)
+        except NarrowsError:
+            self._results.pop((search.search_uid, search.revision), None)
+            return {}
+        return {"result": f"{result.headline}, of {result.total}", "percent": ""}
 
 
 def _filters(query: Mapping[str, str]) -> pb.ListSearchesRequest:
@@ -76,13 +103,13 @@ def row(search: pb.SearchSummary) -> dict[str, object]:
         result = summary.name_of(target, space.scene.tolerance)
     return {
         "search_id": search.search_id,
-        "description": settings.description,
+        "description": settings.description or (space.survey.seeking and f"Every {space.survey.seeking}"),
         "unreadable": search.error,
         "space": f"Catalog {space.catalog.name}"
         if space.HasField("catalog")
         else "Scene"
         if space.HasField("scene")
-        else f"Survey of {summary.counted(space.survey.image_count, 'image')}",
+        else f"Survey, started with {summary.counted(space.survey.image_count, 'image')}",
         "labels": own_labels(settings.labels),
         "status": status,
         "result": result,

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from narrows.client import AsyncClient, imagery
+from narrows.engine import checks
 from narrows.engine.errors import InvalidInput
-from narrows.engine.estimate import Estimate
-from narrows.formats.findings import Finding, located_place, own_labels
+from narrows.formats.findings import located_place, own_labels
 from narrows.formats.report.summary import Summary, name_of, percent
 from narrows.formats.report.survey import SurveySummary
 from narrows.players.console import limits
@@ -19,13 +19,12 @@ from narrows.players.console.identifications import Identifications
 from narrows.players.console.messages import parse, whole
 from narrows.players.console.routes.listing import row
 from narrows.players.console.routes.people import People
+from narrows.players.console.standings import Standings
 from narrows.players.console.tiles import Tiles
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Content, Route, Visit
 from narrows.wire import pb
-from narrows.wire.geometry import decode_target
-from narrows.wire.questions import decode_estimate, decode_outcome
-from narrows.wire.scenes import decode_scene
+from narrows.wire.geometry import decode_box, decode_target
 
 _OBJECTS = 12
 _ENTRIES = 2000
@@ -47,6 +46,7 @@ class Searches:
         self._people = people
         self._identifications = identifications
         self._tiles = tiles
+        self._standings = Standings(client)
 
     def routes(self) -> list[Route]:
         reads = (
@@ -62,6 +62,7 @@ class Searches:
         return [
             Route("GET", "/searches/{id}", Role.SUPERVISOR, self.state),
             Route("POST", "/searches/{id}/accept", Role.SUPERVISOR, self.accept),
+            Route("POST", "/searches/{id}/percents", Role.SUPERVISOR, self.percents),
             Route("DELETE", "/searches/{id}", Role.SUPERVISOR, self.delete),
             *(Route("GET", f"/searches/{{id}}/{read.__name__}", Role.SUPERVISOR, read) for read in reads),
             *(
@@ -71,20 +72,29 @@ class Searches:
         ]
 
     async def state(self, visit: Visit) -> object:
+        """The targets come as changes since the version that the page has, or else `whole`."""
         search = await self._describe(visit.path["id"])
-        estimate = (await self._client.call(pb.GetEstimateRequest(search_id=visit.path["id"]))).estimate
-        estimate.ClearField("credible_region")
-        finding = _finding(search.summary, decode_estimate(estimate, ()))
+        earlier = self._standings.kept(visit.query.get("since", ""))
+        standing = await self._standings.read(search.summary)
+        finding = standing.finding
+        if is_survey := finding.estimate.count is not None:
+            self._standings.keep(standing)
+            brief = (await self._client.call(pb.GetBriefRequest(search_id=visit.path["id"]))).brief
+            search.summary.settings.space.survey.image_count = brief.survey.image_count  # With those added.
         return {
             "search": search,
             "labels": own_labels(finding.labels),
-            "summary": asdict(
-                SurveySummary.of(finding) if estimate.HasField("count") else Summary.of(finding)
-            ),
-            "targets": [_target(target) for target in estimate.targets],
-            "doubtful": [_target(target) for target in estimate.doubtful],
+            "summary": asdict(SurveySummary.of(finding) if is_survey else Summary.of(finding)),
+            "targets": {"version": standing.version, "whole": not earlier, **standing.changes(earlier)},
             "entropy_bits": finding.estimate.entropy_bits,
         }
+
+    async def percents(self, visit: Visit) -> object:
+        """How likely each of the `tiles` on screen is to be real, or None if it is no longer a target."""
+        standing = self._standings.kept(checks.text("version", visit.body.get("version")))
+        standing = standing or await self._standings.read((await self._describe(visit.path["id"])).summary)
+        tiles = parse(pb.Estimate, {"targets": visit.body.get("tiles")}).targets
+        return [standing.percent_at((tile.image, decode_box(tile.box, "tiles"))) for tile in tiles]
 
     async def _describe(self, search_id: str) -> pb.GetSearchResponse:
         search: pb.GetSearchResponse = await self._client.call(pb.GetSearchRequest(search_id=search_id))
@@ -190,35 +200,6 @@ class Searches:
 
     async def delete(self, visit: Visit) -> object:
         return {"deleted": await self._client.delete_search(visit.path["id"])}
-
-
-def _finding(search: pb.SearchSummary, estimate: Estimate) -> Finding:
-    """Enough of one for a summary. The page asks after every answer, so the log is not read for it."""
-    settings, status = search.settings, search.status
-    return Finding(
-        scene=decode_scene(settings.space.scene, {}) if settings.space.HasField("scene") else None,
-        description=settings.description,
-        labels=settings.labels,
-        picture=None,
-        recall=settings.recall or None,
-        count_within=settings.count_within or None,
-        outcome=decode_outcome(status.outcome),
-        confirmed=status.confirmed,
-        truth=decode_target(status.result.target) if status.confirmed else None,
-        name=status.name,
-        estimate=estimate,
-        detections=np.empty((0, 2, 2)),
-    )
-
-
-def _target(target: pb.Located) -> dict[str, object]:
-    box = {"low": target.box.low[:], "high": target.box.high[:]}
-    standing = {
-        "percent": percent(target.probability),
-        "marked_by": target.marked_by,
-        "accepted": target.accepted,
-    }
-    return {"image": target.image, "box": box, **standing}
 
 
 def _shown(entry: pb.Entry, space: pb.Space) -> dict[str, object]:

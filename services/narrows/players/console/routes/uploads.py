@@ -4,6 +4,7 @@ Whatever is large waits as a blob, which lapses unless a search comes to use it.
 """
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -32,6 +33,7 @@ from narrows.wire.scenes import decode_survey_images, encode_image_list
 from narrows.wire.spaces import decode_space
 
 _CLASSES = 200
+_CLASS_NAMES = re.compile(r"classes\.txt|.+\.(names|ya?ml)", re.IGNORECASE)
 _OPTIONS: dict[str, Any] = {  # Only values: some of these would otherwise take a path on the server.
     **dict.fromkeys(("image", "format", "units", "angles", "missing", "header"), str),
     **dict.fromkeys(("classes", "class_names"), list),
@@ -96,7 +98,7 @@ class SearchInputs:
 def _read(
     files: Sequence[File], space: Scene | Survey, chosen: dict[str, Any]
 ) -> Detections | SurveyDetections:
-    """Several files are read as a folder that has one for each image."""
+    """Several files are read as a folder. One of them may name the classes."""
     if len(files) == 1:
         return read_detections(Upload(*files[0]), space, **chosen)
     checks.distinct("files", [file.name for file in files])
@@ -104,6 +106,8 @@ def _read(
         folder = Path(temporary, "Detections")
         for name, data in files:
             _write(folder, name, data)
+        for names in (path for path in sorted(folder.iterdir()) if _CLASS_NAMES.fullmatch(path.name)):
+            chosen = {"class_names": names.rename(Path(temporary, names.name)), **chosen}
         return read_detections(folder, space, **chosen)
 
 

@@ -114,17 +114,21 @@ export class Stage {
       toolbar(() => this.viewers, viewers[0].frame.image, extra),
     );
     if (viewers.length > 1) {
-      const shapes = viewers.map(({ home: { rectangle } }) => shapeOf(rectangle)).sort((a, b) => a - b);
-      const fit = () => arrange(sheet, shapes[shapes.length >> 1]);
+      const shape = shapeOf(viewers.map(({ home }) => home.rectangle));
+      const fit = () => arrange(sheet, shape);
       fit();
       new ResizeObserver(fit).observe(sheet);
     }
   }
 }
 
-const shapeOf = ([left, top, right, bottom]) => Math.max(0.5, Math.min((right - left) / (bottom - top), 2));
+/** The width over the height of a cell that holds any of the tiles. */
+function shapeOf(rectangles) {
+  const longest = (axis) => Math.max(...rectangles.map((edges) => edges[axis + 2] - edges[axis]));
+  return Math.max(0.5, Math.min(longest(0) / longest(1), 2));
+}
 
-/** In as many columns as show the tiles largest. `shape` is a typical tile's width over its height. */
+/** In as many columns as make cells of that shape largest. */
 function arrange({ clientWidth, clientHeight, children, style }, shape) {
   const side = (n) => Math.min(clientWidth / n / shape, clientHeight / Math.ceil(children.length / n));
   const columns = Array.from(children, (_, i) => i + 1).reduce((best, n) =>

@@ -195,7 +195,7 @@ export class HeatMap {
         state.search.rejected.flatMap(({ point }) => (point ? [around(frame.pixel(point.coordinates))] : [])),
       );
       boxes(
-        state.targets.map(({ box }) => box),
+        state.targets.listed.new.map(({ box }) => box),
         COLOURS.best,
         1,
       );

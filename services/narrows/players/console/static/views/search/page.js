@@ -23,6 +23,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
 
   const steering = new Steering(id, me, () => state);
   const part = new (survey ? SurveyPart : SingleTargetPart)(path, settings, steering, signal);
+  part.receive?.(state.targets);
   const log = new Log(scene, steering, (boxes) => part.highlight?.(boxes));
   const [badge, priority, hindrance, roster] = [h("span"), h("span"), h("div.stack.slot"), h("ul.roster")];
   const show = {
@@ -38,7 +39,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
     root,
     h(
       "div.page.broad",
-      heading(id, title, settings, state.labels, badge, priority),
+      heading(id, title, settings, state.labels, badge, [part.actions, priority]),
       h(
         "div.search",
         h("div.stack", part.main, h("section.card.flush.events", h("h2", "Log"), log.element)),
@@ -65,7 +66,8 @@ export default async function (root, { path: [id = "-"], me, signal }) {
     const { changed } = log;
     if (changed) {
       log.draw();
-      state = await get(path, {}, signal);
+      state = await get(path, { since: state.targets.version }, signal);
+      part.receive?.(state.targets);
     }
     const { summary, players, retracted_players, pending } = state.search;
     show.badge(summary.status);
@@ -86,7 +88,7 @@ export default async function (root, { path: [id = "-"], me, signal }) {
   }
 }
 
-function heading(id, title, { parent, space }, labels, badge, priority) {
+function heading(id, title, { parent, space }, labels, badge, actions) {
   const details = [
     badge,
     title !== id && h("code", id),
@@ -104,7 +106,7 @@ function heading(id, title, { parent, space }, labels, badge, priority) {
     h("div", h("h1.clamped", title), h("div.details", details)),
     h(
       "div.row",
-      priority,
+      actions,
       action("Export", () => exportSearch(id, space)),
       action("Download the report", () => download(`${searchPath(id)}/report`, `${id}.html`)),
       action("Delete", () => deleteSearch(id), { kind: "quiet" }),

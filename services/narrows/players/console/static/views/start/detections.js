@@ -66,7 +66,7 @@ export class DetectionFiles {
         }),
       ),
     );
-    const hint = "Optional: YOLO, COCO, VOC, CSV and more";
+    const hint = "Optional: YOLO, COCO, CSV and more, with any classes.txt or data.yaml";
     this.fields = [
       filePicker("Detections", hint, (files) => this.choose(files), { multiple: true }),
       this.trouble,

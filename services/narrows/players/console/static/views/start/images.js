@@ -1,5 +1,5 @@
 // Choosing and uploading the many images of a survey.
-import { ApiError, pathOf, post, upload } from "../../lib/api.js";
+import { ApiError, pathOf, upload } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { filePicker } from "../../lib/widgets.js";
 import { number } from "../../lib/words.js";
@@ -32,7 +32,7 @@ export function imagePickers(onfiles) {
   return h("div.stack", pickers);
 }
 
-/** Resolves to the stored `list` and its `images`, in the order of their names, which is often that of capture. */
+/** Resolves to the images in the order of their names, which is often that of capture. */
 export async function uploadImages(files, me, signal, onprogress) {
   if (files.length > MOST) {
     throw new ApiError(
@@ -54,5 +54,5 @@ export async function uploadImages(files, me, signal, onprogress) {
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work)).finally(() => failed.abort());
-  return { list: await post("/image-lists", { images }, signal), images };
+  return images;
 }

@@ -1,5 +1,5 @@
 // Starting a survey: its images, their detections, what is sought, and when to stop.
-import { ApiError } from "../../lib/api.js";
+import { ApiError, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { empty, field, meter, notice } from "../../lib/widgets.js";
 import { count, number, sentence } from "../../lib/words.js";
@@ -71,9 +71,9 @@ export function surveyPart(me, signal) {
         h("p", `Uploading: ${number(done)} of ${count(files.length, "image")}`),
         meter(done / files.length),
       );
-    const mine = (stored = files.length
-      ? uploadImages(files, me, AbortSignal.any([signal, uploading.signal]), progress)
-      : null);
+    const wanted = AbortSignal.any([signal, uploading.signal]);
+    const store = async (images) => ({ list: await post("/image-lists", { images }, wanted), images });
+    const mine = (stored = files.length ? uploadImages(files, me, wanted, progress).then(store) : null);
     detections.read();
     if (!mine)
       return fill(images, empty("Choose the images", "A survey finds, or counts, every target in them."));
@@ -93,19 +93,11 @@ export function surveyPart(me, signal) {
     size.placeholder = reading?.boxes ? "As the detections" : "";
     fill(found);
     if (!reading) return;
-    const [names, sought] = [reading.classes.map(([name]) => name), seeking.value.trim()];
-    const unknown = sought && names.length > 0 && !names.includes(sought);
     fill(
       classes,
-      names.map((value) => h("option", { value })),
+      reading.classes.map(([value]) => h("option", { value })),
     );
-    fill(
-      found,
-      h("h2", count(reading.boxes, "detection")),
-      h("p.muted", reading.classes.map(([name, boxes]) => `${name} (${number(boxes)})`).join(", ")),
-      unknown &&
-        notice(`No detection has the class “${sought}”, so all count as weak candidates.`, "warning"),
-    );
+    fill(found, drawReading(reading, seeking.value.trim()));
   }
 
   async function values() {
@@ -121,4 +113,14 @@ export function surveyPart(me, signal) {
   }
 
   return { fields, preview: h("div.card", images, found), values };
+}
+
+/** How many boxes a detector's files have of each class. */
+export function drawReading({ boxes, classes }, sought) {
+  const unknown = sought && classes.length > 0 && !classes.some(([name]) => name === sought);
+  return [
+    h("h2", count(boxes, "detection")),
+    h("p.muted", classes.map(([name, some]) => `${name} (${number(some)})`).join(", ")),
+    unknown && notice(`No detection has the class “${sought}”, so all count as weak candidates.`, "warning"),
+  ];
 }

@@ -1,5 +1,5 @@
 // A survey's targets as thumbnails, to accept, reject, correct or identify.
-import { get } from "../../lib/api.js";
+import { deliver, get } from "../../lib/api.js";
 import { fill, h, live } from "../../lib/dom.js";
 import { action, dialog, empty, segments } from "../../lib/widgets.js";
 import { count, number } from "../../lib/words.js";
@@ -7,6 +7,7 @@ import { Frame } from "../../viewer/frame.js";
 import { COLOURS, drawBoxes } from "../../viewer/marks.js";
 import { toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
+import { holds, keyOf } from "./targets.js";
 
 const PAGE = 24;
 const TABS = [
@@ -16,11 +17,6 @@ const TABS = [
   ["rejected", "Rejected"],
 ];
 
-const keyOf = ({ image, box }) => JSON.stringify([image, box.low, box.high]);
-const middle = ({ low, high }) => low.map((edge, axis) => (edge + high[axis]) / 2);
-const holds = ({ low, high }, point) =>
-  point.every((value, axis) => low[axis] <= value && value <= high[axis]);
-
 export class Gallery {
   constructor(path, steering, signal) {
     Object.assign(this, { path, steering, signal, tab: "listed", page: 0, identifications: [] });
@@ -29,36 +25,56 @@ export class Gallery {
     this.thumbnails = new Map();
     const body = h("div");
     this.show = live(body, (data) => this.drawPage(data));
-    const tabs = segments("Targets", TABS, this.tab, (tab) => this.turn(tab, 0));
+    this.counts = Object.fromEntries(TABS.map(([tab]) => [tab, h("span.muted")]));
+    const labelled = TABS.map(([tab, label]) => [tab, [label, this.counts[tab]]]);
+    const tabs = segments("Targets", labelled, this.tab, (tab) => this.turn(tab, 0));
     this.element = h("section.card.flush.targets", { "aria-label": "Targets" }, h("div.filters", tabs), body);
   }
 
-  update({ targets, doubtful, search }) {
-    const listed = inOrderOfArrival(this.lists.listed, targets);
+  /** `version` is that of the lists. */
+  update({ listed, doubtful }, version, search) {
+    this.version = version;
     this.lists = {
       listed,
       unseen: listed.filter(({ marked_by, accepted }) => !marked_by && !accepted),
-      doubtful: inOrderOfArrival(this.lists.doubtful, doubtful),
+      doubtful,
       rejected: search.rejected.flatMap(({ tile }) => tile ?? []),
     };
-    this.turn(this.tab, this.page);
+    for (const [tab, { length }] of Object.entries(this.lists))
+      this.counts[tab].textContent = length ? ` ${number(length)}` : "";
+    return this.turn(this.tab, this.page);
   }
 
   identify(identifications) {
     this.identifications = identifications;
-    this.turn(this.tab, this.page);
+    this.draw();
   }
 
-  turn(tab, page) {
-    const all = this.lists[tab];
-    Object.assign(this, { tab, page: Math.max(0, Math.min(page, Math.ceil(all.length / PAGE) - 1)) });
-    const targets = all.slice(this.page * PAGE, (this.page + 1) * PAGE).map((target) => {
+  get shown() {
+    return this.lists[this.tab].slice(this.page * PAGE, (this.page + 1) * PAGE);
+  }
+
+  /** Probabilities move with every answer, so they are fetched only for the targets on screen. */
+  async turn(tab, page) {
+    const last = Math.ceil(this.lists[tab].length / PAGE) - 1;
+    Object.assign(this, { tab, page: Math.max(0, Math.min(page, last)) });
+    this.draw();
+    const { shown, version } = this;
+    if (tab === "rejected" || !shown.length) return;
+    const tiles = shown.map(({ image, box }) => ({ image, box }));
+    const percents = await deliver(`${this.path}/percents`, { version, tiles }, this.signal).catch(() => []);
+    for (const [at, target] of shown.entries()) target.percent = percents[at] ?? target.percent;
+    this.draw();
+  }
+
+  draw() {
+    const targets = this.shown.map((target) => {
       const identity = this.identifications.find(
         ({ image, place }) => target.image.endsWith(image) && holds(target.box, place),
       );
       return { ...target, identity };
     });
-    this.show({ tab, page: this.page, total: all.length, targets });
+    this.show({ tab: this.tab, page: this.page, total: this.lists[this.tab].length, targets });
   }
 
   drawPage({ tab, page, total, targets }) {
@@ -182,15 +198,4 @@ function closeUp(frame, box, options, margin = 0.2) {
   const viewer = new Viewer(frame, { ...options, marks });
   viewer.show(frame.rectangle(box()), { margin });
   return viewer;
-}
-
-/** New targets go last, so that none moves under the pointer. A target's box may shift as more people mark it. */
-function inOrderOfArrival(before, now) {
-  const earlier = Map.groupBy(before.entries(), ([, { image }]) => image);
-  const place = ({ image, box }) =>
-    earlier.get(image)?.find(([, old]) => holds(old.box, middle(box)))?.[0] ?? before.length;
-  return now
-    .map((target) => [place(target), target])
-    .sort(([a], [b]) => a - b)
-    .map(([, target]) => target);
 }

@@ -6,30 +6,33 @@ import { enclose, Frame, within } from "../../viewer/frame.js";
 import { COLOURS, drawBoxes } from "../../viewer/marks.js";
 import { toolbar } from "../../viewer/toolbar.js";
 import { Viewer } from "../../viewer/viewer.js";
+import { middle } from "./targets.js";
 
 const SIDE = 1000;
 
 export class TargetMap {
   /** `onopen` is told of a target that is clicked. */
   constructor(path, onopen, signal) {
-    Object.assign(this, {
-      onopen,
-      targets: [],
-      element: h("section.card.flush", { hidden: true, "aria-label": "Map" }),
-    });
-    get(`${path}/images`, {}, signal).then(
-      (page) => this.mount(page),
+    Object.assign(this, { path, onopen, signal, targets: [] });
+    this.element = h("section.card.flush", { hidden: true, "aria-label": "Map" });
+  }
+
+  /** `additions` changes whenever images are added to the survey, or taken back. */
+  update(targets, additions) {
+    this.targets = targets;
+    this.redraw?.();
+    if (additions === this.additions) return;
+    this.additions = additions;
+    get(`${this.path}/images`, {}, this.signal).then(
+      (page) => additions === this.additions && this.mount(page),
       () => {},
     );
   }
 
-  update(targets) {
-    this.targets = targets;
-    this.redraw?.();
-  }
-
   mount({ images, next_page_token }) {
     const maps = images.filter(({ transform }) => transform.length);
+    this.redraw = null;
+    this.element.classList.toggle("map", images.length === 1);
     if (images.length === 1) this.showImage(images[0].scene);
     else if (maps.length) this.showGround(maps, Boolean(next_page_token));
     this.element.hidden = !this.redraw;
@@ -50,7 +53,6 @@ export class TargetMap {
       if (picked) this.onopen(picked);
     };
     const viewer = new Viewer(frame, { label: "Where the targets are", marks, onpick });
-    this.element.classList.add("map");
     fill(
       this.element,
       h("div.view", viewer.element),
@@ -75,13 +77,7 @@ export class TargetMap {
     const drawn = ([x, y]) => [(x - left) * scale, (y - top) * scale];
     const transforms = new Map(maps.map(({ key, transform }) => [key, transform]));
     const dot = (target) => {
-      const { low, high } = target.box;
-      const [cx, cy] = drawn(
-        onGround(
-          transforms.get(target.image),
-          low.map((edge, axis) => (edge + high[axis]) / 2),
-        ),
-      );
+      const [cx, cy] = drawn(onGround(transforms.get(target.image), middle(target.box)));
       return svg("circle", { cx, cy, r: 6, onclick: () => this.onopen(target) }, svg("title", target.image));
     };
     const dots = svg("g");
@@ -94,6 +90,12 @@ export class TargetMap {
     };
     const footprints = outlines.map((corners) => svg("polygon", { points: corners.map(drawn).join(" ") }));
     fill(this.element, h("h2", title), svg("svg.ground", attributes, footprints, dots));
-    this.redraw = () => fill(dots, this.targets.filter(({ image }) => transforms.has(image)).map(dot));
+    let shown = new Map();
+    this.redraw = () => {
+      const mapped = this.targets.filter(({ image }) => transforms.has(image));
+      const now = new Map(mapped.map((one) => [one.key, shown.get(one.key) ?? dots.appendChild(dot(one))]));
+      for (const [key, element] of shown) if (!now.has(key)) element.remove();
+      shown = now;
+    };
   }
 }

@@ -1,10 +1,12 @@
 // What a survey's page has of its own: the claim, targets found against time, the gallery and the map.
 import { h, live } from "../../lib/dom.js";
-import { card, meter, notice } from "../../lib/widgets.js";
+import { action, card, meter, notice } from "../../lib/widgets.js";
 import { count, duration, number } from "../../lib/words.js";
 import { lineChart } from "../search/chart.js";
+import { addImages } from "./adding.js";
 import { Gallery } from "./gallery.js";
 import { TargetMap } from "./map.js";
+import { changed, middle } from "./targets.js";
 
 export class SurveyPart {
   constructor(path, settings, steering, signal) {
@@ -13,6 +15,11 @@ export class SurveyPart {
     this.map = new TargetMap(path, (target) => this.gallery.open(target), signal);
     this.main = [this.gallery.element, this.map.element];
     this.verdict = verdict;
+    this.lists = { listed: [], doubtful: [] };
+    this.detectors = [];
+    this.actions = action("Add images", () =>
+      addImages(steering, settings.space.survey.seeking, this.detectors.filter(Boolean)),
+    );
     this.side = [card("Found against time", found), counts];
     this.showVerdict = live(verdict, (data) => drawVerdict(data, settings.confidence));
     this.showFound = live(found, drawFound);
@@ -21,15 +28,25 @@ export class SurveyPart {
     );
   }
 
+  /** Each reading of the survey has only the targets that have changed since the one before. */
+  receive(targets) {
+    for (const name in this.lists) this.lists[name] = changed(this.lists[name], targets[name], targets.whole);
+  }
+
   /** Return each player's contribution. It is taken from the log, since replaying a survey is costly. */
   async update(state, log) {
     const { summary, targets, search } = state;
-    this.showVerdict({ summary, ended: search.summary.status.outcome !== "OUTCOME_UNSPECIFIED" });
-    this.showFound(foundByTime(log.replies, targets));
+    const looks = log.looks;
+    this.detectors = looks.flatMap((look) => (look.survey_detections || look.detections ? look.player : []));
+    const { status, settings } = search.summary;
+    const images = settings.space.survey.image_count;
+    this.showVerdict({ summary, images, ended: status.outcome !== "OUTCOME_UNSPECIFIED" });
+    this.showFound(foundByTime(log.replies, this.lists.listed));
     this.showCounts(summary.counts);
-    this.gallery.update(state);
-    this.map.update(targets);
-    const given = Map.groupBy([...log.replies, ...log.looks], ({ player }) => player);
+    const additions = looks.flatMap(({ look, added_images }) => (added_images ? look : []));
+    this.map.update(this.lists.listed, additions.join());
+    await this.gallery.update(this.lists, targets.version, search);
+    const given = Map.groupBy([...log.replies, ...looks], ({ player }) => player);
     given.delete(""); // A supervisor's corrections have no player.
     return [...given].map(([player, all]) => ({
       player,
@@ -51,7 +68,7 @@ const figures = (rows) =>
     rows.map(([title, text]) => [h("dt", title), h("dd", text)]),
   );
 
-function drawVerdict({ summary, ended }, confidence) {
+function drawVerdict({ summary, images, ended }, confidence) {
   const { headline, verdict, settled, claim, probability, percent, unseen } = summary;
   return [
     h("div", h("h2", verdict), h("p.answer", headline)),
@@ -66,34 +83,39 @@ function drawVerdict({ summary, ended }, confidence) {
       ),
       meter(probability),
     ),
-    figures(summary.figures),
+    figures([...summary.figures, ["Images", number(images)]]),
     unseen.length > 0 && (ended ? notice(unseen.join(" ")) : h("small", unseen.join(" "))),
   ];
 }
 
 /** Analysts' seconds, and how many of the listed targets had been marked by then, after each answer. */
 function foundByTime(replies, targets) {
-  const waiting = Map.groupBy(targets, ({ image }) => image);
-  let [time, found] = [0, 0];
+  // One image can hold thousands of targets, so each mark is compared only with those in nearby columns.
+  const width = targets.reduce((most, { box }) => Math.max(most, lengthOf(box)), 0);
+  const column = (image, x, step = 0) => `${Math.floor(x / width) + step} ${image}`;
+  const columns = Map.groupBy(targets, ({ image, box }) => column(image, middle(box)[0]));
+  const found = new Set();
+  let time = 0;
   const points = replies.map(({ seconds, marks = [] }) => {
     for (const { image, point } of marks) {
-      const unmarked = waiting.get(image) ?? [];
-      const place = nearest(unmarked, point.coordinates);
-      if (place >= 0) found += unmarked.splice(place, 1).length;
+      const near = [-1, 0, 1].flatMap((step) => columns.get(column(image, point.coordinates[0], step)) ?? []);
+      const target = nearest(near, point.coordinates);
+      if (target) found.add(target);
     }
-    return [(time += seconds), found];
+    return [(time += seconds), found.size];
   });
   return [[0, 0], ...points];
 }
 
-/** The index of the nearest target, if the point is within that target's length of its centre. */
-function nearest(targets, point) {
-  const distances = targets.map(({ box: { low, high } }) => {
-    const length = Math.max(high[0] - low[0], high[1] - low[1]);
-    return Math.hypot(...point.map((value, axis) => value - (low[axis] + high[axis]) / 2)) / length;
+const lengthOf = ({ low, high }) => Math.max(high[0] - low[0], high[1] - low[1]);
+
+/** The nearest target, if the point is within that target's length of its centre. */
+function nearest(targets, [x, y]) {
+  const distances = targets.map(({ box }) => {
+    const [across, down] = middle(box);
+    return Math.hypot(x - across, y - down) / lengthOf(box);
   });
-  const least = distances.reduce((a, b) => Math.min(a, b), 1);
-  return distances.indexOf(least);
+  return targets[distances.indexOf(distances.reduce((a, b) => Math.min(a, b), 1))];
 }
 
 function drawFound(points) {
