@@ -1,6 +1,6 @@
 // A detector's files, and the options that settle how they are read.
 import { upload } from "../../lib/api.js";
-import { fill, h } from "../../lib/dom.js";
+import { betweenClicks, fill, h } from "../../lib/dom.js";
 import { check, field, filePicker, notice, resetControls } from "../../lib/widgets.js";
 import { list, pairs, sentence } from "../../lib/words.js";
 
@@ -104,15 +104,19 @@ export class DetectionFiles {
       );
     };
     const mine = (this.reading = send());
-    fill(this.trouble);
-    this.onread(null);
+    // Pressing a button commits the field before it, which reads the files again. The button must stay put.
+    const show = (found, error) =>
+      betweenClicks(this.trouble, () => {
+        this.options.open ||= Boolean(error?.message.includes("--"));
+        fill(this.trouble, error && notice(sentence(error.message), "error"));
+        this.onread(found);
+      });
+    show(null);
     try {
       const found = await mine;
-      if (mine === this.reading) this.onread(found);
+      if (mine === this.reading) show(found);
     } catch (error) {
-      if (mine !== this.reading) return;
-      this.options.open ||= error.message.includes("--");
-      fill(this.trouble, notice(sentence(error.message), "error"));
+      if (mine === this.reading) show(null, error);
     }
   }
 }
