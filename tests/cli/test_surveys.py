@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
+import rasterio
 from click.testing import CliRunner
 
 from narrows import Mark, Player
@@ -146,6 +147,31 @@ def test_only_new_images_and_their_detections_are_added(run, client):
 def test_a_mistaken_option_is_named_and_starts_nothing(run, client, options, named):
     assert named in run(f"create --player ana {options}", status=2)
     assert list(client.list_searches()) == []
+
+
+@pytest.mark.parametrize("added", [["c"], ["c", "d"]], ids=str)
+def test_maps_that_are_added_lie_on_the_ground_of_the_first(run, client, added):
+    """They are in degrees, and each starts where the last one ends."""
+    for folder, names in (("old", ["a", "b"]), ("new", added)):
+        Path(folder).mkdir()
+        for name in names:
+            place = rasterio.Affine(1e-5, 0, 10 + 1e-3 * "abcd".index(name), 0, -1e-5, 50)
+            with rasterio.open(
+                f"{folder}/{name}.tif", "w", "GTiff", 100, 100, 1, "EPSG:4326", place, "uint8"
+            ) as file:
+                file.write(np.full((1, 100, 100), ord(name), np.uint8))
+    run("create --id maps --survey old --target-size 10 --player ana")
+    run("add-images maps new")
+    transforms = client.get_search("maps").images().transforms
+    ground = {key[0]: rasterio.Affine(*transform) for key, transform in transforms.items()}
+    assert ground.keys() == {"a", "b", *added}
+    assert ground["c"] @ (0, 50) == pytest.approx(ground["b"] @ (100, 50), abs=0.01)
+
+
+def test_both_of_a_surveys_goals_are_shown(run):
+    run(f"{CREATE} --recall 0.8 --count-within 0.2")
+    shown = run("show night")
+    assert "at least 80% of the targets" in shown and "right to within 20%" in shown
 
 
 def test_a_class_that_the_detector_never_named_is_pointed_out(run):

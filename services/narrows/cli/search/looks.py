@@ -11,7 +11,6 @@ from narrows.cli.options import FILE, Command, json_option, server_options, stac
 from narrows.cli.output import explaining_delay, notify, print_json
 from narrows.cli.search import values
 from narrows.client import RemoteSearch, blocking, connect
-from narrows.client.blobs import attach
 from narrows.engine.catalog.space import Catalog
 from narrows.engine.errors import InvalidInput
 from narrows.engine.evidence import Calibration, Evidence
@@ -132,7 +131,7 @@ def evidence(
             raise InvalidInput(f"ID: {search_id} searches a catalog; give it a --classification")
         elif detections:
             found = reader.detections(
-                detections, _readable(search, decode_scene(brief.scene, {})), image or "", look
+                detections, readable(search, decode_scene(brief.scene, {})), image or "", look
             )
         else:
             assert scores
@@ -160,15 +159,15 @@ def _survey_look(
 
     scenes = search.images([image] if image else None).scenes
     if detections:
-        survey = Survey({key: _readable(search, scene) for key, scene in scenes.items()}, seeking)
+        survey = Survey({key: readable(search, scene) for key, scene in scenes.items()}, seeking)
         return detections_of(DetectionFile(detections, reader.options), survey, (), **reader.fields(look))
     if not (scores and image):
         raise InvalidInput("--image: a score map is of one image; give that image's key in the survey")
     return replace(reader.scores(scores, scenes[image]), image=image, look=look)
 
 
-def _readable(search: RemoteSearch, scene: Scene) -> Scene:
+def readable(search: RemoteSearch, scene: Scene) -> Scene:
     """With an image that can be read from the server, since places on earth need its georeference."""
-    if image := scene.image:
-        scene.image = blocking.run(search, lambda client: attach(client.transport, image))
-    return scene
+    from narrows.client import imagery
+
+    return blocking.run(search, lambda client: imagery.readable(client, scene))

@@ -12,14 +12,16 @@ from narrows.cli.options import json_option, server_options
 from narrows.cli.output import explaining_delay, notify, print_json, print_table, sending
 from narrows.cli.results import count_text, duration_text, percent
 from narrows.cli.search.buckets import link_images
-from narrows.cli.search.looks import look_options
+from narrows.cli.search.looks import look_options, readable
 from narrows.client import AsyncClient, RemoteSearch, blocking, connect
 from narrows.engine.errors import Conflict, InvalidInput
 from narrows.engine.estimate import Count, Estimate
 from narrows.engine.evidence import Evidence
 from narrows.engine.objects.survey.belief import DEFAULT_RECALL, SurveyBelief
+from narrows.engine.objects.survey.images import Images
 from narrows.engine.objects.survey.space import Survey
 from narrows.engine.player import Player
+from narrows.engine.scene.space import Scene
 from narrows.engine.survey_evidence import AddedImages, SurveyDetections
 from narrows.runtime.endpoint import Endpoint
 from narrows.wire import pb
@@ -86,7 +88,7 @@ def add_images(
         raise InvalidInput("--scores: each image needs its own; give them in a manifest's column 'scores'")
     with connect(server) as client:
         search = client.get_search(search_id)
-        known = search.images().scenes
+        known = (had := search.images()).scenes
         entries = read_entries(
             source, detections=detections, target_size=next(iter(known.values())).target_size
         )
@@ -104,6 +106,8 @@ def add_images(
             parts: Any = {
                 name: {key: part[key] for key in new if key in part} for name, part in images.items()
             }
+            if had.transforms:
+                parts["transforms"] = _joined(search, had, parts["scenes"])
             looks.insert(0, AddedImages(**parts))
         with explaining_delay(sending(len(new))):
             _add_once(search, looks)
@@ -126,6 +130,14 @@ def find_all(search_id: str, survey_id: str | None, server: Endpoint) -> None:
             client, lambda core: as_survey(core, search_id, survey_id or f"{search_id}-all")
         )
     click.echo(survey.id)
+
+
+def _joined(search: RemoteSearch, had: Images, new: dict[str, Scene]) -> dict[str, tuple[float, ...]]:
+    """The transforms that put new maps on the plane of those that the survey has."""
+    from narrows.formats.geo import ground_transforms
+
+    key, transform = next(iter(had.transforms.items()))
+    return ground_transforms({key: readable(search, had.scenes[key])} | new, {key: transform})
 
 
 async def _listed_keys(client: AsyncClient, request: pb.ListImagesRequest) -> list[str]:
@@ -170,10 +182,13 @@ def survey_lines(settings: pb.Settings, images: int, estimate: Estimate) -> Iter
     )
     yield "In doubt", f"{len(estimate.doubtful):,} more were marked" if estimate.doubtful else ""
     yield "Count", f"{count_text(estimate.count)}, found or not"
-    goal = f"at least {100 * (settings.recall or DEFAULT_RECALL):g}% of the targets have been found"
-    if settings.count_within and not settings.recall:
-        goal = f"the count is right to within {100 * settings.count_within:g}%"
+    listed = f"at least {100 * (settings.recall or DEFAULT_RECALL):g}% of the targets have been found"
+    counted = f"the count is right to within {100 * settings.count_within:g}%"
+    goal = counted if settings.count_within and not settings.recall else listed
     yield "Goal", f"{percent(estimate.probability)} sure that {goal}"
+    if settings.count_within and settings.recall:
+        # The estimate's probability is then the recall's.
+        yield "Or goal", f"{counted}; the first goal that is reached ends the survey"
     yield "Left", f"about {duration_text(estimate.seconds_left)} of work" if estimate.seconds_left else ""
     yield "Unseen", f"{estimate.unshown:,} of the detector's candidates" if estimate.unshown else ""
 
