@@ -168,6 +168,11 @@ def test_maps_that_are_added_lie_on_the_ground_of_the_first(run, client, added):
     assert ground["c"] @ (0, 50) == pytest.approx(ground["b"] @ (100, 50), abs=0.01)
 
 
+def test_a_survey_with_no_target_has_none_to_identify(run):
+    run(CREATE)
+    assert "has listed no target" in run("identify night --catalog any --player ana", status=2)
+
+
 def test_both_of_a_surveys_goals_are_shown(run):
     run(f"{CREATE} --recall 0.8 --count-within 0.2")
     shown = run("show night")

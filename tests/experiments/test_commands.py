@@ -160,6 +160,14 @@ def test_a_missing_extra_is_named(narrows, no_work, monkeypatch, module, words, 
     assert f"pip install 'narrows[{extra}]'" in narrows("hgr", *words.split()).stderr
 
 
+def test_a_long_run_needs_no_ray(narrows, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr("narrows.experiments.workers._WORTH_RAY_SECONDS", 0)
+    result = narrows("hgr", "--rounds=3", "--trials=50", "--json")
+    assert len(json.loads(result.stdout)["rounds"]) == 3
+    assert "one core" in result.stderr
+
+
 def test_workers_that_were_typed_override_the_servers_variable(narrows, monkeypatch):
     Path("sweep.toml").write_text(GOOD)
     monkeypatch.setenv("NARROWS_SERVER", "no address")

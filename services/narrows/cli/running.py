@@ -131,6 +131,8 @@ def run_experiment(
                 deliver(remote.run(plan, client, on_progress, notify))
         else:
             with Workers(workers, ray) as pool:
+                if pool.lacks_ray(plan):
+                    notify("This runs on one core. To use them all, run pip install 'narrows[ray]'.")
                 running.run(plan, pool, checkpoints, on_progress, deliver)
 
 

@@ -29,8 +29,8 @@ class Workers:
     """Ray starts when it is first needed, and stays until `close`, so several experiments can share it.
 
     Args:
-        count: How many chunks run at once: by default, one for each core. With 0 they run in this process,
-            as does a run of a few seconds when neither argument is given.
+        count: How many chunks run at once: by default, one for each core. With 0 they run in this process.
+            When neither argument is given, so does a run of a few seconds, or any if Ray is not installed.
         ray: A cluster, as its head's HOST:PORT or as ray://HOST:PORT. By default a private one is started.
         beside_server: Whether live searches share this process. Then even a short run goes to Ray, and a
             private Ray gives way to them.
@@ -63,8 +63,14 @@ class Workers:
 
     def uses_ray(self, plan: Plan) -> bool:
         if self.count is None and not (self.address or self._beside_server):
-            return plan.experiment.seconds >= _WORTH_RAY_SECONDS
+            return plan.experiment.seconds >= _WORTH_RAY_SECONDS and extras.installed("ray")
         return self.count != 0
+
+    def lacks_ray(self, plan: Plan) -> bool:
+        """Whether a long run is left to this process only because Ray is not installed."""
+        return (
+            self.count is None and plan.experiment.seconds >= _WORTH_RAY_SECONDS and not self.uses_ray(plan)
+        )
 
     def check(self, plan: Plan) -> None:
         if self.uses_ray(plan):

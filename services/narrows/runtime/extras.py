@@ -7,6 +7,10 @@ from narrows.engine.errors import InvalidInput
 _MODULES = {"ray": ("ray", "cloudpickle"), "parquet": ("pyarrow",), "plot": ("matplotlib",)}
 
 
+def installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
 def require(extra: str, field: str, otherwise: str = "") -> None:
     """Refuse, without importing anything, unless an extra is installed."""
     for module in _MODULES[extra]:

@@ -105,7 +105,7 @@ def show(search_id: str, targets: bool, by: str | None, server: Endpoint, as_jso
         ("Labels", _labels(row)),
         ("Outcome", _outcome(row)),
         *findings,
-        ("Caution", estimate.rests_on and f"this rests on the answers of {estimate.rests_on} alone"),
+        ("Caution", estimate.rests_on and f"this rests on {estimate.rests_on} alone"),
         *(("Open", f"{question.id} for {question.player}: {question.text}") for question in pending),
         *(("Awaited", f"a scan by {name}; see `narrows serve --detector` and its log") for name in awaited),
     ]

@@ -41,6 +41,8 @@ def identify(
 
     async def start(client: AsyncClient, search_id: str) -> None:
         found = await imagery.finding(client, search_id)
+        if found.scenes and not found.estimate.targets:
+            raise InvalidInput("the survey has listed no target; wait until it has")
         for target in found.estimate.targets if found.scenes else [None]:
             search = await imagery.identify(
                 client, search_id, space, chosen, target=target, located=found, **settings
