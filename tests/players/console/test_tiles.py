@@ -92,6 +92,18 @@ async def test_a_photograph_is_kept_only_if_it_is_cropped_again(serve):
             await tiles.crop(await client.put_blob(data[:2000]), ((0, 600), (0, 600)), 50)
 
 
+@pytest.mark.parametrize("most_bytes", [1000, 1 << 20])
+async def test_a_photograph_that_is_expected_gives_the_same_crop(serve, monkeypatch, most_bytes):
+    monkeypatch.setattr("narrows.players.console.tiles._PHOTOGRAPH_BYTES", most_bytes)
+    async with connect_async(serve("fusion").address) as client:
+        digest, box = await client.put_blob(photograph()), ((0, 300), (400, 600))
+        (tiles := Tiles(client)).expect(digest)
+        assert await tiles.crop(digest, box, 50) == await Tiles(client).crop(digest, box, 50)
+        tiles.expect(missing := "0" * 64)
+        with pytest.raises(NotFound):
+            await tiles.crop(missing, box, 50)
+
+
 def test_one_bright_pixel_survives_in_a_large_sixteen_bit_image():
     pixels = np.random.default_rng(0).integers(1000, 1100, (2100, 2100), np.uint16)
     pixels[:, :1000] += 800

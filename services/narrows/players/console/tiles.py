@@ -29,6 +29,7 @@ _ENCODED_BYTES = 32 << 20
 _LARGE_PIXELS = 2**24
 _PHOTOGRAPH_PIXELS = 2**25
 """JPEGs up to this size are decoded in part, several at a time."""
+_PHOTOGRAPH_BYTES = 8 << 20
 _LATEST_CROPS = 18
 
 
@@ -44,6 +45,7 @@ class Tiles:
         self._open = LRUCache[str, Pyramid](most, lambda pyramid: min(pyramid.nbytes, most * 3 // 4))
         self._encoded = LRUCache[Hashable, Content](_ENCODED_BYTES, lambda content: len(content.data))
         self._loading: dict[str, asyncio.Task[Pyramid]] = {}
+        self._expected = LRUCache[str, asyncio.Task[bytes | None]](_LATEST_CROPS)
         self._cropped = deque[str](maxlen=_LATEST_CROPS)
         self._threads = ThreadPoolExecutor(4, "tiles")
         self.decoding = asyncio.Lock()
@@ -107,7 +109,21 @@ class Tiles:
         with suppress(NarrowsError, asyncio.CancelledError):  # Whoever still waits is told.
             self._loading.pop(digest).result()
 
+    def expect(self, digest: str) -> None:
+        """Start to fetch a photograph in one call, while the page that will ask for it is laid out."""
+
+        async def fetch() -> bytes | None:
+            with suppress(NarrowsError):  # The page is told when it asks.
+                data, size = await blobs.get_range(self._client.transport, digest, 0, _PHOTOGRAPH_BYTES)
+                return data if len(data) == size else None
+            return None
+
+        if not (digest in self._open or digest in self._expected):
+            self._expected[digest] = asyncio.create_task(fetch())
+
     async def _raster(self, digest: str) -> Raster:
+        if (fetching := self._expected.pop(digest, None)) and (data := await fetching):
+            return await self._run(lambda: open_raster(data))
         image = await blobs.attach(self._client.transport, Image(digest, 0, 0))
         return await self._run(lambda: open_raster(image))
 

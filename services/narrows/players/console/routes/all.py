@@ -43,7 +43,7 @@ def routes(host: Host, client: AsyncClient, site: Site, sections: Sequence[Secti
     people = People(client, host.tokens, presence, site)
     found = [
         Route("GET", "/me", Role.PLAYER, me),
-        *Analyst(client, presence, identifications).routes(),
+        *Analyst(client, presence, identifications, tiles).routes(),
         *Images(tiles).routes(),
         *Listing(client).routes(),
         *Searches(client, people, identifications, tiles).routes(),

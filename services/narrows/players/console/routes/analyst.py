@@ -10,6 +10,7 @@ from narrows.players.console import limits
 from narrows.players.console.identifications import Identifications
 from narrows.players.console.messages import parse, whole
 from narrows.players.console.presence import Presence
+from narrows.players.console.tiles import Tiles
 from narrows.runtime.caller import Role
 from narrows.runtime.pages import Route, Visit
 from narrows.wire import pb
@@ -22,9 +23,12 @@ _AHEAD_PAGE = 1000
 class Analyst:
     """Each reply carries the page's own request id, so that sending it again changes nothing."""
 
-    def __init__(self, client: AsyncClient, presence: Presence, identifications: Identifications) -> None:
+    def __init__(
+        self, client: AsyncClient, presence: Presence, identifications: Identifications, tiles: Tiles
+    ) -> None:
         self._client = client
         self._presence = presence
+        self._tiles = tiles
         self._identifications = identifications
 
     def routes(self) -> list[Route]:
@@ -50,6 +54,9 @@ class Analyst:
             brief = assignment.brief
             if LOCATED in brief.labels and await self._identifications.is_abandoned(brief.search_id):
                 return await self._next(visit)
+            for image in assignment.turn.images:
+                if image.key.lower().endswith((".jpg", ".jpeg")) and image.scene.HasField("image"):
+                    self._tiles.expect(image.scene.image.digest)
             return {
                 "search_id": brief.search_id,
                 "search_uid": brief.search_uid,
