@@ -9,7 +9,7 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from narrows import Detections, Mark, Player, Scene, Survey, read_detections
+from narrows import Detections, Mark, Player, Scene, Survey, identify, read_detections
 from narrows.engine import events
 from narrows.engine.objects.evidence import Accepted
 from narrows.engine.survey_evidence import gather
@@ -227,6 +227,17 @@ def test_a_page_is_sent_only_the_targets_that_have_changed(console, supervise):
     expect(page.locator("figcaption > :nth-child(2)")).to_have_text(
         [re.compile(f"^{percent(target.probability)},") for target in targets[24:48]]
     )
+
+
+def test_a_rejected_target_is_no_longer_identified(console):
+    survey = Survey({"1.png": Scene.read(field_with_dot(180, 140, 60, 50))}, target_size=24)
+    search = console.client.create_search(survey, [Player.analyst(unique("ben"))])
+    search.add_evidence(Accepted(((48, 72), (38, 62)), "1.png"))
+    (target,), ana = search.estimate.targets, unique("ana")
+    what, token = identify(search, CATALOG, [Player.analyst(ana)], target=target), console.invite(ana)
+    assert console.call("GET", "/question", token).json()["search_id"] == what.id
+    search.reject(target)
+    assert console.call("GET", "/question", token).json() is None
 
 
 def test_wide_tiles_are_laid_out_as_wide_cells(console, join):

@@ -5,13 +5,16 @@ a rejection can be taken back, but analysts are not asked its questions meanwhil
 """
 
 import time
+from dataclasses import replace
 
 from cachetools import LRUCache
 
 from narrows.client import AsyncClient, imagery
 from narrows.engine.errors import NotFound
 from narrows.formats.findings import Finding
+from narrows.players.console.standings import Standings
 from narrows.wire import pb
+from narrows.wire.scenes import decode_survey_images
 
 _RECHECK_SECONDS = 20.0
 _MOST_PASSED_OVER = 1000
@@ -26,11 +29,19 @@ class Identifications:
         self._located: LRUCache[tuple[str, int], Finding] = LRUCache(_FINDINGS_KEPT)
 
     async def located(self, search_id: str) -> Finding:
-        """Making a finding reads the whole log, so each is kept until its search changes."""
+        """Making a finding is slow, so each is kept until its search changes."""
         summary = (await self._client.call(pb.GetSearchRequest(search_id=search_id))).summary
         if (finding := self._located.get(key := (summary.search_uid, summary.revision))) is None:
-            finding = self._located[key] = await imagery.finding(self._client, search_id)
+            finding = self._located[key] = await self._read(summary)
         return finding
+
+    async def _read(self, search: pb.SearchSummary) -> Finding:
+        """A survey's log is long. Its targets are enough, with one image to show that it is a survey."""
+        if not search.settings.space.HasField("survey"):
+            return await imagery.finding(self._client, search.search_id)
+        first = await self._client.call(pb.ListImagesRequest(search_id=search.search_id, page_size=1))
+        standing = await Standings(self._client).read(search)
+        return replace(standing.finding, scenes=decode_survey_images(first.images).scenes)
 
     async def is_abandoned(self, search_id: str) -> bool:
         self._abandoned.pop(search_id, None)
