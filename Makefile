@@ -20,7 +20,7 @@ quick: .venv/.dev  ## Check the engine and the file formats, with no other progr
 test: lint tools  ## Run every check and every test
 	@# Compiling first keeps it out of the tests' waits, and keeps two workers from writing one cache.
 	$(BIN)/python deploy/image/warm_up.py
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -ra $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -ra --no-fold-skipped $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, imports and protos
 	$(BIN)/ruff check .
