@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from narrows.engine.arrays import Bytes, Floats, Ints, kernel
+from narrows.engine.arrays import Array, Bytes, Floats, Ints, kernel
 from narrows.engine.catalog import subsets
+from narrows.engine.catalog.table import BLANK
 
 _FEWEST_CELLS_FOR_MASKS = 20_000
 _MOST_MASKS = 16
@@ -19,8 +20,9 @@ _MOST_MASKS = 16
 class LevelMasses:
     """The sums come in one flat array, where each column has a slot for each level and a last one for blanks.
 
-    In a large table, the objects on each level are kept as a bit mask. Summing over the masks is about four
-    times faster than a plain histogram. Only the slots of the levels are sure to be filled in.
+    In a large table, the objects in each slot are kept as a bit mask. Summing over the masks is about four
+    times faster than a plain histogram. A column's last slot in use needs no mask, since it takes what the
+    others leave.
 
     Args:
         cells: The table as [column, object].
@@ -36,17 +38,38 @@ class LevelMasses:
         most = _MOST_MASKS if subsets.AVAILABLE and cells.size >= _FEWEST_CELLS_FOR_MASKS else 0
         used = [np.flatnonzero(levels).tolist() for levels in shares]
         self._plain = np.flatnonzero([len(levels) > most for levels in used])
-        masked = [(q, level) for q, levels in enumerate(used) if len(levels) <= most for level in levels]
-        self._slots = np.array([self.starts[q] + level for q, level in masked])
+        masked, remainders = [], []
+        for topic, levels in enumerate(used):
+            if len(levels) <= most:
+                *others, last = [*levels, len(shares[topic])] if BLANK in cells[topic] else levels
+                masked += [(topic, level) for level in others]
+                remainders.append((self.starts[topic], self.starts[topic] + last))
+        self._slots = np.array([self.starts[topic] + level for topic, level in masked], dtype=np.int64)
+        self._remainders = np.array(remainders, dtype=np.int64)
         self._masks = subsets.pack((cells[q] == level for q, level in masked), len(masked), cells.shape[1])
 
     def __call__(self, probabilities: Floats) -> Floats:
         masses = np.zeros(self.starts[-1])
-        if len(self._slots):
-            masses[self._slots] = subsets.sums(self._masks, probabilities)[: len(self._slots)]
+        if len(self._remainders):
+            _add_masked(masses, self._masks, self._slots, self._remainders, probabilities)
         if len(self._plain):
             _add_histograms(masses, self.starts, self._cells, self._plain, probabilities)
         return masses
+
+
+@kernel
+def _add_masked(masses: Floats, masks: Array, slots: Ints, remainders: Ints, probabilities: Floats) -> None:
+    """`slots` has each mask's slot. A row of `remainders` has a column's first slot, and its last in use."""
+    sums, total = subsets.sums(masks, probabilities), 0.0
+    for mask in range(len(slots)):
+        masses[np.uint64(slots[mask])] = sums[mask]
+    for o in range(len(probabilities)):
+        total += probabilities[o]
+    for column in range(len(remainders)):
+        left, last = total, remainders[column, 1]
+        for slot in range(remainders[column, 0], last):
+            left -= masses[np.uint64(slot)]
+        masses[last] = left
 
 
 @kernel
