@@ -190,18 +190,29 @@ def starting_regimes(prior: Floats, hypotheses: int) -> Singles:
 @kernel
 def update_regimes(regimes: Singles, likelihood: Singles) -> Singles:
     """Update the regimes at each hypothesis, and return the answer's likelihood there."""
-    # The floor keeps every regime within reach, and single precision clear of slow subnormals.
-    least = np.float32(LEAST_LIKELIHOOD)
     fit = np.zeros(regimes.shape[1], dtype=np.float32)
     for k in range(len(regimes)):
-        for h in range(len(fit)):
-            regimes[k, h] = (regimes[k, h] + least) * (likelihood[k, h] + least)
-            fit[h] += regimes[k, h]
+        weigh_regime(regimes[k], likelihood[k], fit)
+    normalise_regimes(regimes, fit)
+    return fit
+
+
+@kernel
+def weigh_regime(regime: Singles, likelihood: Singles, fit: Singles) -> None:
+    """Multiply one regime's probability at each hypothesis by its likelihood, and add that to `fit`."""
+    # The floor keeps every regime within reach, and single precision clear of slow subnormals.
+    least = np.float32(LEAST_LIKELIHOOD)
+    for h in range(len(fit)):
+        regime[h] = (regime[h] + least) * (likelihood[h] + least)
+        fit[h] += regime[h]
+
+
+@kernel
+def normalise_regimes(regimes: Singles, fit: Singles) -> None:
     scale = np.float32(1) / fit
     for k in range(len(regimes)):
         for h in range(len(fit)):
             regimes[k, h] *= scale[h]
-    return fit
 
 
 @kernel

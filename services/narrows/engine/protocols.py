@@ -12,6 +12,7 @@ needs only the best target, its probability, and the probability of absence.
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class Setup:
     count_within: float | None = None
     generic_policy: bool = True
 
-    @property
+    @cached_property
     def absent_threshold(self) -> float:
         """The probability of absence at which a search may end `absent`.
 
@@ -76,7 +77,7 @@ class Setup:
             return 1.0
         return max(self.confidence, self.absent / (self.absent + (1 - self.absent) * (1 - self.confidence)))
 
-    @property
+    @cached_property
     def slack(self) -> float:
         """The most probability that a search may leave unresolved when it ends. It is 0 if it never ends."""
         return 1 - self.absent_threshold

@@ -8,7 +8,8 @@ To be found, an object has to go on predicting the answers better than that mixt
 
 import numpy as np
 
-from narrows.engine.arrays import Floats, kernel
+from narrows.engine.arrays import Bytes, Floats, kernel
+from narrows.engine.catalog.masses import add_histogram
 
 _NEIGHBOURS = 10
 _LIKENESS = 0.15
@@ -33,6 +34,17 @@ def neighbour_weights(probabilities: Floats) -> Floats:
     for o in range(len(probabilities)):
         weights[o] = capped_share * (min(probabilities[o], cap) + _TINY) + share * (probabilities[o] + _TINY)
     return weights
+
+
+@kernel
+def neighbours_mean(table: Floats, cells: Bytes, weights: Floats) -> Floats:
+    """The weighted mean, over the objects, of each row of a [row, slot] table at the object's cell."""
+    masses, means = np.zeros(table.shape[1]), np.zeros(len(table))
+    add_histogram(masses, cells, weights)
+    for row in range(len(table)):
+        for slot in range(len(masses)):
+            means[row] += table[row, slot] * masses[slot]
+    return means
 
 
 @kernel

@@ -8,13 +8,12 @@ import numpy as np
 
 from narrows.engine import information
 from narrows.engine.arrays import Bytes, Flags, Floats, kernel
-from narrows.engine.catalog.absent import neighbour_weights
+from narrows.engine.catalog.absent import neighbour_weights, neighbours_mean
 from narrows.engine.catalog.advice import advise
 from narrows.engine.catalog.classification import likelihood_ratios
 from narrows.engine.catalog.layout import layout_of
-from narrows.engine.catalog.masses import add_histogram
-from narrows.engine.catalog.players import Redundancy, Regimes
-from narrows.engine.catalog.responses import Channels, Responses, responses_of
+from narrows.engine.catalog.players import Likelihood, Redundancy, Regimes
+from narrows.engine.catalog.responses import Channels, responses_of
 from narrows.engine.catalog.table import Table
 from narrows.engine.estimate import CREDIBLE, RUNNERS_UP, Estimate, Guess
 from narrows.engine.evidence import Classification
@@ -50,6 +49,7 @@ class CatalogBelief(Belief):
         self._redundancy, self._regimes = Redundancy(self.layout, setup.players.values()), Regimes()
         self._answered: set[int] = set()
         self._neighbours: Floats | None = None
+        self._leader: int | None = None
 
     def observe(self, observation: Observation) -> None:
         if isinstance(observation, Answer):
@@ -59,44 +59,44 @@ class CatalogBelief(Belief):
         elif isinstance(observation, Rejection):
             name = observation.target
             self.posterior.rule_out(np.array([-1 if name is None else self.space.row(name)]))
-        self._neighbours = None
+        self._neighbours = self._leader = None
 
     def _log_likelihood(self, answer: Answer) -> Floats:
         question, topic = answer.question, answer.question.topic
         assert isinstance(topic, int)
         self._answered.add(topic)
         player, cells = self.setup.players[question.player], self.layout.cells[topic]
-        responses = self._responses(player)
+        responses = responses_of(self.layout, player.response)
         table = responses.likelihood(topic, question.options.index(answer.value))
         if responses.stated:
             return _log_by_hypothesis(table, cells)
         absent = self._if_absent(player, topic, table)
-        # On an ambiguous question, a person with their own reading may well answer as for a similar object.
-        table = _blend(table, absent, responses.subjectivity, self.layout.ambiguity.item(topic))
-        predicted = self._regimes.predict(player.name, responses.model.regimes, cells, table, absent)
+        likelihood = Likelihood(
+            cells, table, absent, responses.subjectivity, self.layout.ambiguity.item(topic)
+        )
+        predicted = self._regimes.predict(player.name, responses.model.regimes, likelihood)
         power = self._redundancy.add(player.name, player.dependence, topic) if player.dependence else 1
         return np.log(predicted) * power
 
-    def _responses(self, player: Player) -> Responses:
-        return responses_of(self.layout, player.response)
-
     def _channels(self, player: Player) -> Channels:
-        responses = self._responses(player)
-        regimes = self._regimes.given(player.name, int(self.probabilities.argmax()))
-        return responses.channels(responses.model.regimes if regimes is None else regimes)
+        regimes = self._regimes.given(player.name, self._best_row())
+        return responses_of(self.layout, player.response).channels(regimes)
 
     def _if_absent(self, player: Player, topic: int, table: Floats) -> Floats:
         """What an absent target makes of a table whose last axis is the column's slots."""
         if not player.response.dependence:
             return table[:, -1].copy()
-        masses = np.zeros(table.shape[1])
-        add_histogram(masses, self.layout.cells[topic], self._neighbour_weights())
-        return table @ masses
+        return neighbours_mean(table, self.layout.cells[topic], self._neighbour_weights())
 
     def _neighbour_weights(self) -> Floats:
         if self._neighbours is None:
             self._neighbours = neighbour_weights(self.probabilities)
         return self._neighbours
+
+    def _best_row(self) -> int:
+        if self._leader is None:
+            self._leader = int(self.probabilities.argmax())
+        return self._leader
 
     # What it believes.
 
@@ -110,17 +110,16 @@ class CatalogBelief(Belief):
         return self.posterior.probabilities.item(-1)
 
     def is_sure(self, confidence: float) -> bool:
-        probabilities = self.probabilities
-        return probabilities.item(probabilities.argmax()) >= confidence
+        return self.posterior.probabilities.item(self._best_row()) >= confidence
 
     def best(self) -> Guess:
-        return self._guess(int(self.probabilities.argmax()))
+        return self._guess(self._best_row())
 
     def likeliest(self, limit: int) -> list[Guess]:
         return [self._guess(row) for row in np.argsort(-self.probabilities, kind="stable")[:limit]]
 
     def _guess(self, row: int) -> Guess:
-        return Guess(self.space.objects[row], float(self.probabilities[row]))
+        return Guess(self.space.objects[row], self.posterior.probabilities.item(row))
 
     def entropy_bits(self) -> float:
         return float(information.entropy_bits(self.posterior.probabilities))
@@ -213,7 +212,9 @@ class CatalogBelief(Belief):
         if player.response.dependence and self.setup.absent:
             masses = masses + probabilities.item(-1) * self._neighbour_weights()
         bits = self._channels(player).gains_bits(self.layout.level_masses(masses), wanted)
-        return bits / self._redundancy.divisors(player.name, player.dependence) if player.dependence else bits
+        if player.dependence:
+            self._redundancy.discount(bits, player.name, player.dependence)
+        return bits
 
 
 @kernel
@@ -226,13 +227,3 @@ def _log_by_hypothesis(table: Floats, cells: Bytes) -> Floats:
         logs[o] = by_slot[np.uint64(min(cells[o], len(by_slot) - 1))]
     logs[-1] = by_slot[-1]
     return logs
-
-
-@kernel
-def _blend(table: Floats, absent: Floats, subjectivity: Floats, ambiguity: float) -> Floats:
-    """Move each regime's row of a [regime, slot] table towards an absent target's likelihood."""
-    blended = np.empty(table.shape)
-    for k in range(len(table)):
-        for slot in range(table.shape[1]):
-            blended[k, slot] = table[k, slot] + subjectivity[k] * ambiguity * (absent[k] - table[k, slot])
-    return blended

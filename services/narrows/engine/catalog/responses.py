@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Flags, Floats, Ints, kernel
+from narrows.engine.arrays import Flags, Floats, Ints, Singles, kernel
 from narrows.engine.catalog.layout import Layout
 from narrows.engine.catalog.table import Column
 from narrows.engine.information import entropy_bits
@@ -44,6 +44,7 @@ class Responses:
             Channels(layout, [mean[:, group] for mean in means], subjectivity)
             for group, subjectivity in enumerate(distinct)
         ]
+        self._before_any_answer = self._channels[(self._groups @ model.regimes).argmax()]
         self.nbytes = self._channels[0].nbytes * (len(distinct) + len(model.regimes))
         """With the likelihood of every answer to every column."""
 
@@ -61,13 +62,15 @@ class Responses:
             self._likelihoods[topic, answer] = np.concatenate([table, average[None]]).T.copy()
         return self._likelihoods[topic, answer]
 
-    def channels(self, regimes: Array) -> "Channels":
-        """The channels that questions are chosen by, for a player with this posterior over regimes.
+    def channels(self, regimes: Singles | None) -> "Channels":
+        """The channels that questions are chosen by, for a player with this posterior over regimes, if any.
 
         They need not be exact. So they are made beforehand, as one average for each group of regimes that are
         equally subjective, and the likeliest group's are used.
         """
-        return self._channels[(self._groups @ regimes).argmax() if len(self._channels) > 1 else 0]
+        if regimes is None:
+            return self._before_any_answer
+        return self._channels[self._groups.dot(regimes).argmax()]
 
 
 class Channels:
@@ -113,8 +116,10 @@ def _gains_bits(
 
     Probability that is on no level belongs to blank cells or to an absent target. Both take the last slot.
     """
-    gains = np.empty(len(wanted))
+    gains = np.full(len(wanted), -np.inf)
     for topic in range(len(wanted)):
+        if not wanted[topic]:
+            continue
         # Indices are unsigned, so that no time goes on checking for negative ones.
         first, levels = np.uint64(slots[topic]), np.uint64(slots[topic + 1] - slots[topic] - 1)
         bits, at = 0.0, np.uint64(starts[topic])
@@ -127,7 +132,7 @@ def _gains_bits(
             elif mean > 1e-30:
                 bits -= mean * np.log2(np.float32(mean))
             at += levels + np.uint64(1)
-        gains[topic] = max(bits, 0.0) if wanted[topic] else -np.inf
+        gains[topic] = max(bits, 0.0)
     return gains
 
 
@@ -136,7 +141,7 @@ _RESPONSES: WeakKeyDictionary[Layout, dict[int, Responses]] = WeakKeyDictionary(
 
 def responses_of(layout: Layout, model: ResponseModel) -> Responses:
     # Models are looked up by identity, since a user's need not be hashable.
-    kept = _RESPONSES.setdefault(layout, {})
+    kept = _RESPONSES.get(layout) or _RESPONSES.setdefault(layout, {})
     if (responses := kept.get(id(model))) is None:
         responses = Responses(layout, model)
         if len(kept) >= min(64, max(2, _KEPT_BYTES // responses.nbytes)):
