@@ -1,7 +1,7 @@
 """A step through `Search.ask` and `tell`, beside well-written NumPy and questplus, and how its cost grows.
 
 Each figure is the best of several rounds, with narrows and its peer taking turns. Simulating the player is
-not timed. NumPy may use every core.
+not timed. NumPy may use every core, unless a row says otherwise.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from time import perf_counter
 
 import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
 from narrows import Catalog, Column, Player, Scene, Search, models
 
@@ -99,6 +100,11 @@ class NumpyCatalog:
         return spent / steps
 
 
+def on_one_thread(timer):
+    with threadpool_limits(1):
+        return timer()
+
+
 def questplus_step(catalog):
     """Its own choice and update, over the catalog's likelihoods in place of a psychometric function's."""
     import xarray
@@ -152,21 +158,14 @@ def square(pixels=None, dimensions=2):
 def against_numpy(catalogs):
     print(f"{'':58} {'narrows':>12} {'peer':>13}")
     for name, catalog in catalogs.items():
+        papers, default = (partial(catalog_step, catalog, 20, default) for default in (False, True))
+        peer = partial(NumpyCatalog(catalog).step, 20)
+        compare(f"{name}, against NumPy", papers, peer, "2x")
+        compare("  with the defaults", default, peer, "1x")
         compare(
-            f"{name}, against NumPy",
-            partial(catalog_step, catalog, 20),
-            partial(NumpyCatalog(catalog).step, 20),
-            "2x",
+            "  with the defaults, against NumPy on one thread", default, partial(on_one_thread, peer), "2x"
         )
-        with_defaults = partial(catalog_step, catalog, 20, default=True)
-        compare("  with the defaults", with_defaults, partial(NumpyCatalog(catalog).step, 20), "1x")
-        compare(
-            "  against questplus",
-            partial(catalog_step, catalog, 20),
-            partial(questplus_step, catalog),
-            "2x",
-            2,
-        )
+        compare("  against questplus", papers, partial(questplus_step, catalog), "2x", 2)
     held = psutil.Process().memory_info
     before = held().rss
     large = random_catalog(100_000, 1000)

@@ -273,7 +273,7 @@ def measure(games, seconds, full):
             timers = [optuna, *(partial(unary_rate, server.address, games) for server in (together, apart))]
             peer, unary, split = np.max([[timer(seconds) for timer in timers] for _ in range(ROUNDS)], axis=0)
         print(f"  Optuna through its gRPC proxy on Redis: {peer:,.0f} cycles/s")
-        show("one client, unary", f"{unary:,.0f}/s, {unary / peer:.1f}x", "4x", unary >= 4 * peer)
+        show("one client, unary", f"{unary:,.0f}/s, {unary / peer:.1f}x", "5x", unary >= 5 * peer)
         show("fusion and selector apart", f"{split:,.0f}/s, {split / peer:.1f}x", "2.5x", split >= 2.5 * peer)
         uvloop.run(measure_stream(together, redis, games, peer, seconds, full))
         with ServeProcess("fusion", "--store", redis.url) as cold:
