@@ -36,13 +36,16 @@ class Workers:
 
     def _hand_over(self, loop: asyncio.AbstractEventLoop) -> None:
         if self._waiting:
-            with suppress(TimeoutError):
-                self._threads.submit(self._work, loop).result(_PAUSE_SECONDS)
+            batch = self._threads.submit(self._work)
+            try:
+                batch.result(_PAUSE_SECONDS)
+            except TimeoutError:
+                batch.add_done_callback(lambda _: self._deliver_late(loop))
         if self._waiting:
             loop.call_soon(self._hand_over, loop)
         self._deliver()
 
-    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+    def _work(self) -> None:
         until = monotonic() + _PAUSE_SECONDS / 2
         with suppress(IndexError):  # Nothing is waiting any more.
             while monotonic() < until:
@@ -51,7 +54,10 @@ class Workers:
                     self._done.append((future, future.set_result, work()))
                 except Exception as error:
                     self._done.append((future, future.set_exception, error))
-        loop.call_soon_threadsafe(self._deliver)  # The loop may have stopped waiting.
+
+    def _deliver_late(self, loop: asyncio.AbstractEventLoop) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(self._deliver)
 
     def _deliver(self) -> None:
         while self._done:

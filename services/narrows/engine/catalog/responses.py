@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from narrows.engine.arrays import Flags, Floats, Ints, Singles, kernel
+from narrows.engine.arrays import Array, Flags, Floats, Ints, Singles, kernel
 from narrows.engine.catalog.layout import Layout
 from narrows.engine.catalog.table import Column
 from narrows.engine.information import entropy_bits
@@ -44,7 +44,7 @@ class Responses:
             Channels(layout, [mean[:, group] for mean in means], subjectivity)
             for group, subjectivity in enumerate(distinct)
         ]
-        self._before_any_answer = self._channels[(self._groups @ model.regimes).argmax()]
+        self._before_any_answer = self._likeliest(model.regimes)
         self.nbytes = self._channels[0].nbytes * (len(distinct) + len(model.regimes))
         """With the likelihood of every answer to every column."""
 
@@ -68,9 +68,10 @@ class Responses:
         They need not be exact. So they are made beforehand, as one average for each group of regimes that are
         equally subjective, and the likeliest group's are used.
         """
-        if regimes is None:
-            return self._before_any_answer
-        return self._channels[self._groups.dot(regimes).argmax()]
+        return self._before_any_answer if regimes is None else self._likeliest(regimes)
+
+    def _likeliest(self, regimes: Array) -> "Channels":
+        return self._channels[int(self._groups.dot(regimes).argmax())]
 
 
 class Channels:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection, Connection, parse_url
 
@@ -191,5 +192,6 @@ def parse_info(reply: bytes) -> dict[str, str]:
 
 
 async def _ask(connection: AbstractConnection, *command: Any) -> Any:
-    await connection.send_packed_command(connection.pack_command(*command), check_health=False)
+    # The connection's own `pack_command` first goes over each argument in Python.
+    await connection.send_packed_command(hiredis.pack_command(command), check_health=False)
     return await connection.read_response()
