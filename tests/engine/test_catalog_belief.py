@@ -8,6 +8,7 @@ import pytest
 
 from narrows import Catalog, Classification, Column, InvalidInput, Player, Search, models
 from narrows.engine.catalog import players
+from narrows.engine.catalog.layout import layout_of
 from narrows.engine.catalog.space import BLANK, graded_levels
 from narrows.engine.models.matrix import TABLE_1
 
@@ -351,3 +352,13 @@ def test_columns_with_many_options_take_memory_in_proportion_to_the_catalog():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 3 * sum(column.levels.nbytes for column in columns)
+
+
+@pytest.mark.parametrize("objects", [2900, 5000])
+@pytest.mark.parametrize("levels", [[2], [BLANK], [0, 4], [3, BLANK], [0, 1, 2, 3, 4, BLANK]])
+def test_masks_sum_each_slot_as_a_histogram_does(objects, levels):
+    random = np.random.default_rng(0)
+    cells, weights = random.choice(levels, (objects, 9)), random.dirichlet(np.ones(objects)) / 2
+    catalog = Catalog([str(n) for n in range(objects)], [Column(str(n)) for n in range(9)], cells)
+    expected = [np.bincount(np.minimum(column, 5), weights, 6) for column in cells.T]
+    np.testing.assert_allclose(layout_of(catalog).level_masses(weights), np.ravel(expected), atol=1e-6)

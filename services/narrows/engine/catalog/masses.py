@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from narrows.engine.arrays import Array, Bytes, Floats, Ints, kernel
-from narrows.engine.catalog import subsets
+from narrows.engine.catalog.subsets import AVAILABLE, pack, sums
 from narrows.engine.catalog.table import BLANK
 
 _FEWEST_CELLS_FOR_MASKS = 20_000
@@ -35,7 +35,7 @@ class LevelMasses:
     def __init__(self, cells: Bytes, shares: Sequence[Floats]) -> None:
         self._cells = cells
         self.starts: Ints = np.cumsum([0, *(len(levels) + 1 for levels in shares)])
-        most = _MOST_MASKS if subsets.AVAILABLE and cells.size >= _FEWEST_CELLS_FOR_MASKS else 0
+        most = _MOST_MASKS if AVAILABLE and cells.size >= _FEWEST_CELLS_FOR_MASKS else 0
         used = [np.flatnonzero(levels).tolist() for levels in shares]
         self._plain = np.flatnonzero([len(levels) > most for levels in used])
         masked, remainders = [], []
@@ -46,7 +46,7 @@ class LevelMasses:
                 remainders.append((self.starts[topic], self.starts[topic] + last))
         self._slots = np.array([self.starts[topic] + level for topic, level in masked], dtype=np.int64)
         self._remainders = np.array(remainders, dtype=np.int64)
-        self._masks = subsets.pack((cells[q] == level for q, level in masked), len(masked), cells.shape[1])
+        self._masks = pack((cells[q] == level for q, level in masked), len(masked), cells.shape[1])
 
     def __call__(self, probabilities: Floats) -> Floats:
         masses = np.zeros(self.starts[-1])
@@ -60,9 +60,9 @@ class LevelMasses:
 @kernel
 def _add_masked(masses: Floats, masks: Array, slots: Ints, remainders: Ints, probabilities: Floats) -> None:
     """`slots` has each mask's slot. A row of `remainders` has a column's first slot, and its last in use."""
-    sums, total = subsets.sums(masks, probabilities), 0.0
+    by_mask, total = sums(masks, probabilities), 0.0
     for mask in range(len(slots)):
-        masses[np.uint64(slots[mask])] = sums[mask]
+        masses[np.uint64(slots[mask])] = by_mask[mask]
     for o in range(len(probabilities)):
         total += probabilities[o]
     for column in range(len(remainders)):

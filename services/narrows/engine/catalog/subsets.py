@@ -3,7 +3,7 @@
 Each subset is a bit mask over the items. For each group of four items, the sums of all its 16 subsets are
 put in a table. A mask's total is then one table lookup for each group, and not one addition for each item.
 A table fits in a vector register, where one shuffle instruction does the lookup for 16 masks. The compiler
-cannot find that by itself, so the innermost loop is written in LLVM's portable vector operations.
+cannot find that by itself, so the innermost loop is written in LLVM's vector operations.
 """
 
 from collections.abc import Iterable
@@ -32,37 +32,39 @@ _VECTORS = 4
 _TILE = _VECTORS * _LANES
 """The masks that are summed together, so that no addition has to wait for the one before."""
 _CHUNK = 48
-"""The words that are summed in single precision at a time. Their tables fit in the fastest cache."""
+"""The most words that are summed in single precision at a time. Their tables fit in the fastest cache."""
 
 
 def pack(subsets: Iterable[Flags], count: int, items: int) -> Array:
-    """The bit masks of `count` subsets, as [tile, word, mask in the tile]."""
-    words = -(-items // _WORD)
-    masks = np.zeros((-(-count // _TILE), words, _TILE), dtype=np.uint32)
+    """The bit masks of `count` subsets, as [chunk, tile, word, mask in the tile], the order of reading."""
+    chunks = -(-items // (_CHUNK * _WORD))
+    masks = np.zeros((chunks, -(-count // _TILE), -(-items // (chunks * _WORD)), _TILE), dtype=np.uint32)
+    words = chunks * masks.shape[2]
     members, bits = np.zeros(words * _WORD, dtype=np.bool_), np.zeros((words, 32), dtype=np.bool_)
     for number, subset in enumerate(subsets):
         members[:items] = subset
         bits[:, :_WORD] = members.reshape(words, _WORD)
-        masks[number // _TILE, :, number % _TILE] = np.packbits(bits, bitorder="little").view("<u4")
+        mask = np.packbits(bits, bitorder="little").view("<u4")
+        masks[:, number // _TILE, :, number % _TILE] = mask.reshape(chunks, -1)
     return masks
 
 
 @kernel
 def sums(masks: Array, weights: Floats) -> Floats:
     """The total weight of each packed subset, followed by zeros to the end of the last tile."""
-    totals, tile_totals = np.zeros(len(masks) * _TILE), np.empty(_TILE, dtype=np.float32)
-    tables = np.zeros((_CHUNK * _GROUPS, _LANES), dtype=np.float32)
-    for begin in range(0, masks.shape[1], _CHUNK):
-        words = min(_CHUNK, masks.shape[1] - begin)
+    chunks, tiles, words, _ = masks.shape
+    totals, tile_totals = np.zeros(tiles * _TILE), np.empty(_TILE, dtype=np.float32)
+    tables = np.zeros((words * _GROUPS, _LANES), dtype=np.float32)
+    for chunk in range(chunks):
         for group in range(words * _GROUPS):
             for bit in range(_GROUP):
-                item = begin * _WORD + group * _GROUP + bit
+                item = chunk * words * _WORD + group * _GROUP + bit
                 # Tiny weights are dropped, since arithmetic on subnormal numbers is slow.
                 weight = np.float32(weights[item] if item < len(weights) and weights[item] > 1e-30 else 0.0)
                 for subset in range(1 << bit):
                     tables[group, (1 << bit) + subset] = tables[group, subset] + weight
-        for tile in range(len(masks)):
-            _look_up(masks, (tile * masks.shape[1] + begin) * _TILE, words, tables, tile_totals)
+        for tile in range(tiles):
+            _look_up(masks, (chunk * tiles + tile) * words * _TILE, words, tables, tile_totals)
             for mask in range(_TILE):
                 totals[tile * _TILE + mask] += tile_totals[mask]
     return totals
@@ -88,8 +90,14 @@ def _look_up(_: Any, masks: Any, begin: Any, words: Any, tables: Any, sums: Any)
             place = builder.add(builder.mul(row, row.type(width)), row.type(column))
             return builder.load(builder.gep(pointer, [place]), align=4)
 
-        def shuffle(table: Any, places: Any) -> Any:
-            found = floats(None)
+        def shuffle(table: Any, bits: Any) -> Any:
+            """Each lane's entry in the table, at the lane's lowest bits."""
+            if _LANES == 8 and "+avx2" in _FEATURES:
+                # This instruction ignores the higher bits, but LLVM would still clear them first.
+                kind = ir.FunctionType(floats, [floats, integers])
+                permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permps")
+                return builder.call(permute, [table, bits])
+            found, places = floats(None), builder.and_(bits, integers(_LANES - 1))
             for lane in map(word, range(_LANES)):
                 value = builder.extract_element(table, builder.extract_element(places, lane))
                 found = builder.insert_element(found, value, lane)
@@ -102,8 +110,7 @@ def _look_up(_: Any, masks: Any, begin: Any, words: Any, tables: Any, sums: Any)
                 table = load(tables, loop.index, _GROUPS, group)
                 for number, total in enumerate(totals):
                     bits = builder.lshr(load(masks, loop.index, _VECTORS, number), integers(group * _GROUP))
-                    found = shuffle(table, builder.and_(bits, integers(_LANES - 1)))
-                    builder.store(builder.fadd(builder.load(total), found), total)
+                    builder.store(builder.fadd(builder.load(total), shuffle(table, bits)), total)
         for number, total in enumerate(totals):
             builder.store(builder.load(total), builder.gep(sums, [word(number)]), align=4)
 
