@@ -131,7 +131,7 @@ def test_a_failed_export_keeps_the_old_file(client, tmp_path):
 def test_the_protocol_has_all_that_a_local_search_offers_its_users():
     """mypy checks both kinds of search against the protocol, and `tests/contract` plays them."""
     for_services = {"start", "replay", "apply", "review", "needs_question", "waits_for_round"}
-    for_services |= {"choose", "accept", "expire", "belief"}
+    for_services |= {"choose", "accept", "expire", "belief", "fork", "drafted"}
     assert {name for name in dir(Search) if not name.startswith("_")} - for_services <= set(dir(AnySearch))
 
 
