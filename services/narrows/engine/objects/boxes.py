@@ -4,6 +4,8 @@ import numpy as np
 
 from narrows.engine.arrays import Flags, Floats
 
+_HALVES = np.array([-0.5, 0.5])
+
 
 def sides(boxes: Floats) -> Floats:
     return boxes[..., 1] - boxes[..., 0]
@@ -28,7 +30,8 @@ def shared_areas(boxes: Floats, others: Floats) -> Floats:
 
 def around(points: Floats, lengths: Floats | float) -> Floats:
     """Boxes with these centres and sides."""
-    return np.stack([points - lengths / 2, points + lengths / 2], axis=-1)
+    result: Floats = points[..., None] + np.asarray(lengths)[..., None] * _HALVES
+    return result
 
 
 def clipped(boxes: Floats, bounds: Floats) -> Floats:

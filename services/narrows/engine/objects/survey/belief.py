@@ -180,14 +180,15 @@ class SurveyBelief(ObjectBelief[SurveyReview, SurveyPosterior]):
         if self.counting:
             unseen = posterior.total(posterior.listed & (posterior.groups.lookers == 0))
             return bool((reachable + unseen).mean() < 0.01 * posterior.count.expected + 0.05)
+        if reachable.mean() >= max(0.25, (1 - self.recall) / 4 * posterior.found.mean()):
+            return False
         least = float(
             posterior.shortfall(
                 posterior.found + reachable, np.maximum(posterior.missed - reachable, 0)
             ).mean()
         )
         gain = 1 - posterior.probability - least
-        few_left = reachable.mean() < max(0.25, (1 - self.recall) / 4 * posterior.found.mean())
-        return bool(few_left and gain < (risk if least > risk else risk / 20))
+        return gain < (risk if least > risk else risk / 20)
 
     @property
     def absent(self) -> float:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from narrows.engine.arrays import Array, Flags, Floats
+from narrows.engine.arrays import Array, Flags, Floats, Ints
 from narrows.engine.estimate import CREDIBLE, Count
 from narrows.engine.objects import perception
 from narrows.engine.objects.sites import OPEN
@@ -17,6 +17,7 @@ from narrows.engine.objects.survey.rates import (
     Context,
     Likelihoods,
     Rates,
+    Samples,
 )
 
 _LIST_MARKED, _LIST_UNSEEN = 0.5, 0.96
@@ -44,15 +45,12 @@ class SurveyPosterior:
         self.groups, self.recall, self.team = groups, recall, team
         likelihoods = Likelihoods.of(groups)
         self.samples = samples = rates.sample(groups, likelihoods, context)
-        care, hard, fooling = samples.regimes
-        targets = samples.odds * likelihoods.target[:, care, hard]
-        others = likelihoods.other[:, care, fooling] + samples.odds * likelihoods.look_alike[:, care, fooling]
-        self.chances: Array = np.where(groups.is_cell[:, None], targets, targets / (targets + others))
-        self.means: Floats = self.chances.mean(axis=1, dtype=np.float64)
+        self.chances = _chances(groups, likelihoods, samples)
+        self.means: Floats = self.chances.mean(axis=1).astype(np.float64)
         self.listed = _listed(groups, self.means)
         self.found = self.total(self.listed)
         self.missed = self.total(~self.listed)
-        effects = np.array([context.design_effect(stratum) for stratum in groups.strata.tolist()])
+        effects = context.design_effects(groups.strata)
         self._clustering = (effects - 1) * (groups.is_cell & (groups.lookers == 0))
         unlisted = (groups.amounts * (~self.listed & ~groups.is_cell)).astype(np.float32)
         excess = self.total(self._clustering) - unlisted @ np.square(self.chances)
@@ -192,6 +190,24 @@ class SurveyPosterior:
         )
         result: Floats = reach * ~self.listed
         return result
+
+
+def _chances(groups: Summary, likelihoods: Likelihoods, samples: Samples) -> Array:
+    """Bayes' rule for each group at each draw. A cell holds any number, so it is not normalised."""
+    care, hard, fooling = samples.regimes
+
+    def drawn(table: Array, second: Ints) -> Array:
+        return table.reshape(-1, table.shape[1] * table.shape[2]).take(care * table.shape[2] + second, axis=1)
+
+    chances, cells = drawn(likelihoods.target, hard), groups.is_cell
+    chances *= samples.odds
+    totals = drawn(likelihoods.other, fooling)
+    finds = np.flatnonzero(~cells & (groups.families >= strata.GROUND))
+    totals[finds] += samples.odds[finds] * drawn(likelihoods.look_alike[finds], fooling)
+    totals += chances
+    totals[cells] = 1
+    chances /= totals
+    return chances
 
 
 def _listed(groups: Summary, means: Floats) -> Flags:

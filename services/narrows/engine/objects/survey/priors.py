@@ -44,7 +44,7 @@ class Tallies(NamedTuple):
 
 def top_bin(stratum: int, edges: Floats) -> Floats:
     """The log odds of a detector's highest bin are about those of its scores."""
-    centre = float(np.clip(strata.log_odds_of(stratum), -4, 2))
+    centre = min(max(strata.log_odds_of(stratum), -4), 2)
     centre -= _OVERLAP_PENALTY * (strata.family_of(stratum) == strata.OVERLAPPING)
     return _between((edges - centre) / _TOP_SPREAD)
 
@@ -78,7 +78,7 @@ def count_priors(tallies: Tallies, edges: Mapping[int, Floats], stated_miss: flo
     for key, total, looked, marked in zip(*tallies, strict=True):
         family = strata.family_of(key)
         if family <= strata.OVERLAPPING:
-            score = float(expit(np.clip(strata.log_odds_of(key), -7, 2.5)))
+            score = float(expit(min(max(strata.log_odds_of(key), -7), 2.5)))
             weak += (_UNFORESEEN + 1 - score) * (
                 marked + (total - looked) * (marked + score / 2) / (looked + 1)
             )

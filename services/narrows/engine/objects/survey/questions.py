@@ -41,7 +41,8 @@ class Chooser:
         self.worth = posterior.worth(counting)
         self.span, self.rates, self.costs = group_rates(review, posterior, self.analyst, self.worth)
         values = self.rates * posterior.groups.amounts / self.costs.efficiency + 1e-300
-        typical = float(np.quantile(self.rates, 0.5, weights=values, method="inverted_cdf"))
+        order = self.rates.argsort()
+        typical = self.rates[order[values[order].cumsum().searchsorted(values.sum() / 2)]]
         self.floor = max(_FAINTEST, _WORTH_WAITING * typical)
         self.taken: dict[str, list[Box]] = defaultdict(list)
         for topic in (*turn.barred, *(question.topic for question in turn.pending)):

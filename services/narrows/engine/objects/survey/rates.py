@@ -26,6 +26,8 @@ SAMPLES = 1024
 
 _PRIOR = perception.CARE_PRIOR[:, None, None] * np.outer(perception.HARD_PRIOR, perception.FOOLING_PRIOR)
 _NODES = np.linspace(0, 1, 41)
+_RUNNING_SUMS = np.tri(len(_NODES) - 1, dtype=np.float32)
+"""Multiplying by this is several times as quick as `cumsum`."""
 _LOWEST, _HIGHEST = -22.0, 8.0
 _MOST_FINDS = 1500.0
 """A stratum's looks count for at most this many finds. Past that, sites differ in more than chance."""
@@ -55,13 +57,10 @@ class Context(NamedTuple):
     stated_miss: float
     dispersion: float
 
-    def design_effect(self, stratum: int) -> float:
-        """How many times less a sweep tells than it would if targets did not come in groups."""
-        if strata.family_of(stratum) != strata.GROUND:
-            return 1.0
-        return 1 + (self.dispersion - 1) * (
-            1 if strata.bin_of(stratum) & strata.UNSCANNED else _MISSED_TOGETHER
-        )
+    def design_effects(self, keys: Ints) -> Floats:
+        """For each stratum, how many times less a sweep tells than if targets did not come in groups."""
+        together = np.where(strata.bin_of(keys) & strata.UNSCANNED, 1, _MISSED_TOGETHER)
+        return 1 + (self.dispersion - 1) * together * (strata.family_of(keys) == strata.GROUND)
 
 
 class Samples(NamedTuple):
@@ -146,10 +145,10 @@ class Rates:
             np.bincount(places, groups.amounts * groups.marked),
         )
         fitted = {}
-        for key, total, looked, part in zip(*tallies[:3], map(slice, starts, ends), strict=True):
+        parts, effects = map(slice, starts, ends), context.design_effects(keys).tolist()
+        for key, total, looked, part, effect in zip(*tallies[:3], parts, effects, strict=True):
             if strata.family_of(key) == strata.INCIDENTAL:
                 continue
-            effect = context.design_effect(key)
             signature = groups.numbers[part].tobytes(), groups.amounts[part].tobytes(), effect
             if key not in self._kept or self._kept[key][0] != signature:
                 own = Summary._make(column[part] for column in groups)
@@ -171,12 +170,14 @@ class Rates:
         # The backward pass draws each stratum's rate, given the regime and the draw for the bin below.
         odds = np.full((len(keys), SAMPLES), priors.INCIDENTAL_INTENSITY, np.float32)
         for chain in chains:
-            given_below: Array | float = 1.0
-            for step in reversed(chain):
-                chosen = _draw(step.filtered.T[:, regimes] * given_below, _uniforms(step.stratum + 1))
-                odds[np.searchsorted(keys, step.stratum)] = np.exp(fitted[step.stratum].nodes)[chosen]
-                given_below = step.prior[:, chosen]
-        return Samples(np.unravel_index(regimes, _PRIOR.shape), odds[places])
+            chosen = None
+            for step, below in zip(reversed(chain), [None, *reversed(chain)], strict=False):
+                weights = step.filtered.take(regimes, axis=0)
+                if below is not None:
+                    weights *= below.prior.T.take(chosen, axis=0)
+                chosen = _draw(weights, _uniforms(step.stratum + 1))
+                odds[keys.searchsorted(step.stratum)] = np.exp(fitted[step.stratum].nodes).take(chosen)
+        return Samples(np.unravel_index(regimes, _PRIOR.shape), odds.take(places, axis=0))
 
 
 def _fit(groups: Summary, likelihoods: Likelihoods, looked: float, total: float, effect: float) -> _Stratum:
@@ -199,7 +200,9 @@ def _of_candidates(groups: Summary, likelihoods: Likelihoods, odds: Array) -> Ar
     told = (groups.lookers > 0) | (groups.status != OPEN)
     amounts, target, other = groups.amounts[told], likelihoods.target[told], likelihoods.other[told]
     each = np.log(other[:, :, None, :, None] + odds * target[..., None, None])
-    return np.asarray(np.tensordot(amounts.astype(np.float32), each, 1) - amounts.sum() * np.log1p(odds))
+    return np.asarray(
+        np.tensordot(amounts.astype(np.float32), each, 1) - float(amounts.sum()) * np.log1p(odds)
+    )
 
 
 def _of_ground(groups: Summary, likelihoods: Likelihoods, intensities: Array) -> Array:
@@ -232,7 +235,7 @@ def _filter(chain: list[int], fitted: Mapping[int, _Stratum], unboxed: Mapping[i
         log_evidence = np.log(totals) + stratum.peak.astype(np.float64)
         if strata.family_of(key) == strata.GROUND and strata.bin_of(key) & strata.UNSCANNED:
             log_evidence *= _SECOND_LOOKS
-        steps.append(_Step(key, prior, joint / totals[:, None], log_evidence))
+        steps.append(_Step(key, prior, np.maximum(joint / totals[:, None], 1e-20), log_evidence))
     return steps
 
 
@@ -244,9 +247,10 @@ def _grid(centre: float, spread: float) -> Floats:
 
 
 def _draw(weights: Array, uniforms: Floats) -> Ints:
-    """One node for each draw, from weights as [node, draw]."""
-    totals = np.tri(len(weights), dtype=np.float32) @ weights
-    result: Ints = (totals[:-1] < uniforms * totals[-1]).sum(axis=0)
+    """One node for each draw, from weights as [draw, node]."""
+    totals = _RUNNING_SUMS @ weights.T
+    below = totals[:-1] < uniforms * totals[-1]
+    result: Ints = below.sum(axis=0, dtype=np.uint8)
     return result
 
 

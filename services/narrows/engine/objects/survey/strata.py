@@ -47,7 +47,7 @@ def chain_of(stratum: int) -> int:
     return stratum // _BINS
 
 
-def bin_of(stratum: int) -> int:
+def bin_of(stratum: Strata) -> Strata:
     return stratum % _BINS
 
 
