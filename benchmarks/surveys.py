@@ -26,6 +26,7 @@ from narrows.engine.simulation.scenes import GeneratedScene, SceneRecipe
 from narrows.engine.survey_evidence import gather
 
 RECALL, EARLY_RECALL, COUNT_WITHIN = 0.9, 0.8, 0.1
+CURVE = 0.5, 0.8, 0.85, 0.9
 COMMON, FEWEST = 200, 15
 MOST_SECONDS = 40_000
 """About four times what it takes to look at every camera-trap image."""
@@ -60,11 +61,14 @@ class Run(NamedTuple):
         """Whether it made its claim, and the claim is true."""
         return self.outcome in ("found", "absent") and self.end.real >= RECALL * self.count
 
+    def seconds_to(self, recall):
+        """When it had listed this share of the targets, or its whole time if it never did."""
+        enough = (reading for reading in self.readings if reading.real >= recall * self.count)
+        return next(enough, self.end).seconds
+
     @property
     def early_seconds(self):
-        """When it had listed 80% of the targets, or its whole time if it never did."""
-        enough = (reading for reading in self.readings if reading.real >= EARLY_RECALL * self.count)
-        return next(enough, self.end).seconds
+        return self.seconds_to(EARLY_RECALL)
 
     def covers(self, reading):
         return reading.low <= self.count <= reading.high
@@ -152,6 +156,14 @@ def claims(runs, others):
         )
 
 
+def curve(name, runs):
+    """Print seconds against recall, as geometric means over the runs."""
+    seconds = [geometric_mean(max(1, run.seconds_to(recall)) for run in runs) for recall in CURVE]
+    points = [f"{recall:.0%} at {spent:.0f} s" for recall, spent in zip(CURVE, seconds, strict=True)]
+    end = geometric_mean(run.end.seconds for run in runs)
+    print(f"       {name}: {', '.join(points)}, stops at {end:.0f} s")
+
+
 def trap_cases(options, cuts):
     """Each class of 15 or more animals with each cut of the detector's file: a name, and its runs' inputs."""
     sizes = {label: sum(map(len, boxes.values())) for label, boxes in cases.animals().items()}
@@ -192,6 +204,8 @@ def traps(options):
     if common := [ratios[name] for name in whole if ours[name][0].count >= COMMON]:
         mean = geometric_mean(common)
         goal("seconds for common classes, geometric mean of ratios", f"{mean:.2f}", "0.5", mean <= 0.5)
+        for side, runs in (("narrows", ours), ("ranked images", theirs)):
+            curve(side, [run for name in whole for run in runs[name] if run.count >= COMMON])
     if rare := [ratios[name] for name in whole if ours[name][0].count < COMMON]:
         figure = f"{geometric_mean(rare):.2f}, at worst {max(rare):.2f}"
         goal("seconds for rare classes, geometric mean of ratios", figure, "1", max(rare) <= 1)

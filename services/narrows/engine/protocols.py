@@ -257,6 +257,11 @@ class Space(Protocol):
         """Whether one person may rightly give many thousands of answers, as in a large survey."""
         return False
 
+    @property
+    def has_one_target(self) -> bool:
+        """Whether there is at most one target, so that a search has a best guess and a truth to confirm."""
+        return True
+
     def check(self, evidence: Evidence) -> None:
         """Refuse evidence that does not fit the space."""
         raise InvalidInput(f"evidence: a {type(self).__name__} takes none; tell it answers instead")

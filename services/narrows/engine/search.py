@@ -358,6 +358,8 @@ class Search(Displayed):
 
         With `absent`, `name` may say what the target really was.
         """
+        if not self.space.has_one_target:
+            raise InvalidInput("target: a survey has no one truth to confirm; accept or reject its targets")
         if name and not absent:
             raise InvalidInput("name: it says what an absent target was; give absent=True too")
         event = events.Confirmed(self._conclusion(target, absent), name and checks.name("name", name))
@@ -379,6 +381,8 @@ class Search(Displayed):
             return None
         if self.state.confirmed:
             return self.state.confirmed.target
+        if not self.space.has_one_target:
+            raise InvalidInput("target: a survey has no best guess; give one of the estimate's targets")
         return self.state.result.best if self.state.result else self.belief.best().target
 
     def _result(self) -> Estimate | None:

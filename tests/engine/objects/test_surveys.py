@@ -337,6 +337,33 @@ def test_a_draft_that_no_longer_fits_is_not_used():
     assert search.estimate == Search.replay(search.log).estimate != draft.estimate
 
 
+def test_a_survey_has_no_best_guess_to_confirm_or_reject():
+    scenes, looks, truth = world(200)
+    search = start(scenes, looks)
+    play(search, truth, answers=3)
+    log, target = list(search.log), search.estimate.targets[0]
+    for act in (
+        search.confirm,
+        search.reject,
+        lambda: search.confirm(target),
+        lambda: search.confirm(absent=True),
+    ):
+        with pytest.raises(InvalidInput, match="a survey has no"):
+            act()
+    assert search.log == log
+
+
+def test_a_herd_shares_one_crop_which_no_single_key_answers():
+    scenes = {str(number): Scene([(0, 4000), (0, 4000)], target_size=50) for number in range(40)}
+    herd = [(1000 + 80 * place, 1000, 1050 + 80 * place, 1050) for place in range(4)]
+    rows = [*herd, (3000, 3000, 3050, 3050)]
+    search = start(scenes, [Detections.from_corners(rows, [0.9] * 5, image=key) for key in scenes])
+    sheet = search.ask("ana").topic
+    middles = np.reshape(rows, (5, 2, 2)).mean(axis=1)
+    held = [int(boxes.hold(np.array(tile.box), middles).sum()) for tile in sheet.tiles]
+    assert set(zip(held, sheet.centres, strict=True)) == {(4, None), (1, (3025, 3025))}
+
+
 def test_a_sensor_that_only_scans_does_not_hold_up_the_end():
     scenes, _, truth = world(20)
     search = Search(Survey(scenes), [Player.analyst("ana"), Player("yolo", models.Symmetric(0.1))], seed=0)

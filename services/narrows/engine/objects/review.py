@@ -302,17 +302,16 @@ class Review(ABC, Generic[SitesT]):
         self,
         shown: Sequence[tuple[int, Floats]],
         is_settled: Callable[[Ints], Flags],
-        asked: Sequence[int] = (),
+        asked: Sequence[int],
+        centres: Sequence[Point | None],
     ) -> Sheet:
         """These tiles, with the sites in them that are rejected or `is_settled`, but not `asked` about."""
-        sites, settled = self.sites, []
+        settled = []
         for image in dict.fromkeys(image for image, _ in shown):
             tiles = np.array([tile for number, tile in shown if number == image])
             settled += self.settled(
                 image, tiles, lambda rows: is_settled(rows) & ~(rows[:, None] == asked).any(axis=1)
             )
-        subjects = [row for row in asked if row >= 0 and sites.kind[row] != CELL]
-        centres = [self._subject(image, tile, subjects) for image, tile in shown]
         return Sheet([Tile(self.keys[image], as_box(tile)) for image, tile in shown], settled, centres)
 
     def settled(self, image: int, tiles: Floats, is_settled: Callable[[Ints], Flags]) -> list[Tile]:
@@ -321,13 +320,3 @@ class Review(ABC, Generic[SitesT]):
             ((self.sites.status[rows] == REJECTED) | is_settled(rows)) & (self.sites.kind[rows] != CELL)
         ]
         return [Tile(self.keys[image], self.outline(row)) for row in rows.tolist()]
-
-    def _subject(self, image: int, tile: Floats, rows: list[int]) -> Point | None:
-        """The centre of the candidate that a tile was cut around."""
-        points = boxes.centres(self.sites.box[rows])
-        points = points[(self.sites.image[rows] == image) & boxes.hold(tile, points)]
-        return (
-            tuple(points[np.abs(points - boxes.centres(tile)).sum(axis=1).argmin()].tolist())
-            if len(points)
-            else None
-        )

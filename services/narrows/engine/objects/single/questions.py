@@ -16,7 +16,7 @@ from narrows.engine.objects import boxes, perception
 from narrows.engine.objects.single.posterior import ScenePosterior
 from narrows.engine.objects.sites import CELL, REJECTED
 from narrows.engine.protocols import Turn
-from narrows.engine.region import Region
+from narrows.engine.region import Point, Region
 
 _HORIZON = 4
 """How many full sheets are planned ahead."""
@@ -159,11 +159,11 @@ class Chooser:
         seconds = (
             self.analyst.costs[0] + self.analyst.tile_seconds(boxes.areas(tiles) / self.review.size**2).sum()
         )
-        return Offer(
-            self.review.sheet([(0, tile) for tile in tiles], self.established.__getitem__, asked.tolist()),
-            gain,
-            float(seconds),
-        )
+        shown, sites = [(0, tile) for tile in tiles], self.review.sites
+        points = boxes.centres(sites.box[asked[(asked >= 0) & (sites.kind[asked] != CELL)]])
+        centres = [_nearest_within(tile, points) for tile in tiles]
+        sheet = self.review.sheet(shown, self.established.__getitem__, asked.tolist(), centres)
+        return Offer(sheet, gain, float(seconds))
 
     # For a player who points.
 
@@ -277,3 +277,10 @@ class Chooser:
 
 def _bits(chances: Floats) -> Floats:
     return entropy_bits(np.stack([chances, 1 - chances], axis=-1).clip(0, 1))
+
+
+def _nearest_within(tile: Floats, points: Floats) -> Point | None:
+    """Of the candidates' centres, the one that a tile was cut around."""
+    points = points[boxes.hold(tile, points)]
+    distances = np.abs(points - boxes.centres(tile)).sum(axis=1)
+    return tuple(points[distances.argmin()].tolist()) if len(points) else None

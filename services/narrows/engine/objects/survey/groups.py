@@ -77,6 +77,12 @@ class Summary(NamedTuple):
         result: Ints = np.isfinite(self.log_ratios).sum(axis=1)
         return result
 
+    def by_number(self, values: Array) -> Array:
+        """A value for each of these groups, in a table that the sites' `group` column indexes."""
+        table = np.zeros(self.numbers.max() + 1, values.dtype)
+        table[self.numbers] = values
+        return table
+
 
 class Groups:
     """Keeps each site's group, and the size of each group, up to date with the table of sites."""

@@ -197,7 +197,8 @@ def _chances(groups: Summary, likelihoods: Likelihoods, samples: Samples) -> Arr
     care, hard, fooling = samples.regimes
 
     def drawn(table: Array, second: Ints) -> Array:
-        return table.reshape(-1, table.shape[1] * table.shape[2]).take(care * table.shape[2] + second, axis=1)
+        _, rows, columns = table.shape
+        return np.take(table.reshape(-1, rows * columns), care * columns + second, axis=1)
 
     chances, cells = drawn(likelihoods.target, hard), groups.is_cell
     chances *= samples.odds
@@ -206,8 +207,7 @@ def _chances(groups: Summary, likelihoods: Likelihoods, samples: Samples) -> Arr
     totals[finds] += samples.odds[finds] * drawn(likelihoods.look_alike[finds], fooling)
     totals += chances
     totals[cells] = 1
-    chances /= totals
-    return chances
+    return np.asarray(np.divide(chances, totals, out=totals))
 
 
 def _listed(groups: Summary, means: Floats) -> Flags:

@@ -4,6 +4,7 @@ Groups are ranked, and sites are drawn at random within a group. That keeps the 
 """
 
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from narrows.engine.objects import boxes, perception
 from narrows.engine.objects.survey.posterior import SurveyPosterior
 from narrows.engine.objects.survey.review import SurveyReview
 from narrows.engine.protocols import Turn
-from narrows.engine.region import Box, Region
+from narrows.engine.region import Box, Point, Region
 
 _CROP_AREA = 5.0
 _LONGEST_SECONDS = 25.0
@@ -24,6 +25,8 @@ _WEAKEST_TILE = 0.15
 _WORTH_WAITING = 0.05
 """A player waits for others if their own looks are worth less than this share of the team's typical one."""
 _FAINTEST = 1e-9
+_MOST_NEIGHBOURS = 16
+"""A crop is widened to show at most this many more candidates."""
 
 
 class _Item(NamedTuple):
@@ -102,37 +105,73 @@ class Chooser:
     def _offer(self, items: list[_Item], cells: bool) -> tuple[Sheet, float, float]:
         review, sites, analyst = self.review, self.review.sites, self.analyst
         shown: list[tuple[int, Floats]] = []
+        centres: list[Point | None] = []
         asked, gain, seconds = [], 0.0, float(analyst.costs[0])
         for item in items:
             if item.rate < _WEAKEST_TILE * items[0].rate:
                 break
-            image, box = int(sites.image[item.row]), sites.box[item.row]
+            image = int(sites.image[item.row])
             others = [tile for number, tile in shown if number == image]
             asked.append(item.row)
             if others and (sites.visibility(np.array([item.row]), np.array(others)) == 1).any():
                 gain += 0 if cells else item.rate * item.seconds
                 continue
-            tile = self._block(item.row) if cells else review.crops(box, review.sizes[image], self.player)
+            tile, centre = (self._block(item.row), None) if cells else self._crop(item.row)
             shown.append((image, boxes.clipped(tile, review.view(image, self.player))))
+            centres.append(centre if centre and boxes.hold(shown[-1][1], np.array(centre)) else None)
             own = float(analyst.tile_seconds(boxes.areas(shown[-1][1]) / review.sizes[image] ** 2))
             gain += item.rate * ((own if cells else item.seconds) + analyst.costs[0] / self.player.max_tiles)
             seconds += own
             if len(shown) == self.player.max_tiles or seconds > _LONGEST_SECONDS:
                 break
+        listed = self.posterior.groups.by_number(self.posterior.listed)
+        return review.sheet(shown, lambda rows: listed[sites.group[rows]], asked, centres), gain, seconds
+
+    def _crop(self, row: int) -> tuple[Floats, Point | None]:
+        """A tile around a candidate, and the candidate's centre unless the tile asks about others too.
+
+        The tile is widened to show its neighbours, where that is quicker than giving each a crop later.
+        """
+        review, sites, costs = self.review, self.review.sites, self.analyst.costs
+        image, box = int(sites.image[row]), sites.box[row]
+        size, centre = review.sizes[image], boxes.centres(box)
+        rows = sites.within(image)
+        rows = rows[(self._needs[sites.group[rows]] > 0) & (rows != row)]
+        nearest = np.abs(boxes.centres(sites.box[rows]) - centre).sum(axis=1).argsort(kind="stable")
+        rows = np.array([row, *filter(self._is_free, rows[nearest[:_MOST_NEIGHBOURS]].tolist())])
+        tiles = review.crops(sites.box[rows], size, self.player)
+        tiles[..., 0] = np.minimum.accumulate(tiles[..., 0])
+        tiles[..., 1] = np.maximum.accumulate(tiles[..., 1])
+        apiece = costs[0] / self.player.max_tiles + costs[1] + costs[2] * _CROP_AREA
+        saved = apiece * self._needs[sites.group[rows]].cumsum() - costs[2] * boxes.areas(tiles) / size**2
+        saved[1:][(boxes.sides(tiles[1:]) > self._longest(image)).any(axis=1)] = -np.inf
+        last = int(saved.argmax())
+        alone = boxes.hold(box, boxes.centres(sites.box[rows[: last + 1]])).all()
+        return tiles[last], tuple(centre.tolist()) if alone else None
+
+    @cached_property
+    def _needs(self) -> Floats:
+        """By group, how likely it is that a candidate which nobody has seen will have to be shown.
+
+        A survey ends by sweeping, so it will show every candidate that is worth more a second than ground is.
+        """
         groups = self.posterior.groups
-        settled = np.zeros(len(review.groups.keys), bool)
-        settled[groups.numbers] = self.posterior.listed
-        return review.sheet(shown, lambda rows: settled[sites.group[rows]], asked), gain, seconds
+        shares = self.rates / max(self.rates[groups.is_cell].max(), _FAINTEST)
+        return groups.by_number(shares.clip(0, 1) * (~groups.is_cell & (groups.lookers == 0)))
+
+    def _longest(self, image: int) -> Floats:
+        """The longest that a tile may be, on both axes or on each."""
+        result: Floats = np.minimum(
+            perception.LARGEST_SIDE * self.review.sizes[image], self.player.largest or np.inf
+        )
+        return result
 
     def _block(self, row: int) -> Floats:
         """The tile of `span` by `span` cells that holds a cell."""
         sites = self.review.sites
         image, cell = sites.image[row], sites.box[row]
         extent, lengths = self.review.scenes[image].extent, boxes.sides(cell)
-        longest = np.minimum(
-            perception.LARGEST_SIDE * self.review.sizes[image], self.player.largest or np.inf
-        )
-        lengths = lengths * np.clip((longest / lengths + 1e-9).astype(int), 1, self.span)
+        lengths = lengths * np.clip((self._longest(image) / lengths + 1e-9).astype(int), 1, self.span)
         low = extent[:, 0] + (boxes.centres(cell) - extent[:, 0]) // lengths * lengths
         tile = np.stack([low, low + lengths], axis=1)
         return (

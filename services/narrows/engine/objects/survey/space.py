@@ -92,6 +92,10 @@ class Survey(Displayed, Space):
     def is_open_ended(self) -> bool:
         return True
 
+    @property
+    def has_one_target(self) -> bool:
+        return False
+
     def check(self, evidence: Evidence) -> None:
         """The belief checks the rest, since it knows the images that were added."""
         if not isinstance(evidence, Scan | SurveyDetections | AddedImages | Accepted):

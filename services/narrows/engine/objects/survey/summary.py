@@ -56,9 +56,7 @@ def estimate(
 
 
 def _by_site(review: SurveyReview, posterior: SurveyPosterior, values: Array) -> Array:
-    table = np.zeros(len(review.groups.keys), values.dtype)
-    table[posterior.groups.numbers] = values
-    result: Array = table[review.sites.group]
+    result: Array = posterior.groups.by_number(values)[review.sites.group]
     return result
 
 
