@@ -198,7 +198,7 @@ def _chances(groups: Summary, likelihoods: Likelihoods, samples: Samples) -> Arr
 
     def drawn(table: Array, second: Ints) -> Array:
         _, rows, columns = table.shape
-        return np.take(table.reshape(-1, rows * columns), care * columns + second, axis=1)
+        return np.asarray(table.reshape(-1, rows * columns).take(care * columns + second, axis=1))
 
     chances, cells = drawn(likelihoods.target, hard), groups.is_cell
     chances *= samples.odds

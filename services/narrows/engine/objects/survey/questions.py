@@ -43,14 +43,19 @@ class Chooser:
         self.analyst, self.random = review.analysts[turn.player.name], turn.random()
         self.worth = posterior.worth(counting)
         self.span, self.rates, self.costs = group_rates(review, posterior, self.analyst, self.worth)
-        values = self.rates * posterior.groups.amounts / self.costs.efficiency + 1e-300
-        order = self.rates.argsort()
-        typical = self.rates[order[values[order].cumsum().searchsorted(values.sum() / 2)]]
-        self.floor = max(_FAINTEST, _WORTH_WAITING * typical)
+        self.floor = max(_FAINTEST, _WORTH_WAITING * self._typical_rate(len(turn.pending)))
         self.taken: dict[str, list[Box]] = defaultdict(list)
         for topic in (*turn.barred, *(question.topic for question in turn.pending)):
             for tile in topic.tiles if isinstance(topic, Region) else ():
                 self.taken[tile.image].append(tile.box)
+
+    def _typical_rate(self, busy: int) -> float:
+        """The median rate, by worth, of the work that is left once `busy` teammates have taken the best."""
+        order = np.argsort(-self.rates, kind="stable")
+        ends = (self.posterior.groups.amounts / self.costs.efficiency)[order].cumsum()
+        seconds = np.diff(np.maximum(ends - busy * _LONGEST_SECONDS, 0), prepend=0)
+        worths = (self.rates[order] * seconds).cumsum()
+        return float(self.rates[order[worths.searchsorted(worths[-1] / 2)]])
 
     def offers(self, only_best: bool) -> list[tuple[Sheet, float, float]]:
         """A sheet of crops and a sweep, each with its worth and its seconds."""
