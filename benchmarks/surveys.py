@@ -361,9 +361,30 @@ def large_survey(images, seed):
     return dict.fromkeys(keys, cases.TRAP), looks, truth
 
 
+def turns(options):
+    """The engine's CPU time for the first question about 2,500 images, and for an answer and the next one."""
+    surveys = {"generated": (*large_survey(2_500, options.seed), "")}
+    if cases.DATA:
+        looks, label = cases.trap_detections(), "red deer"
+        truth = GroundTruth(cases.animals()[label], cases.ANIMAL_SIZE, options.seed)
+        surveys["camera traps"] = dict.fromkeys(looks, cases.TRAP), list(looks.values()), truth, label
+    for name, (scenes, looks, truth, label) in surveys.items():
+        began = time.process_time()
+        search = start(scenes, looks, [Player.analyst("ana")], options.seed, label)
+        question, analyst, spent = search.ask("ana"), SimulatedAnalyst(truth, "ana"), []
+        first = time.process_time() - began
+        while question and len(spent) < (options.runs or 300):
+            reply, began = analyst.reply(question), time.process_time()
+            search.tell(question, *reply)
+            question = search.ask("ana")
+            spent.append(time.process_time() - began)
+        goal(f"{name}: the first question", f"{first:.2f} s", "1 s", first <= 1)
+        goal(f"{name}: a turn", f"{1000 * np.mean(spent):.1f} ms", "5 ms", np.mean(spent) <= 0.005)
+
+
 def scale(options):
     """The engine's CPU time with 50 analysts, at 1,000 images and at 100,000 with 1,000,000 detections."""
-    turns, costs = options.runs or 300, []
+    most, costs = options.runs or 300, []
     for images in (1_000, options.images):
         scenes, looks, truth = large_survey(images, options.seed)
         analysts = {f"a{n}": SimulatedAnalyst(truth, f"a{n}", options.behaviour) for n in range(50)}
@@ -372,7 +393,7 @@ def scale(options):
         steps = work(search, analysts)
         next(steps)
         times.append(time.process_time())
-        played = sum(1 for _ in islice(steps, turns))
+        played = sum(1 for _ in islice(steps, most))
         times.append(time.process_time())
         answer = search.answers[len(search.answers) // 2]
         search.retract(answer)
@@ -393,7 +414,7 @@ def scale(options):
     goal("this process's peak memory, with two beliefs", f"{gigabytes:.2f} GB", "2 GB", gigabytes < 2)
 
 
-PARTS = {part.__name__: part for part in (traps, counts, generated, one_image, people, scale)}
+PARTS = {part.__name__: part for part in (traps, counts, generated, one_image, people, turns, scale)}
 
 if __name__ == "__main__":
     parser = cases.parser_for(__doc__, PARTS)
