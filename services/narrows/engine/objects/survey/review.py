@@ -159,14 +159,12 @@ class SurveyReview(Review[SurveySites]):
     # Strata.
 
     def _note_likely(self, rows: Ints) -> Ints:
-        """Note that these candidates are likely targets, and give the images whose flags may have changed."""
+        """Note that these candidates are likely targets, and give the images that have become near one."""
         sites = self.sites
         rows = np.unique(rows[~sites.likely[rows]])
         sites.likely[rows] = True
         self.surroundings.count_likely(sites.image[rows], boxes.centres(sites.first_box[rows]))
-        images = sites.image[rows]
-        self.surroundings.flags[images] |= strata.HOLDS
-        return np.union1d(self.surroundings.spread(strata.NEAR, images), images)
+        return self.surroundings.spread(strata.NEAR, sites.image[rows])
 
     def _restratify(self, images: Ints) -> None:
         if len(images):

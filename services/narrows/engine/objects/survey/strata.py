@@ -14,12 +14,11 @@ SOUGHT, OVERLAPPING, OTHER_CLASS, GROUND, INCIDENTAL = range(5)
 those that lie on a stronger box or that the detector rather took for something else. The last holds what
 people marked beside a candidate, where no sweep was made."""
 
-NEAR, BLANK, UNSCANNED, BESIDE_MISS, HOLDS = 1, 2, 4, 8, 16
+NEAR, BLANK, UNSCANNED, BESIDE_MISS = 1, 2, 4, 8
 """An image's flags, which are the bins of its ground. It, or a neighbour, holds a likely target. It has no
-strong box of any class. No detector looked at it. It, or a neighbour, holds a target that had no box. It
-holds a likely target itself."""
+strong box of any class. No detector looked at it. It, or a neighbour, holds a target that had no box."""
 STRONG = 2
-"""Boxes of other classes are binned by NEAR and HOLDS, and by this flag for a strong score."""
+"""Boxes of other classes are binned by NEAR, and by this flag for a strong score."""
 
 STRONG_SCORE, LIKELY_SCORE = 0.25, 0.5
 
@@ -70,12 +69,10 @@ def of_boxes(scores: Floats, other_scores: Floats, sources: Array, overlaps: Fla
     family = np.where(overlaps | (other_scores > scores), OVERLAPPING, SOUGHT)
     binned = pack(family, sources, score_bins(np.where(sought, scores, 0)))
     return np.where(
-        sought,
-        binned,
-        pack(OTHER_CLASS, 0, (flags & (NEAR | HOLDS)) + STRONG * (other_scores >= STRONG_SCORE)),
+        sought, binned, pack(OTHER_CLASS, 0, (flags & NEAR) + STRONG * (other_scores >= STRONG_SCORE))
     )
 
 
 def of_ground(flags: Array) -> Array:
-    scanned = np.select([flags & BESIDE_MISS > 0, flags & HOLDS > 0], [BESIDE_MISS, HOLDS | NEAR], flags)
+    scanned = np.where(flags & BESIDE_MISS, BESIDE_MISS, flags)
     return pack(GROUND, 0, np.where(flags & UNSCANNED, flags & (UNSCANNED | NEAR), scanned))
