@@ -58,6 +58,20 @@ async def play(search, analysts, rounds):
     return sum(await asyncio.gather(*(answer(*pair) for pair in analysts.items())))
 
 
+async def longest_turn(search, analysts, during):
+    """The longest that one analyst waits for their next question, in seconds, until some work is done."""
+    task, waits = asyncio.ensure_future(during), []
+    question = await search.ask("a3")
+    while question and not (waits and task.done()):
+        reply, began = analysts["a3"].reply(question), time.monotonic()
+        await search.tell(question, *reply)
+        question = await search.ask("a3")
+        waits.append(time.monotonic() - began)
+        await asyncio.sleep(0.05)
+    await task
+    return max(waits, default=float("nan"))
+
+
 async def measure(images, options, folder):
     scenes, looks, truth = large_survey(images, 0)
     survey = Survey(with_files(scenes) if options.files else scenes)
@@ -77,9 +91,10 @@ async def measure(images, options, folder):
                 times["the estimate"] = watch.read()
                 answers = await search.answers()
                 watch.read()
-                await search.retract(answers[len(answers) // 2])
-                await search.ask("a1")
-                times["a retraction"] = watch.read()
+                waits = {}
+                for name, answer in (("a recent", answers[-len(NAMES)]), ("the first", answers[0])):
+                    waits[name] = await longest_turn(search, analysts, search.retract(answer))
+                    times[f"retracting {name} answer"] = watch.read()
                 gigabytes = watch.process.memory_info().rss / 2**30
                 cold = Stopwatch(second)
                 cold.read()
@@ -88,6 +103,8 @@ async def measure(images, options, folder):
     print(f"{images:,} images, {len(answers)} answers, {gigabytes:.2f} GB. CPU seconds (and elapsed):")
     for name, (cpu, elapsed) in times.items():
         print(f"  {name:32}{cpu:8.4f} ({elapsed:.4f})", flush=True)
+    for name, wait in waits.items():
+        print(f"  Another analyst waits at most {wait:.2f} s while {name} answer is retracted.")
     return times["a turn"][0], gigabytes, times["a cold replica's first question"][0]
 
 

@@ -90,8 +90,9 @@ async def test_others_go_on_answering_while_a_retraction_is_replayed(
     search = await client.create_search(survey, map(Player.analyst, ["ana", "ben"]), confidence=None)
     first = await search.ask("ana")
     await search.tell(first, [Mark(np.mean(first.tiles[0].box, axis=1), image=first.tiles[0].image)])
-    gate = Gate(SurveyBelief.inherit)
-    monkeypatch.setattr(SurveyBelief, "inherit", gate.held)
+    gate = Gate(SurveyBelief.new_review)
+    monkeypatch.setattr(SurveyBelief, "new_review", gate.held)
+    monkeypatch.setattr(SurveyBelief, "inherit", lambda *_: None)
     retraction = background(search.retract(first))
     await eventually(lambda: gate.calls)
     for _ in range(3):
@@ -103,6 +104,7 @@ async def test_others_go_on_answering_while_a_retraction_is_replayed(
     while len(await search.answers()) > 3:
         await asyncio.sleep(0.01)
     assert gate.calls == 1, "it was replayed again while the search was held"
+    monkeypatch.undo()
     estimate, replayed = await search.estimate(), Search.replay(await search.log()).estimate
     assert not estimate.targets and (estimate.count, estimate.swept) == (replayed.count, replayed.swept)
 

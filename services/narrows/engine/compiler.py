@@ -14,7 +14,7 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from time import thread_time
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -24,6 +24,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
+from propcache import cached_property
 
 _MOST_INTERPRETED = 50_000
 """A call whose arrays have more elements than this is compiled at once."""

@@ -5,11 +5,11 @@ import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache import cached_property
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Flags, Floats, Singles, frozen

@@ -1,8 +1,9 @@
 """A sensor or a person who answers questions."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import Any, Self
+
+from propcache import cached_property
 
 from narrows.engine import checks
 from narrows.engine.errors import InvalidInput

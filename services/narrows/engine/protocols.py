@@ -12,11 +12,11 @@ needs only the best target, its probability, and the probability of absence.
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache import cached_property
 from typing_extensions import Protocol, TypeVar, runtime_checkable  # Python 3.11 has slower versions.
 
 from narrows.engine.arrays import Floats

@@ -1,10 +1,10 @@
 """What is worked out once for a catalog, and shared by every search on it."""
 
 from collections import defaultdict
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Bytes, Floats, Singles
 from narrows.engine.catalog.masses import LevelMasses

@@ -4,12 +4,12 @@ import hashlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache import cached_property
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Bytes, Floats, frozen

@@ -12,10 +12,11 @@ error rate updated by the player's record.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine import checks
 from narrows.engine.arrays import Floats

@@ -1,10 +1,10 @@
 """What the beliefs of a scene with a sized target and of a survey have in common."""
 
 from abc import abstractmethod
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Floats
 from narrows.engine.evidence import Detections

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache import cached_property
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Array, Floats, frozen

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, lru_cache, singledispatch
+from functools import lru_cache, singledispatch
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Floats
 from narrows.engine.catalog.space import BLANK, Catalog, Column

@@ -1,10 +1,10 @@
 """The belief about one target that has a size."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache import cached_property
 
 from narrows.engine import checks, limits
 from narrows.engine.arrays import Floats

@@ -5,10 +5,10 @@ background or a look-alike. So the target is at i with a probability proportiona
 summed over the regimes of care and of how often false boxes fool people.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Floats, Ints
 from narrows.engine.objects import boxes, perception

@@ -1,8 +1,7 @@
 """What follows from the rates: which candidates are listed, and how many targets are left."""
 
-from functools import cached_property
-
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Array, Flags, Floats, Ints
 from narrows.engine.estimate import CREDIBLE, Count

@@ -4,10 +4,10 @@ Groups are ranked, and sites are drawn at random within a group. That keeps the 
 """
 
 from collections import defaultdict
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache import cached_property
 
 from narrows.engine.arrays import Floats
 from narrows.engine.marks import Sheet
