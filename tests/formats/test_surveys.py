@@ -92,6 +92,14 @@ def test_every_target_is_exported_and_can_be_identified(folder):
     ]
 
 
+def test_a_lone_map_has_a_ground_that_later_ones_can_join(tmp_path):
+    (tmp_path / "a.tif").write_bytes(
+        geotiff(UTM_33, scale=(10, 10, 0), ties=(0, 0, 0, 4e5, 6e6, 0)).image.data
+    )
+    survey = Survey.read(tmp_path, target_size=10)
+    assert survey.transforms["a.tif"] == pytest.approx((10, 0, 4e5, 0, -10, 6e6), abs=1e-6)
+
+
 def test_overlapping_maps_share_one_ground_and_one_file_of_places(tmp_path):
     (tmp_path / "maps").mkdir()
     for name, east in (("a.tif", 400_000), ("b.tif", 401_500)):

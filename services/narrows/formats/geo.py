@@ -106,7 +106,7 @@ def ground_transforms(
     `placed` has the transforms of those that are in a survey already. The others join them on their plane.
     """
     references = {key: found for key, scene in scenes.items() if (found := Georeference.find(scene))}
-    if len(references) < 2:
+    if not references:
         return {}
     first, transforms = next(iter(references.values())), {}
     with _gdal("images", "give them all one coordinate system"):

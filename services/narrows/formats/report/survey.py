@@ -63,6 +63,8 @@ class SurveySummary:
         real = round(sum(target.probability for target in estimate.targets))
         left = Count(*(max(0, round(number) - real) for number in estimate.count))
         figures = [("In all", _interval(estimate.count)), ("Not yet found", _interval(left))]
+        if wrong := len(estimate.targets) - real:
+            figures.append(("Listed in error", f"about {wrong:,}"))
         if not finding.outcome and estimate.seconds_left:
             figures.append(("Analysts' time left", f"about {duration(estimate.seconds_left)}"))
         if _count_came_first(finding):
