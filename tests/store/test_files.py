@@ -220,9 +220,12 @@ async def test_a_blob_server_shares_its_folder_and_its_failures_are_named(serve,
             await store.close()
             await eventually(lambda: len(folder.files()) == 2)
         blobs.kill()
-        for call in (client.get_blob(digests[0]), client.put_blob(OTHER), client.put_blob(LARGE[1:])):
-            with pytest.raises(Unavailable, match=r"^blob store: "):
-                await call
+        with pytest.raises(Unavailable, match=r"^blob store: "):
+            await client.get_blob(digests[0])
+        for data in (OTHER, LARGE[1:]):
+            # If the refusal arrives in the middle of a write, grpc.aio puts its own message in its place.
+            with pytest.raises(Unavailable, match=r"^(blob store: |Internal error from Core)"):
+                await client.put_blob(data)
         assert fusion.is_ready()
 
 

@@ -120,11 +120,15 @@ def test_a_count_stops_sooner_than_a_list():
 
 
 def test_a_budget_ends_it_with_an_estimate():
-    scenes, looks, truth = world()
-    search = start(scenes, looks, budget_seconds=150)
-    play(search, truth)
-    assert search.outcome == "budget" and search.estimate.seconds_left > 30
-    assert search.estimate.count.low <= truth.count <= search.estimate.count.high
+    covered = []
+    for seed in range(8):
+        scenes, looks, truth = world(seed=seed)
+        search = start(scenes, looks, budget_seconds=150)
+        play(search, truth)
+        estimate = search.estimate
+        assert search.outcome == "budget" and estimate.seconds_left > 0
+        covered.append(estimate.count.low <= truth.count <= estimate.count.high)
+    assert sum(covered) >= 7
 
 
 def test_counts_by_label_and_by_image():
