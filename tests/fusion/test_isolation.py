@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import grpc
 import numpy as np
@@ -25,9 +26,11 @@ from narrows import (
     policies,
 )
 from narrows.engine import scoring
+from narrows.engine.errors import Unavailable
 from narrows.engine.estimate import Estimate
 from narrows.engine.objects.survey.belief import SurveyBelief
 from narrows.fusion import limits
+from narrows.fusion.revisions import revise_from_draft
 from narrows.replica.blob_cache import BlobCache
 from narrows.store.interface import Append, Write
 from narrows.wire import pb
@@ -107,6 +110,22 @@ async def test_others_go_on_answering_while_a_retraction_is_replayed(
     monkeypatch.undo()
     estimate, replayed = await search.estimate(), Search.replay(await search.log()).estimate
     assert not estimate.targets and (estimate.count, estimate.swept) == (replayed.count, replayed.swept)
+
+
+async def test_a_retraction_that_fails_after_its_caller_has_left_logs_no_error(caplog):
+    failing = asyncio.Event()
+
+    async def read(_):
+        await failing.wait()
+        raise Unavailable("store: it is down")
+
+    writer, request = SimpleNamespace(read=read), pb.RetractRequest(search_id="any")
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(revise_from_draft(writer, request, None, None), 0.01)
+    failing.set()
+    await asyncio.sleep(0.01)
+    gc.collect()
+    assert not caplog.records
 
 
 async def test_a_cold_search_goes_on_loading_past_its_callers_deadline(deployment, client, monkeypatch):

@@ -65,4 +65,7 @@ async def revise_from_draft(writer: LogWriter, request: Any, caller: Caller, wor
 
             return await revise(writer, request, caller, adopt)
 
-    return await asyncio.shield(run())
+    task = asyncio.create_task(run())
+    # If the caller has left, there is nobody to report an error to.
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    return await asyncio.shield(task)
