@@ -65,12 +65,7 @@ export function surveyPart(me, signal) {
   async function load(files) {
     uploading.abort();
     uploading = new AbortController();
-    const progress = (done) =>
-      fill(
-        images,
-        h("p", `Uploading: ${number(done)} of ${count(files.length, "image")}`),
-        meter(done / files.length),
-      );
+    const progress = (done) => fill(images, drawProgress(done, files.length));
     const wanted = AbortSignal.any([signal, uploading.signal]);
     const store = async (images) => ({ list: await post("/image-lists", { images }, wanted), images });
     const mine = (stored = files.length ? uploadImages(files, me, wanted, progress).then(store) : null);
@@ -123,4 +118,9 @@ export function drawReading({ boxes, classes }, sought) {
     h("p.muted", classes.map(([name, some]) => `${name} (${number(some)})`).join(", ")),
     unknown && notice(`No detection has the class “${sought}”, so all count as weak candidates.`, "warning"),
   ];
+}
+
+/** How many of the chosen images have been uploaded. */
+export function drawProgress(done, total) {
+  return [h("p", `Uploading: ${number(done)} of ${count(total, "image")}`), meter(done / total)];
 }

@@ -1,11 +1,11 @@
 // Adding images, with their detections, to a survey that is running.
 import { ApiError, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { dialog, field, meter, notice, toast } from "../../lib/widgets.js";
-import { count, number, sentence } from "../../lib/words.js";
+import { dialog, field, notice, toast } from "../../lib/widgets.js";
+import { count, sentence } from "../../lib/words.js";
 import { DetectionFiles } from "../start/detections.js";
 import { imagePickers, uploadImages } from "../start/images.js";
-import { drawReading } from "../start/survey.js";
+import { drawProgress, drawReading } from "../start/survey.js";
 
 /** `detectors` are the names of those that have reported so far, with the latest last. */
 export async function addImages(steering, seeking, detectors) {
@@ -26,12 +26,7 @@ export async function addImages(steering, seeking, detectors) {
   function upload(files) {
     uploading.abort();
     uploading = new AbortController();
-    const progress = (done) =>
-      fill(
-        images,
-        h("p", `Uploading: ${number(done)} of ${count(files.length, "image")}`),
-        meter(done / files.length),
-      );
+    const progress = (done) => fill(images, drawProgress(done, files.length));
     const signal = AbortSignal.any([closing.signal, uploading.signal]);
     uploaded = files.length ? uploadImages(files, steering.me, signal, progress) : null;
     const mine = uploaded;
